@@ -1,0 +1,1 @@
+"""Recognition errors without audio, from a model of how words are misheard."""

@@ -1,0 +1,22 @@
+"""Labelled variants of an utterance, for a model to learn from."""
+
+from noisyfs.channel.model import Channel, join_tokens
+from noisyfs.core.spans import Span, tags_of
+from noisyfs.core.utterance import Utterance
+
+
+def variant(channel: Channel, row: Utterance, seed: int, strength: float) -> Utterance:
+    """The channel knows which words it changed, so the labels need no projection."""
+    heard: list[str] = []
+    places: list[tuple[int, int]] = []  # for each token said, where it lies among those heard
+    for said, written in channel.steps(row.tokens, seed, strength):
+        places += [(len(heard), len(heard) + len(written))] * len(said)
+        heard += written
+    spans, taken = [], 0
+    for label, first, last in row.spans:
+        start, end = max(places[first][0], taken), places[last - 1][1]
+        if end > start:
+            spans.append(Span(label, start, end))
+            taken = end
+    tags = tuple(tags_of(spans, len(heard)))
+    return Utterance(row.id, join_tokens(heard), tuple(heard), tags, row.intent)
