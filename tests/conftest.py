@@ -9,6 +9,8 @@ from hypothesis import settings
 import noisyfs
 from noisyfs.cli.main import main
 from tests.support.builders import DEMO_TEST_ROWS, garbled, write_rows
+from tests.support.hub import FakeHub
+from tests.support.servers import serving
 
 settings.register_profile("quick", max_examples=120, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -64,6 +66,19 @@ def data(_isolated):
     if not os.environ.get("NOISYFS_DATA_DIR"):
         pytest.skip("NOISYFS_DATA_DIR does not name the folder of real corpora")
     return Path(os.environ["NOISYFS_DATA_DIR"])
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    from huggingface_hub import HfApi
+
+    from noisyfs.hub import publish, pull
+
+    fake = FakeHub()
+    with serving(fake) as fake.url:
+        for module in (publish, pull):
+            monkeypatch.setattr(module, "HfApi", lambda: HfApi(endpoint=fake.url, token="hf_dummy"))
+        yield fake
 
 
 @pytest.fixture

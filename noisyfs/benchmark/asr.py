@@ -9,8 +9,9 @@ from typing import Any
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.hearing import Hearing, Row, count_kept, summarise
 from noisyfs.benchmark.manifest import NAME
-from noisyfs.benchmark.perturb import splits_to_build
+from noisyfs.benchmark.perturb import rebuild_on, splits_to_build
 from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
+from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.progress import note
@@ -51,8 +52,8 @@ class AsrJob:
                 "and none of the built-in names"
             )
         check_aligner(self.aligner)
-        splits = splits_to_build(self.benchmark, self.name, self.splits)
-        self._episodes = {split: self.benchmark.episodes("clean", split) for split in splits}
+        self._splits = splits_to_build(self.benchmark, self.name, self.splits)
+        self._episodes = {split: self.benchmark.episodes("clean", split) for split in self._splits}
         if self.support_asr_model and not self.support_asr:
             self.support_asr = "whisper"
         heard = self.speech.asr != "none", self.support_asr or self.support_hypotheses
@@ -77,29 +78,54 @@ class AsrJob:
             return Hearing(rows, self.speech, self.hypotheses, self.audio, self.target_wer)
         if not self.support_asr or self.support_hypotheses:
             return Hearing(rows, Speech(), self.support_hypotheses)
+        if self.support_asr == SIMULATED:
+            seed = self.speech.speech_seed
+            speech = Speech(asr=SIMULATED, asr_model=self.support_asr_model, speech_seed=seed)
+            return Hearing(rows, speech, target_wer=self.target_wer)
         speech = replace(self.speech, asr=self.support_asr, asr_model=self.support_asr_model)
         return Hearing(rows, speech, None, self.audio, self.target_wer)
 
     def _prepare(self) -> tuple[dict[str, Hearing], dict[str, Any]]:
         hearings = {side: self._hearing(side) for side in self._sides}
         settings = {"aligner": self.aligner, **{s: h.settings for s, h in hearings.items()}}
-        self._check_name_is_free(self.benchmark, settings)
+        self._current = Benchmark.open(self.benchmark)
+        self._check_name_is_free(self._current, settings)
         return hearings, settings
 
     def _check_name_is_free(self, benchmark: Benchmark, settings: dict[str, Any]) -> None:
         old = benchmark.manifest["conditions"].get(self.name)
+        if old and old["kind"] != "asr":
+            raise NoisyfsError(
+                f"{self.name!r} is taken by `noisyfs perturb`; choose another --name"
+            )
         if old and content_hash(old["settings"]) != content_hash(settings) and not self.overwrite:
             raise NoisyfsError(
                 f"{benchmark.folder} already has a condition {self.name!r}, made with other "
                 "settings. Add this one under another --name, or replace it with --overwrite."
             )
 
-    def estimate(self) -> Estimate:
-        return sum((hearing.estimate() for hearing in self._prepare()[0].values()), Estimate())
+    def _is_up_to_date(self, hearings: dict[str, Hearing]) -> bool:
+        """Holds after `_prepare`, which refuses other settings under the same name."""
+        configs = self.name, self.name + HYPOTHESES_SUFFIX
+        return (
+            not (self.overwrite or self.keep_audio)
+            and all(self._current.has(config, self._splits) for config in configs)
+            and not any(hearing.has_leftovers() for hearing in hearings.values())
+        )
 
-    def run(self) -> Benchmark:
+    def estimate(self) -> Estimate:
+        hearings, _ = self._prepare()
+        if self._is_up_to_date(hearings):
+            return Estimate()
+        return sum((hearing.estimate() for hearing in hearings.values()), Estimate())
+
+    def run(self, budget: Budget | None = None) -> Benchmark:
+        """`budget` is one that several jobs share."""
         hearings, settings = self._prepare()
-        budget = Budget(self.speech.max_cost, self.speech.confirm)
+        if self._is_up_to_date(hearings):
+            note(f"{self.name} is up to date.")
+            return self._current
+        budget = budget or Budget(self.speech.max_cost, self.speech.confirm)
         budget.approve(sum((hearing.estimate() for hearing in hearings.values()), Estimate()))
         rows = []
         for side, hearing in hearings.items():
@@ -172,6 +198,7 @@ def put_heard(
         episodes[split] = [_as_heard(episode, used) for episode in originals]
     benchmark.put(name, episodes)
     benchmark.put(name + HYPOTHESES_SUFFIX, tables)
+    rebuild_on(benchmark, name)
     if stale := len(corrections) - len(applied):
         note(f"{stale:,} corrections were not applied: their hypotheses have changed or are gone.")
     condition |= {

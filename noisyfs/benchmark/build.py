@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from noisyfs.benchmark.card import card_is_current
 from noisyfs.benchmark.folder import DEFAULT_ROOT, Benchmark, check_may_write, editing
 from noisyfs.benchmark.manifest import has_manifest
 from noisyfs.benchmark.sources import Splits, benchmark_name, builtin_splits, own_splits, resplit
@@ -120,11 +119,7 @@ def _identity(dataset: Dataset) -> dict[str, Any]:
 
 
 def _is_whole(benchmark: Benchmark) -> bool:
-    return card_is_current(benchmark.folder, benchmark.manifest) and all(
-        benchmark.is_intact(config, split)
-        for config in ("utterances", "clean")
-        for split in benchmark.splits(config)
-    )
+    return all(benchmark.has(c, benchmark.splits(c)) for c in ("utterances", "clean"))
 
 
 def _draw(splits: Splits, settings: BuildSettings, is_own: bool) -> tuple[_Tables, dict[str, Any]]:

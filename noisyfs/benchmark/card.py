@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 import yaml
 
-from noisyfs.benchmark.manifest import Manifest, entries
+from noisyfs.benchmark.manifest import Manifest, entries, is_simulated
 from noisyfs.core import markdown
 
 CARD = "README.md"
@@ -49,12 +49,14 @@ def _flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 
 def render_card(manifest: Manifest) -> str:
+    has_simulated = any(is_simulated(manifest, name) for name in manifest["conditions"])
     header = {
         "pretty_name": title_of(manifest),
         "license": "other",
         "language": ["en"],
         "task_categories": ["text-classification", "token-classification"],
-        "tags": ["noisyfs", "few-shot", "intent-classification", "slot-filling"],
+        "tags": ["noisyfs", "few-shot", "intent-classification", "slot-filling"]
+        + ["simulated-asr"] * has_simulated,
         "configs": _configs(manifest),
     }
     environment = jinja2.Environment(
@@ -72,4 +74,5 @@ def render_card(manifest: Manifest) -> str:
         withheld=manifest.get("withheld"),
         table=markdown.table,
         flatten=_flatten,
+        is_simulated=lambda name: is_simulated(manifest, name),
     )

@@ -1,13 +1,13 @@
 """Reads a benchmark folder, and changes it safely."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from noisyfs.benchmark.card import CARD, render_card
+from noisyfs.benchmark.card import CARD, card_is_current, render_card
 from noisyfs.benchmark.manifest import (
     DATA_FILE,
     MANIFEST,
@@ -73,6 +73,14 @@ class Benchmark:
         entry = self.entry(config, split)
         path = self.folder / entry["file"]
         return path.is_file() and file_hash(path) == entry["file_sha256"]
+
+    def has(self, config: str, splits: Sequence[str]) -> bool:
+        """Whether the config is whole, in just these splits, and the card lists it."""
+        return (
+            set(self.splits(config)) == set(splits)
+            and all(self.is_intact(config, split) for split in splits)
+            and card_is_current(self.folder, self.manifest)
+        )
 
     def rows(self, config: str, split: str = "test") -> list[dict[str, Any]]:
         path = self.folder / self.entry(config, split)["file"]
@@ -156,9 +164,13 @@ def check_may_write(folder: Path) -> None:
         )
 
 
-def lock(folder: Path, name: str = "lock") -> FileLock:
+def own_folder(folder: Path) -> Path:
     (folder / _OWN_FOLDER).mkdir(parents=True, exist_ok=True)
-    return FileLock(folder / _OWN_FOLDER / name)
+    return folder / _OWN_FOLDER
+
+
+def lock(folder: Path, name: str = "lock") -> FileLock:
+    return FileLock(own_folder(folder) / name)
 
 
 @contextmanager

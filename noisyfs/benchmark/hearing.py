@@ -1,4 +1,4 @@
-"""Turns utterances into labelled hypothesis rows, from speech, recordings or the user's file."""
+"""Turns utterances into labelled hypothesis rows, from speech, a channel or the user's file."""
 
 import json
 from collections import Counter
@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from noisyfs.benchmark.joins import join_hypotheses, join_recordings
+from noisyfs.channel.model import SIMULATED
+from noisyfs.channel.simulation import Simulation
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.files import write_file
 from noisyfs.core.hashing import content_hash, rows_hash
@@ -69,6 +71,7 @@ def summarise(rows: Sequence[Row]) -> dict[str, Any]:
     kept = sum(row["values_kept"] for row in rows)
     return {
         "utterances": len(rows),
+        **({"simulated": True} if any(row["recogniser"] == SIMULATED for row in rows) else {}),
         **{name: round(rate, 2) for name, rate in error_rates(rows).items()},
         "value_survival": round(100 * kept / values, 2) if values else None,
         "flags": {flag: flags[flag] for flag in FLAGS},
@@ -89,6 +92,7 @@ class Hearing:
     ) -> None:
         self.utterances = utterances
         self.trip: RoundTrip | None = None
+        self.simulation: Simulation | None = None
         self.search: SnrSearch | None = None
         self.calibration: dict[str, Any] | None = None
         self._recordings: Sequence[Recording | None] = [None] * len(utterances)
@@ -100,6 +104,12 @@ class Hearing:
                 )
             self._given = join_hypotheses(Path(hypotheses), utterances)
             self.settings = {"hypotheses": Path(hypotheses).name, "sha256": rows_hash(self._given)}
+            return
+        if speech.asr == SIMULATED:
+            if audio:
+                raise NoisyfsError("--asr simulated works on text, and cannot hear --audio")
+            self.simulation = Simulation(speech, target_wer)
+            self.settings = self.simulation.settings
             return
         if audio:
             self._recordings = join_recordings(Path(audio), utterances)
@@ -126,6 +136,9 @@ class Hearing:
         trip = at_snr(self.trip, snr_db)
         return trip.estimate(self._takes(trip)) + to_search
 
+    def has_leftovers(self) -> bool:
+        return bool(self.trip and self.trip.recogniser.has_leftovers())
+
     def pay_from(self, budget: Budget) -> None:
         """Share one consent and one limit with other hearings."""
         if self.trip:
@@ -134,9 +147,13 @@ class Hearing:
                 self.search.trip = self.trip
 
     def rows(self, aligner: str) -> list[Row]:
+        if self.simulation:
+            self._given = self.simulation.hear([row.text for row in self.utterances])
+            self.calibration = self.simulation.calibration
         if not self.trip:
+            label = SIMULATED if self.simulation else "given"
             pairs = zip(self.utterances, self._given, strict=True)
-            return [heard_row(said, text, None, "given", aligner) for said, text in pairs]
+            return [heard_row(said, text, None, label, aligner) for said, text in pairs]
         if self.search:
             self.calibration = self.search.run()
             self.trip = at_snr(self.search.trip, self.calibration["snr_db"])

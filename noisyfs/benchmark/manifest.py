@@ -55,6 +55,11 @@ def read_manifest(path: Path) -> Manifest:
         is_sound = (
             manifest.keys() >= new_manifest().keys()
             and all(map(NAME.fullmatch, [*manifest["configs"], *manifest["conditions"]]))
+            and all(
+                name.startswith(f"{condition['on']}_")  # so that none starts from itself
+                for name, condition in manifest["conditions"].items()
+                if "on" in condition
+            )
             and all(DATA_FILE.fullmatch(entry["file"]) for _, _, entry in entries(manifest))
         )
     except (KeyError, TypeError, AttributeError):
@@ -71,6 +76,18 @@ def entries(manifest: Manifest) -> list[tuple[str, str, dict[str, Any]]]:
         for config, splits in manifest["configs"].items()
         for split, entry in splits.items()
     ]
+
+
+def lineage(manifest: Manifest, name: str) -> list[dict[str, Any]]:
+    """A condition, then the one that it starts from, and so on; nothing for `clean`."""
+    condition = manifest["conditions"].get(name)
+    return [condition, *lineage(manifest, condition.get("on", "clean"))] if condition else []
+
+
+def is_simulated(manifest: Manifest, name: str) -> bool:
+    """Whether any of the condition's errors came from a channel and not from a recogniser."""
+    settings = (condition.get("settings", {}) for condition in lineage(manifest, name))
+    return any(s.get(side, {}).get("simulated") for s in settings for side in ("query", "support"))
 
 
 def row_hashes(manifest: Manifest) -> dict[str, str]:

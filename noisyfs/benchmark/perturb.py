@@ -1,13 +1,19 @@
-"""Adds conditions whose support sets have rows removed or replaced."""
+"""Adds conditions with support rows removed or replaced, or with noise in the typed text."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.core.errors import NoisyfsError
-from noisyfs.episodes.perturb import check_fits, perturb_episode
+from noisyfs.benchmark.manifest import NAME, lineage
+from noisyfs.core.errors import NoisyfsError, listing
+from noisyfs.episodes.episode import Episode
+from noisyfs.episodes.perturb import MODES, check_fits, perturb_episode
+from noisyfs.episodes.textnoise import DEFAULT_RATE, TEXT_MODES, TextNoise
 
 NOISY_SPLITS = ("validation", "test")
+Condition = dict[str, Any]  # as the manifest describes it
 
 
 def splits_to_build(benchmark: Benchmark, condition: str, asked: Sequence[str]) -> list[str]:
@@ -22,28 +28,117 @@ def splits_to_build(benchmark: Benchmark, condition: str, asked: Sequence[str]) 
 def perturb(
     benchmark: Benchmark | str | Path | None,
     mode: str,
-    c: int | Iterable[int] = 1,
+    c: int | Iterable[int] | None = None,
     splits: Sequence[str] = ("test",),
+    *,
+    rate: float | Iterable[float] | None = None,
+    side: str | None = None,
+    on: str = "clean",
 ) -> Benchmark:
-    """Add the condition `<mode>_c<c>` for each c."""
+    """Add `<mode>_c<c>` for each c, or `<mode>_<side>_<percent>` for each rate of text noise.
+
+    `on` names a condition to start from, which then goes in front of the name.
+    """
     benchmark = Benchmark.open(benchmark)
-    pools, sizes = benchmark.pools(), benchmark.manifest["episodes"]
     plans = {}
-    for count in [c] if isinstance(c, int) else c:
-        name = f"{mode}_c{count}"
-        plans[name] = count, splits_to_build(benchmark, name, splits)
-        for split in plans[name][1]:
-            check_fits(pools[split], mode, count, sizes["k_support"], sizes["k_query"])
-    needed = {split for _, planned in plans.values() for split in planned}
-    clean = {split: benchmark.episodes("clean", split) for split in needed}
+    for name, condition in _conditions(mode, c, rate, side).items():
+        if on != "clean":
+            name, condition = f"{on}_{name}", condition | {"on": on}
+        planned = splits_to_build(benchmark, name, splits)
+        _check(benchmark, name, condition, planned)
+        old = benchmark.manifest["conditions"].get(name, {})
+        if not (condition.items() <= old.items() and benchmark.has(name, planned)):
+            plans[name] = condition, planned
+    if not plans:
+        return benchmark
     with benchmark.adding() as latest:
-        for name, (count, planned) in plans.items():
-            rows = {
-                split: [
-                    perturb_episode(e, pools[split], mode, count).to_row() for e in clean[split]
-                ]
-                for split in planned
-            }
-            latest.put(name, rows)
-            latest.manifest["conditions"][name] = {"kind": "perturb", "mode": mode, "c": count}
+        sources = _Sources(latest)
+        for name, (condition, planned) in plans.items():
+            latest.manifest["conditions"][name] = condition
+            _put(latest, name, planned, sources)
     return latest
+
+
+def _conditions(
+    mode: str, c: int | Iterable[int] | None, rate: float | Iterable[float] | None, side: str | None
+) -> dict[str, Condition]:
+    if mode in MODES:
+        if rate is not None or side not in (None, "support"):
+            raise NoisyfsError(f"{mode} changes --c support rows; it takes no --rate or --side")
+        counts = c if isinstance(c, Iterable) else [1 if c is None else c]
+        return {f"{mode}_c{n}": {"kind": "perturb", "mode": mode, "c": n} for n in counts}
+    if mode not in TEXT_MODES:
+        raise NoisyfsError(f"unknown mode {mode!r}: use {listing(MODES + TEXT_MODES)}")
+    if c is not None:
+        raise NoisyfsError(f"{mode} changes a share of the words: give --rate, not --c")
+    rates = rate if isinstance(rate, Iterable) else [DEFAULT_RATE if rate is None else rate]
+    return {
+        noise.name: {"kind": "text", "mode": mode, "rate": noise.rate, "side": noise.side}
+        for noise in (TextNoise(mode, share, side or "query") for share in rates)
+    }
+
+
+def _check(benchmark: Benchmark, name: str, condition: Condition, splits: list[str]) -> None:
+    conditions, on = benchmark.manifest["conditions"], condition.get("on", "clean")
+    if on not in benchmark.conditions:
+        raise NoisyfsError(f"--on can be {listing(benchmark.conditions, 40)}, not {on!r}")
+    for split in splits:
+        benchmark.entry(on, split)
+    if not NAME.fullmatch(name):
+        raise NoisyfsError(f"the name {name} would be too long; start from a shorter one")
+    if conditions.get(name, {}).get("kind") == "asr":
+        raise NoisyfsError(f"{benchmark.folder} already has an ASR condition called {name}")
+    earlier = lineage(benchmark.manifest, on)
+    if condition["kind"] == "perturb" and any(map(_changes_support, earlier)):
+        raise NoisyfsError(
+            f"the support rows of {on} are already changed. "
+            f"{condition['mode'].capitalize()} rows first, then add text noise with --on."
+        )
+
+
+def _changes_support(condition: Condition) -> bool:
+    return condition.get("side", "support") != "query" and (
+        condition["kind"] != "asr" or "support" in condition["settings"]
+    )
+
+
+class _Sources:
+    """Reads each table once, however many conditions are made from it."""
+
+    def __init__(self, benchmark: Benchmark) -> None:
+        self.episodes, self.pools = cache(benchmark.episodes), cache(benchmark.pools)
+
+
+def _put(benchmark: Benchmark, name: str, splits: Sequence[str], sources: _Sources) -> None:
+    condition, sizes = benchmark.manifest["conditions"][name], benchmark.manifest["episodes"]
+    mode, rows = condition["mode"], {}
+    noise = text_noise(condition)
+    for split in splits:
+        episodes: Iterable[Episode] = sources.episodes(condition.get("on", "clean"), split)
+        if noise:
+            episodes = map(noise.on_episode, episodes)
+        else:
+            pool = sources.pools()[split]
+            check_fits(pool, mode, condition["c"], sizes["k_support"], sizes["k_query"])
+            episodes = [perturb_episode(e, pool, mode, condition["c"]) for e in episodes]
+        rows[split] = [episode.to_row() for episode in episodes]
+    if noise:
+        condition["words_changed"] = noise.words_changed
+    benchmark.put(name, rows)
+    rebuild_on(benchmark, name)
+
+
+def text_noise(condition: Condition) -> TextNoise | None:
+    is_text = condition["kind"] == "text"
+    return TextNoise(condition["mode"], condition["rate"], condition["side"]) if is_text else None
+
+
+def rebuild(benchmark: Benchmark, name: str, splits: Sequence[str]) -> None:
+    _put(benchmark, name, splits, _Sources(benchmark))
+
+
+def rebuild_on(benchmark: Benchmark, changed: str) -> None:
+    """Keep the conditions that start from `changed` in step with it."""
+    for name, condition in benchmark.manifest["conditions"].items():
+        if condition.get("on") == changed and (splits := benchmark.splits(name)):
+            rebuild(benchmark, name, splits)

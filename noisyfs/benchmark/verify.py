@@ -8,6 +8,7 @@ from typing import Any
 from noisyfs.benchmark.card import CARD, card_is_current
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.manifest import entries
+from noisyfs.benchmark.perturb import text_noise
 from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
 from noisyfs.core.errors import NoisyfsError, problem_lines
 from noisyfs.core.hashing import rows_hash
@@ -69,8 +70,12 @@ def _protocol_problems(benchmark: Benchmark) -> Iterator[str]:
                     if not _is_heard(before, after, heard, condition["settings"]):
                         yield f"{name}, {after.episode_id}: its rows are not their hypotheses"
             else:
-                for before, after in zip(clean, episodes, strict=True):
-                    if not _is_perturbed(before, after, known, condition["mode"], condition["c"]):
+                bases = benchmark.episodes(condition["on"], split) if "on" in condition else clean
+                noise, mode = text_noise(condition), condition["mode"]
+                for before, after in zip(bases, episodes, strict=True):
+                    if noise and noise.on_episode(before) != after:
+                        yield f"{name}, {after.episode_id}: its rows do not have the stated noise"
+                    if not noise and not _is_perturbed(before, after, known, mode, condition["c"]):
                         yield f"{name}, {after.episode_id}: not exactly c support rows differ"
 
 
@@ -108,7 +113,8 @@ def _is_perturbed(
         and _per_intent(set(before.support) - set(after.support)) == each
         and _per_intent(added) == (each if mode == "replace" else {})
         and added <= known
-        and not _has_repeats((*before.support, *before.query, *added))
+        and not _has_repeats((*before.support, *added))
+        and {row.id for row in added}.isdisjoint(row.id for row in before.query)
     )
 
 

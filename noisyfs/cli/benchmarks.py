@@ -25,14 +25,27 @@ def build(overwrite: bool, as_json: bool, **options: Any) -> None:
 
 
 @click.command()
-@click.option("--mode", type=click.Choice(["remove", "replace"]), required=True)
-@click.option("--c", type=shared.numbers, default="1", help="Rows per intent: 2, 1,3 or 1-5.")
+@click.option(
+    "--mode",
+    type=click.Choice(["remove", "replace", "typo", "abbreviation", "case"]),
+    required=True,
+)
+@click.option("--c", type=shared.numbers, help="Rows per intent: 2, 1,3 or 1-5.  [default: 1]")
+@click.option(
+    "--rate", type=shared.shares, help="The share of words for text noise.  [default: 0.1]"
+)
+@click.option(
+    "--side",
+    type=click.Choice(["query", "support", "both"]),
+    help="Where text noise goes.  [default: query]",
+)
+@click.option("--on", default="clean", show_default=True, help="The condition to start from.")
 @shared.noisy_splits
 @shared.building
 @shared.as_json
-def perturb(mode: str, c: list[int], splits: list[str], as_json: bool, **options: Any) -> None:
-    """Add conditions with support rows removed or replaced."""
-    print_benchmark(noisyfs.perturb(shared.take_benchmark(options), mode, c, splits), as_json)
+def perturb(as_json: bool, **options: Any) -> None:
+    """Add conditions with support rows removed or replaced, or with text noise."""
+    print_benchmark(noisyfs.perturb(shared.take_benchmark(options), **options), as_json)
 
 
 @click.command("build-asr")

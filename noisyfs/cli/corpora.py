@@ -7,7 +7,6 @@ import click
 import noisyfs
 from noisyfs.cli import options as shared
 from noisyfs.cli.output import (
-    check_output,
     describe_heard,
     json_lines,
     print_estimate,
@@ -25,6 +24,7 @@ from noisyfs.core.progress import note
 @shared.reader
 def convert(path: str, to: str | None, out: str | None, reader: str | None) -> None:
     """Write a corpus in another format."""
+    from noisyfs.core.files import check_output
     from noisyfs.corpus.export import TEXT_FORMATS
     from noisyfs.corpus.read import load_corpus
 
@@ -49,6 +49,7 @@ def convert(path: str, to: str | None, out: str | None, reader: str | None) -> N
 def transcribe(path: str, out: str | None, dry_run: bool, **options: Any) -> None:
     """Speak a corpus, recognise it, and project its labels."""
     from noisyfs.benchmark.hearing import Hearing, summarise
+    from noisyfs.core.files import check_output
     from noisyfs.corpus.read import load_corpus
 
     check_output(out, path, options["hypotheses"], options["audio"])
@@ -61,3 +62,19 @@ def transcribe(path: str, out: str | None, dry_run: bool, **options: Any) -> Non
     rows = noisyfs.transcribe(corpus, speech, **options)
     print_or_write(json_lines(rows), out)
     note(describe_heard(summarise(rows)))
+
+
+@click.command("learn-channel")
+@click.argument("pairs", nargs=-1, required=True)
+@click.option("--out", default="noisyfs-channel.json", show_default=True, metavar="FILE")
+def learn_channel(pairs: tuple[str, ...], out: str) -> None:
+    """Learn an error channel from files of references and hypotheses."""
+    from noisyfs.core.files import check_output
+
+    check_output(out, *pairs)
+    channel = noisyfs.learn_channel(pairs)
+    channel.save(out)
+    click.echo(
+        f"Saved {out}: confusions of {len(channel.confusions):,} words and phrases, from "
+        f"{channel.pairs:,} pairs. Use it with --asr simulated --asr-model {out}"
+    )

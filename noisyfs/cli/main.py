@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from noisyfs.cli import benchmarks, corpora, demo, hub, models, reports
+from noisyfs.cli import benchmarks, corpora, demo, hub, models, recipes, repairs, reports
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.version import __version__
 
@@ -33,7 +33,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
 
 
-for module in (benchmarks, corpora, demo, hub, models, reports):
+for module in (benchmarks, corpora, demo, hub, models, recipes, repairs, reports):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)

@@ -8,13 +8,17 @@ import click
 
 import noisyfs
 from noisyfs.cli import options as shared
+from noisyfs.cli.options import DEFAULT_SAVED_MODEL
 from noisyfs.cli.output import json_lines, print_json, print_or_write
 from noisyfs.cli.scores import print_comparison, print_result
 from noisyfs.core.errors import NoisyfsError
 
-DEFAULT_SAVED_MODEL = "noisyfs-model"
-
 _encoder = click.option("--encoder", help="Any Transformers encoder, by name or folder.")
+_noise_aware = click.option(
+    "--noise-aware/--no-noise-aware",
+    default=None,
+    help="Whether the recommended model prepares for recognition errors.  [default: it does]",
+)
 _settings = shared.group(
     _encoder,
     click.option(
@@ -64,6 +68,7 @@ def train(model: str, dataset: str | None, out: str | None, **options: Any) -> N
 @click.option(
     "--label-names/--no-label-names", default=None, help="Whether the recommended model reads them."
 )
+@_noise_aware
 @_settings
 def evaluate(
     model: str, dataset: str | None, out: str | None, details: bool, as_json: bool, **options: Any
@@ -117,13 +122,14 @@ def compare(
 @click.option("--model", default="recommended", show_default=True, help="Or a checkpoint's folder.")
 @click.option("--out", default=DEFAULT_SAVED_MODEL, show_default=True, metavar="DIR")
 @_encoder
+@_noise_aware
 @shared.reader
 @shared.device
 def fit(path: str, model: str, out: str, reader: str | None, **options: Any) -> None:
     """Fit a model to your corpus, and save it."""
     from noisyfs.corpus.read import load_corpus
-    from noisyfs.models.base import check_may_save
-    from noisyfs.scoring.evaluate import checked_model
+    from noisyfs.models.interface import checked_model
+    from noisyfs.models.saved import check_may_save
 
     check_may_save(Path(out))
     corpus = load_corpus(path, reader)
@@ -145,6 +151,7 @@ def predict(
 ) -> None:
     """Give the intent and slots of each text, or of each line of standard input."""
     from noisyfs.corpus.read import load_corpus
+    from noisyfs.models.interface import checked_model
 
     if not (model or dataset or Path(DEFAULT_SAVED_MODEL).is_dir()):
         raise NoisyfsError(
@@ -156,7 +163,7 @@ def predict(
         model or ("recommended" if dataset else DEFAULT_SAVED_MODEL), device
     )
     if dataset:
-        instance.fit(load_corpus(dataset))
+        checked_model(instance).fit(load_corpus(dataset))
     parsed = noisyfs.parse(instance, texts or list(sys.stdin))
     if as_json:
         print_or_write(json_lines(parsed), None)

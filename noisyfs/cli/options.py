@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from noisyfs.speech.options import Speech
 
 Decorator = Callable[[Any], Any]
+DEFAULT_SAVED_MODEL = "noisyfs-model"
 _MOST_NUMBERS = 10_000
 
 
@@ -31,6 +32,12 @@ def numbers(text: str) -> list[int]:
             raise ValueError(f"{text!r} is not like 2, 0,1,2 or 1-5")
         found += span
     return found
+
+
+def shares(text: str) -> list[float]:
+    """`0.1,0.2` or `10%`."""
+    parts = names(text) or [""]
+    return [float(part[:-1]) / 100 if part.endswith("%") else float(part) for part in parts]
 
 
 def value_or_range(text: str) -> tuple[float, float]:
@@ -66,6 +73,16 @@ noisy_splits = click.option(
     "--splits", type=names, default="test", show_default=True, help="test, validation or both."
 )
 
+aligner = click.option(
+    "--aligner", type=click.Choice(["sound", "word"]), default="sound", show_default=True
+)
+panel = group(
+    click.option("--presets", type=names, help="Acoustic conditions.  [default: clean,cafe,phone]"),
+    click.option(
+        "--max-utterances", type=count, help="A sample even over intents.  [default: 1000]"
+    ),
+)
+
 building = group(
     benchmark,
     reader,
@@ -87,14 +104,7 @@ building = group(
     click.option("--test-intents", type=names, help="[default: all that are not listed]"),
 )
 
-engines = group(
-    click.option("--tts", help="piper, coqui, polly or MODULE:CLASS.  [default: piper]"),
-    click.option("--tts-model", help="Coqui's model or Polly's engine."),
-    click.option("--voices", "--voice", type=names, help="Voices to draw from."),
-    click.option("--asr", help="whisper, ctc, transcribe or MODULE:CLASS.  [default: whisper]"),
-    click.option("--asr-model", help="A model's name or folder, or Transcribe's language."),
-    click.option("--full-window", is_flag=True, help="Encode Whisper's whole 30-second window."),
-    click.option("--speech-seed", type=int, help="Seeds voices and acoustics.  [default: 0]"),
+running = group(
     click.option("--workers", type=count, help="[default: one per core]"),
     device,
     click.option("--executor", type=click.Choice(["local", "ray"]), help="[default: local]"),
@@ -116,6 +126,19 @@ engines = group(
     click.option("--dry-run", is_flag=True, help="Show the work and its cost, and stop."),
 )
 
+engines = group(
+    click.option("--tts", help="piper, coqui, polly or MODULE:CLASS.  [default: piper]"),
+    click.option("--tts-model", help="Coqui's model or Polly's engine."),
+    click.option("--voices", "--voice", type=names, help="Voices to draw from."),
+    click.option(
+        "--asr", help="whisper, ctc, transcribe, simulated or MODULE:CLASS.  [default: whisper]"
+    ),
+    click.option("--asr-model", help="A model, Transcribe's language, or a channel's file."),
+    click.option("--full-window", is_flag=True, help="Encode Whisper's whole 30-second window."),
+    click.option("--speech-seed", type=int, help="Seeds voices and acoustics.  [default: 0]"),
+    running,
+)
+
 hearing = group(
     engines,
     click.option("--preset", help="clean, hurried, room, cafe, car or phone.  [default: clean]"),
@@ -128,9 +151,7 @@ hearing = group(
     click.option("--target-wer", type=float, help="Find the SNR that gives this normalised WER."),
     click.option("--audio", metavar="MANIFEST", help="Recognise your recordings; no synthesis."),
     click.option("--hypotheses", metavar="FILE", help="Use your recogniser's output; no speech."),
-    click.option(
-        "--aligner", type=click.Choice(["sound", "word"]), default="sound", show_default=True
-    ),
+    aligner,
 )
 
 

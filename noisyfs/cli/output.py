@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from noisyfs.core.errors import NoisyfsError
-
 if TYPE_CHECKING:
     from noisyfs.benchmark.folder import Benchmark
     from noisyfs.speech.budget import Estimate
@@ -40,19 +38,6 @@ def print_or_write(lines: Iterable[str], out: str | None) -> None:
         sys.stdout.writelines(lines)
 
 
-def check_output(out: str | None, *inputs: str | None) -> None:
-    """Refuse now what would fail, or lose an input, after the slow work."""
-    if out and Path(out).is_dir():
-        raise NoisyfsError(f"{out} is a folder; --out names a file here")
-    for source in filter(None, inputs):
-        if (
-            out
-            and Path(out).exists()
-            and Path(out).resolve().is_relative_to(Path(source).resolve())
-        ):
-            raise NoisyfsError(f"{out} is an input, so it was left alone. Choose another --out.")
-
-
 def print_estimate(estimate: "Estimate", as_json: bool = False) -> None:
     if as_json:
         print_json(asdict(estimate))
@@ -62,9 +47,11 @@ def print_estimate(estimate: "Estimate", as_json: bool = False) -> None:
 
 def describe_heard(summary: dict[str, Any]) -> str:
     survival = summary["value_survival"]
+    origin = " with simulated errors" * ("simulated" in summary)
     flags = ", ".join(f"{flag} {count:,}" for flag, count in summary["flags"].items())
     return (
-        f"{summary['utterances']:,} utterances, normalised WER {summary['normalised_wer']:.1f}% "
+        f"{summary['utterances']:,} utterances{origin}, "
+        f"normalised WER {summary['normalised_wer']:.1f}% "
         f"(on tokens {summary['wer']:.1f}%)"
         + ("" if survival is None else f", value survival {survival:.1f}%")
         + f"\n  flags: {flags}"
@@ -91,5 +78,13 @@ def print_benchmark(benchmark: "Benchmark", as_json: bool) -> None:
         for summary in condition.get("summary", []):
             click.echo(f"{name} ({summary['split']} {summary['side']}): {describe_heard(summary)}")
         for found in condition.get("calibration", {}).values():
-            level = "no noise" if found["snr_db"] is None else f"an SNR of {found['snr_db']:g} dB"
-            click.echo(f"  for a target WER of {found['target_wer']:g}%: {level}")
+            click.echo(f"  for a target WER of {found['target_wer']:g}%: {_level(found)}")
+        if "words_changed" in condition:
+            click.echo(f"{name}: {condition['words_changed']:.1f}% of the words changed")
+
+
+def _level(calibration: dict[str, Any]) -> str:
+    if "strength" in calibration:
+        return f"{calibration['strength']:.2f} times the channel's mistakes"
+    snr_db = calibration["snr_db"]
+    return "no noise" if snr_db is None else f"an SNR of {snr_db:g} dB"

@@ -7,7 +7,7 @@ import click
 
 import noisyfs
 from noisyfs.cli import options as shared
-from noisyfs.cli.output import check_output, print_estimate, print_json, print_table
+from noisyfs.cli.output import print_estimate, print_json, print_table
 from noisyfs.core.progress import note
 
 _GATES = ("intent_accuracy", "value_survival", "value_recall")
@@ -31,12 +31,7 @@ def _gates(text: str) -> dict[str, float]:
 @click.option(
     "--model", default="recommended", show_default=True, help="Or a saved one, or MODULE:CLASS."
 )
-@click.option(
-    "--presets", type=shared.names, help="Acoustic conditions.  [default: clean,cafe,phone]"
-)
-@click.option(
-    "--max-utterances", type=shared.count, help="A sample even over intents.  [default: 1000]"
-)
+@shared.panel
 @click.option(
     "--fail-under",
     type=_gates,
@@ -55,6 +50,7 @@ def audit(
     **options: Any,
 ) -> None:
     """Report what speech recognition breaks in your corpus."""
+    from noisyfs.core.files import check_output
     from noisyfs.report.audit import AuditJob
     from noisyfs.report.cells import percent
 

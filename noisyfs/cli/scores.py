@@ -18,12 +18,14 @@ def _bounds(described: dict[str, Any], sign: str = "") -> str:
 def print_result(result: "Result", as_json: bool = False, details: bool = False) -> None:
     from noisyfs.report.cells import absolute_difference, mean_and_std, percent
     from noisyfs.scoring.metrics import METRICS
+    from noisyfs.scoring.result import titled
 
     summary = result.summary()
     if as_json:
         print_json(summary | {"path": str(result.path)})
         return
-    conditions, headline = summary["conditions"], ("intent_accuracy", "slot_f1")
+    conditions = {titled(name, scores): scores for name, scores in summary["conditions"].items()}
+    headline = "intent_accuracy", "slot_f1"
     titles = {name: title for name, (title, *_) in METRICS.items()}
     click.echo(
         f"{result.name} on {result.benchmark} {result.split}: {summary['episodes']} episodes, "
@@ -60,12 +62,13 @@ def print_result(result: "Result", as_json: bool = False, details: bool = False)
 
 def print_comparison(comparison: dict[str, Any]) -> None:
     from noisyfs.scoring.metrics import METRICS
+    from noisyfs.scoring.result import titled
 
     names = comparison["first"], comparison["second"]
     click.echo(f"{names[1]} less {names[0]}, on {comparison['episodes']} episodes\n")
     rows = [
         [
-            condition,
+            titled(condition, {"simulated": condition in comparison["simulated"]}),
             METRICS[metric][0],
             f"{found['first']:.1f}",
             f"{found['second']:.1f}",

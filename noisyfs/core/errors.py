@@ -31,6 +31,11 @@ def problem_lines(problems: Sequence[str], limit: int = 20) -> str:
     return "".join(f"\n  {line}" for line in (*problems[:limit], *more))
 
 
+def first_line(error: Exception) -> str:
+    """A library's message, without the advice and details that follow it."""
+    return str(error).strip().partition("\n")[0]
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)

@@ -10,6 +10,8 @@ from typing import Any
 
 import platformdirs
 
+from noisyfs.core.errors import NoisyfsError
+
 PARTIAL_SUFFIX = ".partial"
 
 
@@ -46,3 +48,15 @@ def write_json(path: Path, value: Any) -> None:
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     with atomic_path(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         file.writelines(lines)
+
+
+def check_output(out: str | Path | None, *inputs: str | Path | None) -> None:
+    """Refuse now what would fail, or lose an input, after the slow work."""
+    if not out or not Path(out).exists():
+        return
+    if Path(out).is_dir():
+        raise NoisyfsError(f"{out} is a folder; --out names a file here")
+    for source in map(Path, filter(None, inputs)):
+        is_inside = Path(out).resolve().is_relative_to(source.resolve())
+        if is_inside or (source.exists() and source.samefile(out)):
+            raise NoisyfsError(f"{out} is an input, so it was left alone. Choose another --out.")

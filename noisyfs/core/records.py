@@ -142,9 +142,9 @@ def text_field(record: Record, *names: str) -> str | None:
     return None
 
 
-def to_csv(rows: Iterable[Sequence[Any]]) -> str:
+def to_csv(rows: Iterable[Sequence[Any]], separator: str = ",") -> str:
     output = io.StringIO()
-    csv.writer(output).writerows(
+    csv.writer(output, delimiter=separator).writerows(
         [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
         for row in rows
     )

@@ -1,6 +1,7 @@
 """BIO tags and the spans that they stand for."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from noisyfs.core.errors import NoisyfsError
@@ -42,6 +43,12 @@ def tags_of(spans: Iterable[Span], length: int) -> list[str]:
     for label, start, end in spans:
         tags[start:end] = [f"B-{label}"] + [f"I-{label}"] * (end - start - 1)
     return tags
+
+
+@lru_cache(maxsize=100_000)
+def legal_tags(tags: tuple[str, ...]) -> tuple[str, ...]:
+    """The same spans, each opened by `B-`. Rows with equal tags then share one tuple."""
+    return tuple(tags_of(spans_of(tags), len(tags)))
 
 
 def check_lengths(tokens: Sequence[str], tags: Sequence[str]) -> None:

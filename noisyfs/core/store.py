@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 import weakref
+from pathlib import Path
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError
@@ -12,9 +13,9 @@ from noisyfs.core.files import cache_dir
 class Store:
     """Bytes by key. Each write is a transaction of its own."""
 
-    def __init__(self, name: str, durable: bool = False) -> None:
+    def __init__(self, name: str, durable: bool = False, folder: Path | None = None) -> None:
         """`durable` also guards against a power cut, for results that were paid for."""
-        self.path = cache_dir() / f"{name}.sqlite"
+        self.path = (folder or cache_dir()) / f"{name}.sqlite"
         self._lock = threading.Lock()
         self._connection = sqlite3.connect(
             self.path, timeout=60, isolation_level=None, check_same_thread=False

@@ -2,6 +2,7 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,11 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
             yield number, line.removesuffix("\n")
 
 
+def read_text(path: Path) -> str:
+    check_document_size(path, path.stat().st_size)
+    return "".join(f"{line}\n" for _, line in read_lines(path))
+
+
 def filled_lines(path: Path) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in read_lines(path) if line.strip())
 
@@ -45,7 +51,6 @@ def check_document_size(path: object, size: int) -> None:
 
 
 def parse_json(content: str | bytes, path: object, line: int = 1) -> Any:
-    too_deep = NoisyfsError(f"{place(path, line)}: nested deeper than {MAX_DEPTH} levels")
     try:
         value = json.loads(content)
     except json.JSONDecodeError as error:
@@ -57,10 +62,15 @@ def parse_json(content: str | bytes, path: object, line: int = 1) -> Any:
     except ValueError as error:
         raise NoisyfsError(f"{place(path, line)}: not valid JSON ({error})") from None
     except RecursionError:
-        raise too_deep from None
-    if len(content) > 2 * MAX_DEPTH and _is_too_deep(value):
-        raise too_deep
+        raise _too_deep(path, line) from None
+    is_shallow = isinstance(content, str) and content.count("[") + content.count("{") <= MAX_DEPTH
+    if not is_shallow and _is_too_deep(value):
+        raise _too_deep(path, line)
     return value
+
+
+def _too_deep(path: object, line: int) -> NoisyfsError:
+    return NoisyfsError(f"{place(path, line)}: nested deeper than {MAX_DEPTH} levels")
 
 
 def _is_too_deep(value: Any) -> bool:
@@ -80,6 +90,13 @@ def _is_too_deep(value: Any) -> bool:
 def read_json(path: Path) -> Any:
     check_document_size(path, path.stat().st_size)
     return parse_json(path.read_bytes(), path)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise NoisyfsError(f"{path}: not valid TOML ({error})") from None
 
 
 def mend_surrogates(text: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.spans import Span, check_lengths, spans_of, tags_of
+from noisyfs.core.spans import Span, check_lengths, legal_tags, spans_of, tags_of
 from noisyfs.core.tokens import locate, tokenise
 
 MAX_CHARACTERS = 5_000
@@ -50,7 +50,7 @@ class Utterance:
             "".join((self.id, self.text, self.intent, *self.tokens, *self.tags)).encode()
         except (TypeError, UnicodeEncodeError):
             raise NoisyfsError("the id, text, tokens and tags must be valid text") from None
-        if tuple(tags_of(self.spans, len(self.tags))) != self.tags:
+        if legal_tags(self.tags) != self.tags:
             raise NoisyfsError(f"a slot opens with I- in {' '.join(self.tags)}")
 
     @classmethod
@@ -71,7 +71,7 @@ class Utterance:
                 spans.append(Span(slot.label, start, len(tokens)))
                 plain = words[0].isalnum() and words[-1].isalnum() and slot[1:] == (None, None)
                 has_more_to_say |= not plain
-        tags = tuple(tags_of(spans, len(tokens)))
+        tags = legal_tags(tuple(tags_of(spans, len(tokens))))
         return cls(id, text, tuple(tokens), tags, intent, tuple(tidied) if has_more_to_say else ())
 
     @classmethod
@@ -81,6 +81,9 @@ class Utterance:
         """Retokenise words that another tool split and tagged."""
         check_lengths(words, tags)
         text = text or " ".join(words)
+        tokens = tokenise(text)
+        if tokens == words and _is_plain(text, tokens, tags):  # most rows, at a third of the cost
+            return cls(id, text, tuple(tokens), legal_tags(tuple(tags)), intent)
         return cls.from_pieces(_cut(text, words, spans_of(tags)), intent, id)
 
     @classmethod
@@ -117,6 +120,17 @@ class Utterance:
             "tags": list(self.tags),
             "intent": self.intent,
         }
+
+
+def _is_plain(text: str, tokens: Sequence[str], tags: Sequence[str]) -> bool:
+    """Whether the text needs no tidying, and no slot has an edge on punctuation."""
+    inside = "".join([token for token, tag in zip(tokens, tags, strict=True) if tag != "O"])
+    is_tidy = text.isascii() and text == text.strip() and len(text) <= MAX_CHARACTERS
+    return (
+        is_tidy
+        and (inside.isalnum() or not inside)
+        and all(t[2:].strip() for t in set(tags) - {"O"})
+    )
 
 
 def _cut(text: str, words: Sequence[str], spans: list[Span]) -> list[Piece]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.errors import NoisyfsError, first_line
 from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.core.textfiles import read_json
 
@@ -24,7 +24,7 @@ def hub_file(repository: str, filename: str, revision: str | None = None) -> Pat
     except (OSError, ValueError, EntryNotFoundError) as error:
         raise NoisyfsError(
             f"cannot get {filename} of the model {repository} from the Hugging Face Hub. "
-            f"Check the name and the network, or name a local copy. ({str(error).splitlines()[0]})"
+            f"Check the name and the network, or name a local copy. ({first_line(error)})"
         ) from None
 
 
@@ -74,7 +74,7 @@ class Weights:
         try:
             return loader.from_pretrained(self.source, **options)
         except (OSError, ValueError) as error:
-            reason = str(error).splitlines()[0]
+            reason = first_line(error)
             raise NoisyfsError(f"cannot load the model {self.name}: {reason}") from None
 
     def load_network(self, loader: Any, device: str) -> Any:
@@ -90,7 +90,7 @@ def checked_device(name: str) -> Any:
     try:
         return torch.zeros(0, device=name).device
     except (RuntimeError, AssertionError) as error:
-        reason = str(error).splitlines()[0]
+        reason = first_line(error)
         raise NoisyfsError(f"cannot use the device {name} ({reason}). Use --device cpu.") from None
 
 

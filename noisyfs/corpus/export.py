@@ -7,6 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.files import write_lines
@@ -18,16 +21,36 @@ from noisyfs.corpus.formats.sequences import SEQ_FILES
 SUFFIXES = {".jsonl": "jsonl", ".yml": "rasa", ".yaml": "rasa", ".csv": "csv"}
 
 
+class _BlockDumper(yaml.SafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", data, "|" if "\n" in data else None)
+
+
+_BlockDumper.add_representer(str, _BlockDumper.represent_str)
+
+
+def block_yaml(document: Any) -> str:
+    """Text of several lines is written as a `|` block, as Rasa's examples are."""
+    return yaml.dump(
+        document, Dumper=_BlockDumper, sort_keys=False, allow_unicode=True, width=10**6
+    )
+
+
+def entities_of(utterance: Utterance) -> list[dict[str, Any]]:
+    pieces = utterance.pieces
+    ends = accumulate(len(piece.text) for piece in pieces)
+    return [
+        {"start": end - len(text), "end": end, **entity_from_slot(slot)}
+        for (text, slot), end in zip(pieces, ends, strict=True)
+        if slot
+    ]
+
+
 def _json_lines(utterances: Iterable[Utterance]) -> Iterator[str]:
     for utterance in utterances:
         row = utterance.to_row()
         if utterance.markup:
-            ends = accumulate(len(piece.text) for piece in utterance.markup)
-            row["entities"] = [
-                {"start": end - len(text), "end": end, **entity_from_slot(slot)}
-                for (text, slot), end in zip(utterance.markup, ends, strict=True)
-                if slot
-            ]
+            row["entities"] = entities_of(utterance)
         yield json.dumps(row, ensure_ascii=False) + "\n"
 
 
@@ -38,8 +61,6 @@ def _csv(utterances: Iterable[Utterance]) -> Iterator[str]:
 
 
 def _yaml_string(text: str) -> str:
-    import yaml
-
     return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=10**6).rstrip("\n")
 
 

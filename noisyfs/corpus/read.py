@@ -116,7 +116,7 @@ def _corpus_files(folder: Path) -> list[Path]:
 
 
 def _read_files(files: list[Path], root: Path) -> Corpus:
-    parts = ((file.relative_to(root).as_posix(), _reader_for(file)(file)) for file in files)
+    parts = ((file.relative_to(root).as_posix(), reader_for(file)(file)) for file in files)
     return collect(parts, (source for file in files for source in _with_companions(file)), root)
 
 
@@ -124,7 +124,7 @@ def _with_companions(file: Path) -> Iterable[Path]:
     return sequences.seq_files(file.parent).values() if file.name.lower() == "seq.in" else [file]
 
 
-def _reader_for(file: Path) -> Callable[[Path], Rows]:
+def reader_for(file: Path) -> Callable[[Path], Rows]:
     if file.name.lower() == "seq.in":
         return sequences.read_seq
     if is_json_lines(file):

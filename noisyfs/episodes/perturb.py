@@ -14,8 +14,6 @@ MODES = ("remove", "replace")
 
 
 def check_fits(pool: Pool, mode: str, c: int, k_support: int, k_query: int) -> None:
-    if mode not in MODES:
-        raise NoisyfsError(f"unknown mode {mode!r}: use remove or replace")
     most = k_support - (mode == "remove")  # an intent with no example left cannot be predicted
     if not 1 <= c <= most:
         fits = f"--c can be 1 to {most}" if most else "build with a larger --k-support"

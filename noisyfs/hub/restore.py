@@ -7,7 +7,9 @@ from noisyfs.benchmark.asr import put_heard
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.hearing import Hearing
 from noisyfs.benchmark.manifest import Manifest
+from noisyfs.benchmark.perturb import rebuild
 from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
+from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.utterance import Utterance
 from noisyfs.corpus.builtin import is_builtin, read_builtin
@@ -30,16 +32,17 @@ def restore(
         if intents and is_builtin(source["name"])
         for row in read_builtin(source["name"])
     }
-    unheard = [
-        name
+    withheld = {
+        name: condition
         for name, condition in published["conditions"].items()
-        if condition["kind"] == "asr"
-        and any(entry.get("withheld") for entry in published["configs"][name].values())
-    ]
+        if any(entry.get("withheld") for entry in published["configs"][name].values())
+    }
+    unheard = [name for name, facts in withheld.items() if facts["kind"] == "asr"]
+    derived = [name for name, facts in withheld.items() if facts["kind"] == "text" or "on" in facts]
     benchmark.manifest = {key: value for key, value in published.items() if key != "withheld"}
     benchmark.manifest["configs"] = {}
     for config, splits in tables.items():
-        if config.removesuffix(HYPOTHESES_SUFFIX) in unheard:
+        if config.removesuffix(HYPOTHESES_SUFFIX) in unheard + derived:
             continue
         for row in (row for rows in splits.values() for row in utterance_rows(rows)):
             if row["intent"] in intents:
@@ -57,9 +60,22 @@ def restore(
             continue
         clean = {split: benchmark.episodes("clean", split) for split in tables[name]}
         put_heard(benchmark, name, clean, rows)
-        verdict = "matches" if _matches(benchmark, published, name) else "does NOT match"
-        verdicts[name] = f"rebuilt here, and it {verdict} the published hashes"
+        verdicts[name] = _verdict(benchmark, published, name)
+    conditions = benchmark.manifest["conditions"]
+    for name in sorted(derived, key=len):  # each after the one that it starts from
+        on = conditions[name].get("on", "clean")
+        if on not in benchmark.conditions:
+            del conditions[name]
+            verdicts[name] = f"left out, since it starts from {on}"
+            continue
+        rebuild(benchmark, name, list(tables[name]))
+        verdicts[name] = _verdict(benchmark, published, name)
     return verdicts
+
+
+def _verdict(benchmark: Benchmark, published: Manifest, name: str) -> str:
+    verdict = "matches" if _matches(benchmark, published, name) else "does NOT match"
+    return f"rebuilt here, and it {verdict} the published hashes"
 
 
 def _hear_again(
@@ -76,7 +92,9 @@ def _hear_again(
         hearing = Hearing([said for said, _ in pairs], speech)
         for (_, row), heard in zip(pairs, hearing.rows(settings["aligner"]), strict=True):
             row |= heard | {"side": side}
-        settings[side] |= {key: hearing.settings[key] for key in ("synthesiser", "recogniser")}
+        settings[side] |= {
+            k: v for k, v in hearing.settings.items() if k in ("synthesiser", "recogniser")
+        }
     return True
 
 
@@ -97,6 +115,9 @@ def _speech(condition: dict[str, Any], side: str, workers: int | None) -> Speech
     """The free, built-in engines only: a stranger's manifest must not spend money or run code."""
     settings = condition["settings"].get(side, {})
     speaker, listener = settings.get("synthesiser") or {}, settings.get("recogniser") or {}
+    if settings.get("simulated"):
+        is_plain = listener["channel"] == "default" and settings["target_wer"] is None
+        return Speech(asr=SIMULATED, speech_seed=settings["seed"]) if is_plain else None
     acoustics = dict(settings.get("acoustics", {}))
     if side in condition["calibration"]:
         snr_db = condition["calibration"][side]["snr_db"]

@@ -1,30 +1,26 @@
 """What the built-in models share: settings, an embedder, and a folder to be saved in."""
 
-import json
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Self
-
-import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from typing import Any, ClassVar, Self
 
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.files import PARTIAL_SUFFIX, write_file
 from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.core.utterance import Utterance
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.interface import Prediction, Queries, Support, as_queries, as_support
+from noisyfs.models.saved import MODEL_FILE, read_header, read_state, write_model
 from noisyfs.models.settings import Settings
 from noisyfs.version import __version__
 
-MODEL_FILE = "model.safetensors"
-FORMAT_VERSION = 1
 _SUPPORT = "support.json"
 
 
 class BuiltInModel(ABC):
+    revision: ClassVar[int] = 1  # raise it whenever answers would change, since it keys stored ones
+
     def __init__(self, settings: Settings, embedder: Embedder) -> None:
         self.settings, self.embedder = settings, embedder
         self.support: list[Utterance] = []
@@ -38,11 +34,15 @@ class BuiltInModel(ABC):
     def _predict(self, queries: list[Tokens]) -> list[Prediction]: ...
 
     @abstractmethod
-    def state(self) -> dict[str, np.ndarray]: ...
+    def state(self) -> dict[str, Any]: ...
 
     @abstractmethod
-    def restore(self, state: dict[str, np.ndarray]) -> None:
+    def restore(self, state: dict[str, Any]) -> None:
         """Take up a saved state. `self.support` is already set."""
+
+    def prepare(self, support: Iterable[Utterance], queries: Iterable[Utterance]) -> None:
+        """Embed in bulk what many episodes will need, and keep it for later runs."""
+        self.embedder.prepare(row.tokens for rows in (support, queries) for row in rows)
 
     def fit(self, support: Support) -> Self:
         """Learn from Utterances or dicts with tokens, tags and intent; forget any earlier fit."""
@@ -63,50 +63,23 @@ class BuiltInModel(ABC):
         return {
             "settings": settings,
             "reads_label_names": settings.get("label_names", False),
-            "fingerprint": content_hash(settings, self.facts.get("weights"))[:16],
+            "fingerprint": content_hash(settings, self.revision, self.facts.get("weights"))[:16],
         }
 
     def save(self, folder: str | Path) -> None:
-        """One file, so that a save is all or nothing. It holds the support rows too."""
-        folder = Path(folder)
-        check_may_save(folder)
+        """The file holds the support rows too."""
         settings, found = asdict(self.settings), self.embedder.settings
         if "revision" in found:  # so that the same encoder is loaded, wherever and whenever
             local = Path(settings["encoder"])
             pinned = f"{found['encoder']}@{found['revision']}"
             settings["encoder"] = str(local.resolve()) if local.is_dir() else pinned
         facts = {name: value for name, value in self.facts.items() if name != "weights"}
-        header = {"format_version": FORMAT_VERSION, "settings": settings, "facts": facts}
-        rows = json.dumps([row.to_row() for row in self.support]).encode()
-        arrays = {name: np.ascontiguousarray(array) for name, array in self.state().items()}
-        arrays[_SUPPORT] = np.frombuffer(rows, np.uint8)
-        write_file(folder / MODEL_FILE, save(arrays, {"noisyfs": json.dumps(header)}))
+        rows = {_SUPPORT: [row.to_row() for row in self.support]}
+        write_model(Path(folder), settings, facts, self.state() | rows)
 
     def load_weights(self, folder: Path) -> Self:
         self.facts = read_header(folder)["facts"] | {"weights": file_hash(folder / MODEL_FILE)}
-        with safe_open(folder / MODEL_FILE, framework="numpy") as file:
-            state = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (no dict)
-        self.support = [Utterance(**row) for row in json.loads(state.pop(_SUPPORT).tobytes())]
+        state = read_state(folder)
+        self.support = [Utterance(**row) for row in state.pop(_SUPPORT)]
         self.restore(state)
         return self
-
-
-def read_header(folder: Path) -> dict[str, Any]:
-    path = folder / MODEL_FILE
-    try:
-        with safe_open(path, framework="numpy") as file:
-            header = json.loads((file.metadata() or {})["noisyfs"])
-    except (SafetensorError, KeyError) as error:
-        raise NoisyfsError(f"{path} is damaged, or is not a noisyfs model ({error})") from None
-    if header["format_version"] != FORMAT_VERSION:
-        raise NoisyfsError(f"{path} is in a newer format. Upgrade noisyfs.")
-    return header
-
-
-def check_may_save(folder: Path) -> None:
-    if (folder / MODEL_FILE).exists():
-        read_header(folder)
-    elif folder.exists() and (
-        not folder.is_dir() or any(path.suffix != PARTIAL_SUFFIX for path in folder.iterdir())
-    ):
-        raise NoisyfsError(f"{folder} exists and is not a saved model, so it was left alone")

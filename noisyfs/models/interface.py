@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from noisyfs.core.errors import NoisyfsError, located
+from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.tokens import tokenise
 from noisyfs.core.utterance import Utterance
 
@@ -25,6 +25,12 @@ class Model(Protocol):
 
     def predict(self, queries: Sequence[Sequence[str]]) -> Sequence[Prediction]:
         """One prediction per list of tokens, whatever the other queries are."""
+
+
+def checked_model(model: Any, needs: Sequence[str] = ("fit", "predict")) -> Any:
+    if missing := [method for method in needs if not callable(getattr(model, method, None))]:
+        raise NoisyfsError(f"{type(model).__name__} is not a model: it has no {listing(missing)}")
+    return model
 
 
 def as_support(rows: Support) -> list[Utterance]:

@@ -1,6 +1,5 @@
 """Finds a model by its name or folder, and trains the baselines that need it."""
 
-import tomllib
 from collections.abc import Sequence
 from dataclasses import asdict, fields
 from importlib import import_module
@@ -12,8 +11,16 @@ from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.plugins import is_plugin, load_plugin
 from noisyfs.core.progress import duration, note
-from noisyfs.models.base import MODEL_FILE, BuiltInModel, read_header
-from noisyfs.models.settings import BASELINES, BaselineSettings, RecommendedSettings, Settings
+from noisyfs.core.textfiles import read_toml
+from noisyfs.models.base import BuiltInModel
+from noisyfs.models.saved import MODEL_FILE, read_header
+from noisyfs.models.settings import (
+    ADAPTED,
+    BASELINES,
+    BaselineSettings,
+    RecommendedSettings,
+    Settings,
+)
 
 _CLASSES = {
     "recommended": "noisyfs.models.recommended.model.Recommended",
@@ -29,6 +36,10 @@ def is_saved(model: object) -> bool:
     return is_path and Path(str(model), MODEL_FILE).is_file()
 
 
+def _is_adapted(model: str | Path) -> bool:
+    return is_saved(model) and read_header(Path(model))["settings"].get("method") == ADAPTED
+
+
 def find_settings(model: str | Path, **options: Any) -> Settings:
     """Those of a name, a saved model or a folder with `settings.toml`, changed by `options`."""
     options = {name: value for name, value in options.items() if value is not None}
@@ -38,17 +49,19 @@ def find_settings(model: str | Path, **options: Any) -> Settings:
     if is_saved(model):
         if options:
             raise NoisyfsError(f"{model} is a saved model, so {listing(options)} cannot change")
-        return _settings(read_header(Path(model))["settings"])
+        if _is_adapted(model):
+            raise NoisyfsError(f"{model} was trained by `noisyfs adapt`, and cannot fit an episode")
+        saved = read_header(Path(model))["settings"]
+        is_recommended = saved.get("method") == RecommendedSettings.method
+        return _settings({"noise_aware": False} | saved if is_recommended else saved)
     if not path.is_file():
         raise NoisyfsError(
             f"{model} is not a model. Use {listing(_CLASSES)}, module:Class, "
             f"or a folder with {MODEL_FILE} or {SETTINGS_FILE}."
         )
+    written = read_toml(path)
     with located(path):
-        try:
-            return _settings(tomllib.loads(path.read_text(encoding="utf-8-sig")) | options)
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise NoisyfsError(str(error)) from None
+        return _settings(written | options)
 
 
 def _settings(values: dict[str, Any]) -> Settings:
@@ -73,6 +86,10 @@ def load_model(model: str | Path = "recommended", device: str = "cpu", **options
     """
     if isinstance(model, str) and is_plugin(model):
         return load_plugin(model)
+    if _is_adapted(model):
+        from noisyfs.models.adaptation.model import AdaptedTagger
+
+        return AdaptedTagger.load(Path(model), device)
     settings = find_settings(model, **options)
     if is_saved(model):
         return _create(settings, device=device).load_weights(Path(model))

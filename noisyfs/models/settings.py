@@ -11,6 +11,10 @@ if TYPE_CHECKING:
 
 BASELINES = ("proto", "maml", "finetune")
 EMBEDDINGS = ("bert", "glove", "elmo")
+ADAPTED = "adapted"
+SYSTEMS = ("adapted", "tied", "separate", "transcripts", "projected", "oracle-asr", "oracle-both")
+RECONSTRUCTIONS = ("blm", "s2s", "w2w")
+_LARGEST_SIZE = 2_048
 
 
 @dataclass(frozen=True)
@@ -83,10 +87,46 @@ class RecommendedSettings:
     method: str = "recommended"
     encoder: str = "sentence-transformers/all-mpnet-base-v2"
     label_names: bool = True
+    noise_aware: bool = True
 
     @property
     def name(self) -> str:
-        return self.method
+        return self.method if self.noise_aware else f"{self.method}-plain"
+
+
+@dataclass(frozen=True)
+class AdaptSettings:
+    """The sizes and weights were chosen on SNIPS's validation split; the poster gives none."""
+
+    system: str = "adapted"
+    reconstruction: str = "blm"
+    adversarial: bool | None = None  # by default, only for the poster's own system
+    size: int = 64  # of the embeddings, and of each direction of each BiLSTM
+    epochs: int = 10
+    reconstruction_weight: float = 1.0
+    adversarial_weight: float = 0.1
+    seed: int = 0
+    method: str = ADAPTED
+
+    def __post_init__(self) -> None:
+        if self.system not in SYSTEMS:
+            raise NoisyfsError(f"system must be one of {listing(SYSTEMS)}")
+        if self.reconstruction not in RECONSTRUCTIONS:
+            raise NoisyfsError(f"reconstruction must be one of {listing(RECONSTRUCTIONS)}")
+        if self.adversarial and not self.reconstructs:
+            raise NoisyfsError(f"the system {self.system!r} has one task, so it has no adversary")
+        if not 2 <= self.size <= _LARGEST_SIZE or self.epochs < 1:
+            raise NoisyfsError(f"size must be from 2 to {_LARGEST_SIZE:,}, and epochs at least 1")
+        if not all(0 <= w < 1e6 for w in (self.reconstruction_weight, self.adversarial_weight)):
+            raise NoisyfsError("the weight of a loss must be a number, and not negative")
+
+    @property
+    def reconstructs(self) -> bool:
+        return self.system in ("adapted", "tied", "separate")
+
+    @property
+    def is_adversarial(self) -> bool:
+        return self.system == "adapted" if self.adversarial is None else self.adversarial
 
 
 Settings = BaselineSettings | RecommendedSettings

@@ -64,7 +64,16 @@ def _sound(reading: str, is_clitic: bool = False) -> Sound:
     else:
         sentences = _phonemiser().phonemize("en-us", reading)
         phonemes = "".join(map("".join, sentences)).translate(_MARKS)
-    return Sound(letters(reading), phonemes, phonemes.translate(_TO_CLASS))
+    return Sound(letters(reading), phonemes, sound_classes(phonemes))
+
+
+def sound_classes(phonemes: str) -> str:
+    return phonemes.translate(_TO_CLASS)
+
+
+def sound_of(tokens: Sequence[str]) -> Sound:
+    """In their most usual reading."""
+    return join([_sound(readings(token)[0], "'" in token[:2]) for token in tokens])
 
 
 def sounds_of(reference: Sequence[str], heard: Sequence[str]) -> tuple[list[Sound], list[Sound]]:

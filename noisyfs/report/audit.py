@@ -1,43 +1,26 @@
 """Speaks a corpus in several voices and conditions, and reports what recognition breaks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from noisyfs.benchmark.hearing import heard_row
-from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.groups import grouped, in_turn
-from noisyfs.core.hashing import Draws
-from noisyfs.core.progress import note
-from noisyfs.core.tokens import text_key
-from noisyfs.core.utterance import Utterance
 from noisyfs.corpus.corpus import Reader
 from noisyfs.corpus.read import Dataset, load_corpus
+from noisyfs.models.interface import checked_model
 from noisyfs.models.load import is_saved, load_model
 from noisyfs.projection.differences import line_up
 from noisyfs.report import findings, suggestions
 from noisyfs.report.crossvalidate import held_out_answers, plain_answers
 from noisyfs.report.findings import Trial
 from noisyfs.report.pages import audio_uri, write_page
-from noisyfs.scoring.evaluate import checked_model
-from noisyfs.speech.acoustics import Acoustics
+from noisyfs.report.panel import MAX_UTTERANCES, PRESETS, Panel, even_sample
 from noisyfs.speech.budget import Estimate
 from noisyfs.speech.options import Speech
 
 _EXAMPLES = 30
-
-
-def _even_sample(corpus: Sequence[Utterance], size: int) -> list[Utterance]:
-    """Distinct texts, taken from each intent in turn."""
-    ordered = sorted(corpus, key=lambda row: (row.intent, row.text, row.tags), reverse=True)
-    distinct = {(row.intent, text_key(row.text)): row for row in ordered}
-    groups = grouped((distinct[key] for key in sorted(distinct)), lambda row: row.intent)
-    dealt = in_turn(Draws("audit", intent).stream(rows) for intent, rows in groups.items())
-    if len(distinct) > size:
-        note(f"Auditing {size:,} of {len(distinct):,} distinct utterances; see --max-utterances.")
-    return list(islice(dealt, size))
 
 
 @dataclass
@@ -47,50 +30,30 @@ class AuditJob:
     dataset: Dataset
     speech: Speech = field(default_factory=Speech)
     model: Any = "recommended"
-    presets: Sequence[str] = ("clean", "cafe", "phone")
-    max_utterances: int = 1_000
+    presets: Sequence[str] = PRESETS
+    max_utterances: int = MAX_UTTERANCES
     reader: Reader | str | None = None
 
     def __post_init__(self) -> None:
-        if not self.presets:
-            raise NoisyfsError("an audit needs at least one preset")
         self._corpus = load_corpus(self.dataset, self.reader)
-        self._rows = _even_sample(self._corpus, self.max_utterances)
-        trip = self.speech.round_trip()
-        self._trips = {
-            name: replace(trip, acoustics=Acoustics.preset(name)) for name in self.presets
-        }
-        self._voices = list(trip.synthesiser.voices if trip.synthesiser else ())
-        self._takes = {
-            name: [each.take(row.text, voice) for row in self._rows for voice in self._voices]
-            for name, each in self._trips.items()
-        }
+        self._rows = even_sample(self._corpus, self.max_utterances)
+        self._panel = Panel(self._rows, self.speech, self.presets)
 
     def estimate(self) -> Estimate:
-        takes = [take for takes in self._takes.values() for take in takes]
-        return self._trips[self.presets[0]].estimate(takes)
+        return self._panel.estimate()
 
     def _trials(self, model: Any, is_fixed: bool) -> list[Trial]:
-        self._trips[self.presets[0]].budget.approve(self.estimate())
-        heard: dict[str, list[tuple[str, dict[str, Any]]]] = {row.id: [] for row in self._rows}
-        sources = [row for row in self._rows for _ in self._voices]
-        for number, (name, trip) in enumerate(self._trips.items(), 1):
-            note(f"Condition {number} of {len(self._trips)}: {name}")
-            takes = self._takes[name]
-            for said, text, take in zip(sources, trip.hear(takes), takes, strict=True):
-                heard[said.id].append((name, heard_row(said, text, take, trip.recogniser.label)))
-        versions = {
-            r.id: [r, *(Utterance.coerce(row) for _, row in heard[r.id])] for r in self._rows
-        }
+        heard = grouped(self._panel.hear(), lambda hearing: hearing.said.id)
+        versions = {r.id: [r, *(hearing.heard for hearing in heard[r.id])] for r in self._rows}
         answers = (
             plain_answers(model, versions)
             if is_fixed
             else held_out_answers(model, self._corpus, versions)
         )
         return [
-            Trial(said, row, name, answers[said.id][0], answer)
+            Trial(said, hearing.row, hearing.preset, answers[said.id][0], answer)
             for said in self._rows
-            for (name, row), answer in zip(heard[said.id], answers[said.id][1:], strict=True)
+            for hearing, answer in zip(heard[said.id], answers[said.id][1:], strict=True)
         ]
 
     def run(self, page: str | Path | None = None) -> dict[str, Any]:
@@ -110,9 +73,9 @@ class AuditJob:
             "utterances": len(self._corpus),
             "audited": len(self._rows),
             "set_aside": {reason: len(places) for reason, places in self._corpus.set_aside.items()},
-            "voices": self._voices,
-            "presets": list(self._trips),
-            "recogniser": self._trips[self.presets[0]].recogniser.label,
+            "voices": self._panel.voices,
+            "presets": list(self._panel.trips),
+            "recogniser": self._panel.trips[self.presets[0]].recogniser.label,
             "model": Path(self.model).name if is_named else type(model).__name__,
             "cross_validated": not is_fixed,
             "clean": clean,
@@ -155,7 +118,7 @@ class AuditJob:
         dealt = in_turn(grouped(harmed, lambda trial: trial.said.intent).values())
         examples = []
         for trial in islice(dealt, _EXAMPLES):
-            trip = self._trips[trial.preset]
+            trip = self._panel.trips[trial.preset]
             (samples,) = trip.audio([trip.take(trial.said.text, trial.row["voice"])])
             stretches = line_up(trial.said.tokens, trial.heard.tokens)
             examples.append({"trial": trial, "stretches": stretches, "audio": audio_uri(samples)})

@@ -9,8 +9,8 @@ from noisyfs.core.hashing import Draws
 from noisyfs.core.progress import progress
 from noisyfs.core.tokens import text_key
 from noisyfs.core.utterance import Utterance
-from noisyfs.scoring.evaluate import answers_for
 from noisyfs.scoring.outcomes import Answer
+from noisyfs.scoring.rows import answers_for
 
 FOLDS = 5
 

@@ -33,11 +33,12 @@ def _sensitivity(summary: Summary, mode: str) -> Points:
 
 
 def _against_wer(summary: Summary, metric: str) -> Points:
+    """Real recognisers only: a point on a plot could not say that it was simulated."""
     conditions = summary["conditions"]
     wers = {
         name: s["normalised_wer"]
         for name, s in conditions.items()
-        if s["normalised_wer"] is not None
+        if s["normalised_wer"] is not None and not s["simulated"]
     }
     wers |= {"clean": 0.0} if wers and "clean" in conditions else {}
     return [

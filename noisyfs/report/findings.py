@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from noisyfs.benchmark.hearing import Row
 from noisyfs.core.groups import grouped
 from noisyfs.core.utterance import Utterance
 from noisyfs.projection.differences import kind_of
 from noisyfs.projection.project import project
-from noisyfs.scoring.outcomes import Answer, count_outcomes
+from noisyfs.scoring.outcomes import Answer
+from noisyfs.scoring.rows import score_rows
 from noisyfs.speech.wer import error_rates
 
 _ALTERNATIVES = 5
+DOUBTFUL = {"boundary_unsure", "unrelated", "slot_lost"}
 
 
 class HeardValue(NamedTuple):
@@ -31,29 +30,21 @@ class HeardValue(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One utterance, heard once, with the model's answers to the clean and the heard text."""
+class Heard:
+    """One utterance, heard once."""
 
     said: Utterance
     row: Row
     preset: str
-    clean_answer: Answer
-    answer: Answer
 
     @cached_property
     def heard(self) -> Utterance:
         return Utterance.coerce(self.row)
 
-    @property
-    def intent_broke(self) -> bool:
-        return self.clean_answer[0] == self.said.intent != self.answer[0]
-
     @cached_property
     def values(self) -> list[HeardValue]:
         said, heard = self.said, self.heard.tokens
-        is_doubtful = not {"boundary_unsure", "unrelated", "slot_lost"}.isdisjoint(
-            self.row["flags"]
-        )
+        is_doubtful = not DOUBTFUL.isdisjoint(self.row["flags"])
         marked = [(text, slot) for text, slot in said.pieces if slot]
         spans, values = project(said.tokens, said.tags, heard).spans, []
         for (text, slot), (label, tokens), span in zip(marked, said.values, spans, strict=True):
@@ -65,21 +56,25 @@ class Trial:
         return values
 
 
-def _share(part: ArrayLike, whole: ArrayLike) -> float | None:
-    return round(float(100 * np.sum(part) / np.sum(whole)), 2) if np.sum(whole) else None
+@dataclass(frozen=True)
+class Trial(Heard):
+    """With the model's answers to the clean and the heard text."""
+
+    clean_answer: Answer
+    answer: Answer
+
+    @property
+    def intent_broke(self) -> bool:
+        return self.clean_answer[0] == self.said.intent != self.answer[0]
 
 
 def scores(trials: Sequence[Trial], clean: bool = False) -> dict[str, Any]:
     said = [trial.said for trial in trials]
     queries = said if clean else [trial.heard for trial in trials]
-    counts = count_outcomes(said, queries, [t.clean_answer if clean else t.answer for t in trials])
+    answers = [trial.clean_answer if clean else trial.answer for trial in trials]
     rates = error_rates([] if clean else (trial.row for trial in trials))
-    return {
-        **{name: round(rate, 2) for name, rate in rates.items()},
-        "value_survival": _share(counts.values_kept, counts.values),
-        "value_recall": _share(counts.values_recalled, counts.scored_values),
-        "intent_accuracy": _share(counts.intent_right, counts.queries),
-    }
+    rounded = {name: round(rate, 2) for name, rate in rates.items()}
+    return rounded | score_rows(said, queries, answers)
 
 
 def _commonest(texts: Iterable[str]) -> list[tuple[str, int]]:
@@ -88,7 +83,7 @@ def _commonest(texts: Iterable[str]) -> list[tuple[str, int]]:
 
 def _ranked(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     for row in rows:
-        row["break_rate"] = _share(row["broken"], row["hearings"])
+        row["break_rate"] = round(100 * row["broken"] / row["hearings"], 2)
     return sorted(rows, key=lambda row: (-row["break_rate"], -row["broken"]))
 
 

@@ -7,6 +7,7 @@ from noisyfs.benchmark.asr import asr_condition, audio_folder, correction_key, h
 from noisyfs.benchmark.card import title_of
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.hearing import Row, audio_name
+from noisyfs.benchmark.manifest import is_simulated
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.progress import note
@@ -68,7 +69,7 @@ def write_review(
         "slots": {intent: sorted(labels) for intent, labels in slots.items()},
         "rows": rows,
     }
-    write_page(
-        page, "review.html", title=f"Review {title_of(benchmark.manifest)}: {name}", data=data
-    )
+    title = f"Review {title_of(benchmark.manifest)}: {name}"
+    title += " (simulated)" * is_simulated(benchmark.manifest, name)
+    write_page(page, "review.html", title=title, data=data)
     return page

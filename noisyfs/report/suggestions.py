@@ -1,21 +1,21 @@
 """Synonyms and a custom vocabulary that would mend what an audit found."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-import yaml
-
+from noisyfs.channel.vocabulary import commonness
 from noisyfs.core.groups import grouped
 from noisyfs.core.records import to_csv
 from noisyfs.core.tokens import text_key
 from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.export import block_yaml
 from noisyfs.projection.sounds import join, sounds_of
 from noisyfs.report.findings import HeardValue
 from noisyfs.speech.speakable import speakable
 from noisyfs.speech.wer import normalise
 
-_MAX_SOUND_DISTANCE = 0.34  # edits per sound
+_MAX_DISTANCE, _MAX_GARBLED_DISTANCE = 0.34, 0.5  # edits per sound
+_UNHEARD_OF = 2.0  # on the Zipf scale
 _VOCABULARY_SHARE = 0.2
 _NEGATIONS = {"no", "not", "n't", "never", "off", "on", "without", "with", "am", "pm", "a.m", "p.m"}
 
@@ -25,7 +25,7 @@ def _has_number(tokens: Sequence[str]) -> bool:
     return "one" in words or any(map(str.isdigit, "".join(words)))
 
 
-def _is_safe(value: HeardValue, times_heard: int, is_open: bool, plain_words: set[str]) -> bool:
+def _is_safe(value: HeardValue, is_mishearing_only: bool, plain_words: set[str]) -> bool:
     """A synonym must never turn one meaning into another: "fifty" for "fifteen", James for Jane."""
     if value.kind == "spelling":
         return True
@@ -34,12 +34,19 @@ def _is_safe(value: HeardValue, times_heard: int, is_open: bool, plain_words: se
     if plain_words.issuperset(value.heard) or _NEGATIONS & (set(value.said) ^ set(value.heard)):
         return False
     said, heard = map(join, sounds_of(value.said, value.heard))
-    is_close = said.distance(heard) <= _MAX_SOUND_DISTANCE * said.size
-    return said.phonemes == heard.phonemes or (is_close and times_heard > 1 and not is_open)
+    distance = said.distance(heard) / max(said.size, 1)
+    # Nobody would ask for "wreck a vic" or "mammothonton" and mean it.
+    is_recut = len(value.heard) > len(value.said)
+    is_no_word = any(commonness(word) < _UNHEARD_OF for word in set(value.heard) - set(value.said))
+    if is_no_word or (is_recut and not set(value.said) <= set(value.heard)):
+        return distance <= _MAX_GARBLED_DISTANCE
+    return said.phonemes == heard.phonemes or (is_mishearing_only and distance <= _MAX_DISTANCE)
 
 
-def synonyms(values: Sequence[HeardValue], corpus: Sequence[Utterance]) -> list[dict[str, Any]]:
-    """Leave out what is already some value's wording, or was heard for two different values."""
+def safe_synonyms(
+    values: Sequence[HeardValue], corpus: Sequence[Utterance]
+) -> dict[tuple[str, ...], HeardValue]:
+    """By the words heard. Leaves out a value's own wording, and what was heard for two values."""
     tagged = (pair for row in corpus for pair in zip(row.tokens, row.tags, strict=True))
     plain_words = {token for token, tag in tagged if tag == "O"}
     known = [value for row in corpus for value in row.values]
@@ -47,17 +54,19 @@ def synonyms(values: Sequence[HeardValue], corpus: Sequence[Utterance]) -> list[
     # Where values seldom repeat, as with names, a near miss may well be somebody else.
     by_slot = grouped(known, lambda value: value[0])
     is_open = {slot: 2 * len(set(group)) > len(group) for slot, group in by_slot.items()}
-    found = defaultdict(list)
-    for heard, group in sorted(grouped(values, lambda value: value.heard).items()):
-        is_unambiguous = heard not in taken and len({text_key(v.canonical) for v in group}) == 1
-        if is_unambiguous and any(
-            _is_safe(v, len(group), is_open[v.slot], plain_words) for v in group
-        ):
-            canonical = min(value.canonical for value in group)
-            found[group[0].slot, canonical].append(speakable(" ".join(heard)))
+    return {
+        heard: min(group, key=lambda value: value.canonical)
+        for heard, group in sorted(grouped(values, lambda value: value.heard).items())
+        if heard not in taken and len({text_key(value.canonical) for value in group}) == 1
+        if any(_is_safe(v, len(group) > 1 and not is_open[v.slot], plain_words) for v in group)
+    }
+
+
+def synonyms(values: Sequence[HeardValue], corpus: Sequence[Utterance]) -> list[dict[str, Any]]:
+    groups = grouped(safe_synonyms(values, corpus).values(), lambda v: (v.slot, v.canonical))
     return [
-        {"slot": slot, "value": value, "synonyms": heard}
-        for (slot, value), heard in sorted(found.items())
+        {"slot": slot, "value": value, "synonyms": [speakable(" ".join(v.heard)) for v in group]}
+        for (slot, value), group in sorted(groups.items())
     ]
 
 
@@ -72,14 +81,6 @@ def vocabulary(values: Sequence[HeardValue]) -> list[str]:
     ]
 
 
-class _BlockDumper(yaml.SafeDumper):
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        return self.represent_scalar("tag:yaml.org,2002:str", data, "|" if "\n" in data else None)
-
-
-_BlockDumper.add_representer(str, _BlockDumper.represent_str)
-
-
 def exports(found: list[dict[str, Any]], phrases: list[str]) -> dict[str, str]:
     """Contents by file name."""
     blocks = [
@@ -89,7 +90,7 @@ def exports(found: list[dict[str, Any]], phrases: list[str]) -> dict[str, str]:
     pairs = [(row["slot"], row["value"], word) for row in found for word in row["synonyms"]]
     rasa = {"version": "3.1", "nlu": blocks}
     return {
-        "synonyms.yml": yaml.dump(rasa, Dumper=_BlockDumper, sort_keys=False, allow_unicode=True),
+        "synonyms.yml": block_yaml(rasa),
         "synonyms.csv": to_csv([("slot", "value", "synonym"), *pairs]),
         "vocabulary.txt": "".join(f"{phrase}\n" for phrase in phrases),
     }

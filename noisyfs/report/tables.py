@@ -68,17 +68,21 @@ def _table(caption: str, summaries: Sequence[Summary], conditions: Sequence[str]
     scores = {(s["name"], s["benchmark"]): s for s in summaries}
     columns = [(metric, benchmark) for metric in HEADLINE for benchmark in benchmarks]
     fields = (
-        "condition model benchmark metric mean std low high absolute_mean absolute_std episodes"
+        "condition model benchmark metric mean std low high absolute_mean absolute_std episodes "
+        "simulated"
     )
     rows, numbers = [], [fields.split()]
     for condition in conditions:
-        for model in dict.fromkeys(s["name"] for s in summaries if condition in s["conditions"]):
+        scored = [summary for summary in summaries if condition in summary["conditions"]]
+        for model in dict.fromkeys(summary["name"] for summary in scored):
             cells = [condition, model]
             for metric, benchmark in columns:
                 summary = scores.get((model, benchmark), {"conditions": {}})
                 described = summary["conditions"].get(condition, {}).get(metric)
                 change = absolute_difference(described)
-                cells.append(mean_and_std(described) + (f" ({change})" if change else ""))
+                is_simulated = summary["conditions"].get(condition, {}).get("simulated", False)
+                cell = mean_and_std(described) + (f" ({change})" if change else "")
+                cells.append(cell + ", simulated" * is_simulated)
                 if described:
                     moved = [
                         described.get("from_clean", {}).get(f"absolute_{n}")
@@ -86,7 +90,15 @@ def _table(caption: str, summaries: Sequence[Summary], conditions: Sequence[str]
                     ]
                     figures = [described["mean"], described["std"], *described["interval"], *moved]
                     numbers.append(
-                        [condition, model, benchmark, metric, *figures, summary["episodes"]]
+                        [
+                            condition,
+                            model,
+                            benchmark,
+                            metric,
+                            *figures,
+                            summary["episodes"],
+                            is_simulated,
+                        ]
                     )
             rows.append(cells)
     header = ["Condition", "Model", *(f"{METRICS[m][0]}, {benchmark}" for m, benchmark in columns)]
@@ -105,6 +117,6 @@ def paper_tables(summaries: Sequence[Summary]) -> dict[str, Table]:
     heard = sorted(name for name in names if name != "clean" and not PERTURBED.fullmatch(name))
     tables = {
         "table2": _table("Support rows removed or replaced.", summaries, ["clean", *smallest]),
-        "table3": _table("Speech recognition errors.", summaries, heard),
+        "table3": _table("Recognition errors and text noise.", summaries, heard),
     }
     return {name: table for name, table in tables.items() if table.rows}

@@ -54,5 +54,6 @@ def compare(
         "first": a.name,
         "second": b.name,
         "episodes": len(a.layout.episode_ids),
+        "simulated": [c for c in names if a.conditions[c].simulated],
         "conditions": {c: {name: compared(c, name) for name in metrics} for c in names},
     }

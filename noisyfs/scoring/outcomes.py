@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from noisyfs.core.utterance import Utterance
-from noisyfs.episodes.episode import Episode, slot_labels
+from noisyfs.episodes.episode import Episode
 from noisyfs.projection.values import kept_values
 
 Answer = tuple[str, tuple[str, ...]]  # an intent and tags
@@ -169,12 +168,3 @@ class Outcomes:
             }
             for label in sorted(gold | predicted)
         }
-
-
-def count_outcomes(
-    references: Sequence[Utterance], queries: Sequence[Utterance], answers: Sequence[Answer]
-) -> Counts:
-    """With no episodes, so that every slot is scored."""
-    scored = slot_labels(references)
-    clean, heard = (Episode("", 0, (), tuple(rows), scored) for rows in (references, queries))
-    return Outcomes([clean], [heard], answers).counts()

@@ -24,10 +24,16 @@ class ConditionScores:
     per_slot: dict[str, dict[str, float]]
     distinct_counts: list[list[int]]
     outcomes: list[int]  # for each query, an index into `distinct_counts`
+    simulated: bool = False  # whether its errors came from a channel
 
     @cached_property
     def counts(self) -> np.ndarray:
         return np.array(self.distinct_counts)[self.outcomes]
+
+
+def titled(condition: str, scores: dict[str, Any]) -> str:
+    """A condition's name for people to read, given its part of a summary."""
+    return f"{condition} (simulated)" if scores.get("simulated") else condition
 
 
 @dataclass
@@ -76,6 +82,7 @@ class Result:
                 name: {
                     "sha256": scored.sha256,
                     "normalised_wer": scored.normalised_wer,
+                    "simulated": scored.simulated,
                     **self.scores(name),
                     "per_intent": self.per_intent(name),
                     "per_slot": scored.per_slot,
@@ -99,15 +106,16 @@ class Result:
             raise NoisyfsError(f"{path} is not a result of `noisyfs evaluate` or `noisyfs score`")
         if document.get("format_version") != FORMAT_VERSION:
             raise NoisyfsError(f"{path} is in a newer format. Upgrade noisyfs.")
+        stored_fields = ConditionScores.__annotations__.keys()
         try:
             conditions = {
-                name: ConditionScores(*(scored[key] for key in ConditionScores.__annotations__))
+                name: ConditionScores(**{key: scored[key] for key in scored.keys() & stored_fields})
                 for name, scored in document["conditions"].items()
             }
             header = {key: document[key] for key in ("name", "model", "benchmark", "split")}
             layout = Layout(**document["layout"])
             return cls(**header, layout=layout, conditions=conditions, path=Path(path))
-        except (KeyError, TypeError) as error:
+        except (KeyError, TypeError, AttributeError) as error:
             raise NoisyfsError(f"{path} is damaged ({error!r})") from None
 
     def only(self, episode_ids: set[str]) -> "Result":

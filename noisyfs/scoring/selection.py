@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from noisyfs.benchmark.card import title_of
 from noisyfs.benchmark.folder import Benchmark
+from noisyfs.benchmark.manifest import is_simulated
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.episodes.episode import Episode
 from noisyfs.scoring.outcomes import Answer
@@ -48,6 +50,12 @@ class Selection:
     def conditions(self) -> list[str]:
         return [c for c in self.benchmark.conditions if self.split in self.benchmark.splits(c)]
 
+    def checked(self, conditions: Sequence[str] | None) -> list[str]:
+        """Those named, or else all, in the benchmark's order."""
+        for name in set(conditions or ()) - set(self.conditions):
+            self.benchmark.episodes(name, self.split)  # says what is there instead
+        return [name for name in self.conditions if not conditions or name in conditions]
+
     def _wer(self, condition: str) -> float | None:
         summary = self.benchmark.manifest["conditions"].get(condition, {}).get("summary", [])
         rows = (row for row in summary if (row["split"], row["side"]) == (self.split, "query"))
@@ -58,12 +66,11 @@ class Selection:
     ) -> Result:
         clean = self.episodes("clean")
         conditions = {
-            c: tally(
-                clean,
-                self.episodes(c),
-                answers[c],
-                self.benchmark.entry(c, self.split)["sha256"],
-                self._wer(c),
+            c: replace(
+                tally(clean, self.episodes(c), answers[c]),
+                sha256=self.benchmark.entry(c, self.split)["sha256"],
+                normalised_wer=self._wer(c),
+                simulated=is_simulated(self.benchmark.manifest, c),
             )
             for c in self.conditions
             if c in answers

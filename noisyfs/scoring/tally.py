@@ -47,12 +47,10 @@ def tally(
     clean: Sequence[Episode],
     episodes: Sequence[Episode],
     answers: Sequence[Sequence[Answer]],
-    sha256: str = "",
-    normalised_wer: float | None = None,
 ) -> ConditionScores:
     outcomes = Outcomes(clean, episodes, [answer for found in answers for answer in found])
     counts = np.stack(outcomes.counts(), axis=1).astype(np.int16)
     as_bytes = counts.view(f"V{counts[0].nbytes}")[:, 0]  # far quicker to sort than rows
     _, firsts, numbers = np.unique(as_bytes, return_index=True, return_inverse=True)
     distinct = counts[firsts].tolist()
-    return ConditionScores(sha256, normalised_wer, outcomes.per_slot(), distinct, numbers.tolist())
+    return ConditionScores("", None, outcomes.per_slot(), distinct, numbers.tolist())

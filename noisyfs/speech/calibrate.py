@@ -22,6 +22,11 @@ class _NotCachedError(Exception):
     pass
 
 
+def check_target_wer(target_wer: float) -> None:
+    if not 0 < target_wer < 100:
+        raise NoisyfsError("--target-wer is a percentage between 0 and 100")
+
+
 def at_snr(trip: RoundTrip, snr_db: float | None) -> RoundTrip:
     noise = None if snr_db is None else trip.acoustics.noise
     return replace(trip, acoustics=replace(trip.acoustics, noise=noise, snr_db=snr_db))
@@ -34,8 +39,7 @@ class SnrSearch:
     target_wer: float
 
     def __post_init__(self) -> None:
-        if not 0 < self.target_wer < 100:
-            raise NoisyfsError("--target-wer is a percentage between 0 and 100")
+        check_target_wer(self.target_wer)
         self._sample = Draws("calibration", self.trip.seed).sample(sorted(self.texts), SAMPLE_SIZE)
 
     def _takes(self, trip: RoundTrip) -> list[Take]:

@@ -109,7 +109,9 @@ class Speech:
                 minimum_billed_seconds=self.transcribe_minimum_s,
             )
             return Transcribe(self.s3_bucket, account=self._account, **options)
-        return _own_engine(self.asr, Recogniser, "whisper, ctc, transcribe")
+        if self.asr == "simulated":
+            raise NoisyfsError("this needs real speech; --asr simulated has no voices or audio")
+        return _own_engine(self.asr, Recogniser, "whisper, ctc, transcribe, simulated")
 
 
 def _own_engine(named: Any, kind: type, built_in: str) -> Any:

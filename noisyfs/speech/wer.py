@@ -1,7 +1,7 @@
 """Word error rates, on tokens and after Whisper's English normaliser."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import jiwer
@@ -13,6 +13,7 @@ from noisyfs.speech.speakable import speakable
 _normaliser = cache(EnglishTextNormalizer)
 
 
+@lru_cache(maxsize=50_000)
 def normalise(text: str) -> str:
     # The normaliser drops whatever is in brackets, but a user's brackets hold spoken words.
     return _normaliser()(speakable(text).replace("(", " ").replace(")", " "))
@@ -24,19 +25,23 @@ def align_words(reference: Sequence[str], hypothesis: Sequence[str]) -> jiwer.Wo
 
 def error_counts(reference: str, tokens: Sequence[str], hypothesis: str) -> dict[str, int]:
     """The error columns of a hypothesis row; `tokens` are the reference's."""
-    plain = align_words(tokens, tokenise(hypothesis))
+    substitutions, deletions, insertions = _edits(list(tokens), tokenise(hypothesis))
     words = normalise(reference).split()
-    normalised = align_words(words, normalise(hypothesis).split())
     return {
         "words": len(tokens),
-        "substitutions": plain.substitutions,
-        "deletions": plain.deletions,
-        "insertions": plain.insertions,
+        "substitutions": substitutions,
+        "deletions": deletions,
+        "insertions": insertions,
         "normalised_words": len(words),
-        "normalised_errors": normalised.substitutions
-        + normalised.deletions
-        + normalised.insertions,
+        "normalised_errors": sum(_edits(words, normalise(hypothesis).split())),
     }
+
+
+def _edits(reference: list[str], hypothesis: list[str]) -> tuple[int, int, int]:
+    if reference == hypothesis:
+        return 0, 0, 0
+    found = align_words(reference, hypothesis)
+    return found.substitutions, found.deletions, found.insertions
 
 
 def error_rates(rows: Iterable[Mapping[str, Any]]) -> dict[str, float]:

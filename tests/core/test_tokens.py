@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from noisyfs import NoisyfsError, Utterance, tokenise
 from noisyfs.core.hashing import Draws
 from noisyfs.core.tokens import locate, text_key
-from tests.support.builders import marked
+from tests.support.builders import legal_tags, marked
 
 TEXTS = st.text("abnstd'’ .,-&$%5:?İßé\u0301\n[]", max_size=30) | st.text(max_size=20)
 
@@ -63,3 +63,13 @@ def test_an_utterance_is_validated(tokens, tags, message):
 @given(st.integers(0, 50), st.integers())
 def test_a_stream_of_draws_is_a_permutation(size, seed):
     assert sorted(Draws(seed).stream(range(size))) == list(range(size))
+
+
+@given(st.text("ab1 .'&$st", max_size=14), st.data())
+def test_tagged_words_give_what_their_marked_text_gives(text, data):
+    tokens = tokenise(text)
+    tags = data.draw(legal_tags(len(tokens)))
+    pieces = Utterance("", text, tokens, tags, "any").pieces
+    direct = Utterance.from_words(tokens, tags, "any", text)
+    by_pieces = Utterance.from_pieces(pieces, "any")
+    assert (direct, direct.markup) == (by_pieces, by_pieces.markup)

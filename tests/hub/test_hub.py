@@ -10,23 +10,9 @@ from pyarrow import parquet
 
 import noisyfs
 from noisyfs.benchmark.manifest import row_hashes
-from noisyfs.hub import publish, pull
 from tests.support.builders import write, write_rows
-from tests.support.hub import FakeHub
-from tests.support.servers import serving
 
 REPO = "someone/bench"
-
-
-@pytest.fixture
-def hub(monkeypatch):
-    from huggingface_hub import HfApi
-
-    fake = FakeHub()
-    with serving(fake) as fake.url:
-        for module in (publish, pull):
-            monkeypatch.setattr(module, "HfApi", lambda: HfApi(endpoint=fake.url, token="hf_dummy"))
-        yield fake
 
 
 def hashes(folder):
@@ -137,6 +123,9 @@ def test_atis_is_withheld_from_the_public_and_restored_by_pull(hub, data, cli, e
     cli("build-asr --dataset atis --episodes 1 --seeds 0 --k-support 2 --k-query 1")
     needed = noisyfs.Benchmark.open().rows("asr_hypotheses")
     cli("build-asr --name own --hypotheses", write_rows("own.jsonl", needed))
+    for line in ("typo --on asr", "case --on own", "abbreviation --side both --rate 1"):
+        cli(f"perturb --mode {line}")
+    cli("build-asr --name fake --asr simulated")
     cli(f"publish {REPO} --public")
     repository = hub.repositories[REPO]
     for row in published_rows(repository):

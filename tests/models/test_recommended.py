@@ -8,6 +8,7 @@ from noisyfs.core.spans import spans_of, tags_of
 from noisyfs.models.recommended import model as recommended
 from noisyfs.models.recommended.metatrain import metatrain
 from noisyfs.models.recommended.practice import practice_corpus
+from noisyfs.models.recommended.scorer import Scorer
 from tests.support.builders import DEMO_TEST_ROWS, marked, read_rows, write
 
 SUPPORT, QUERIES = DEMO_TEST_ROWS[::4], DEMO_TEST_ROWS[1::4]
@@ -110,5 +111,7 @@ def test_conditions_scored_later_join_the_stored_result(bench, model):
 
 def test_meta_training_lowers_the_loss(model):
     group = {intent: rows[:16] for intent, rows in practice_corpus()["home"].items()}
-    _, losses = metatrain(model.embedder, dict.fromkeys("abc", group), steps=30)
+    losses = metatrain(
+        Scorer(noise_aware=True), model.embedder, dict.fromkeys("abc", group), steps=30
+    )
     assert sum(losses[-5:]) < 0.7 * sum(losses[:5])

@@ -1,32 +1,16 @@
 import json
 from pathlib import Path
 
-import numpy as np
 import yaml
 
 import noisyfs
 from noisyfs.core.tokens import text_key
 from tests.support.builders import DEMO_TEST_ROWS, marked
 from tests.support.models import Overlap
+from tests.support.speech import scripted
 
 MISHEARINGS = {"Reno": "Rino", "two": "2", "fifteen": "fifty", "Lima": "Lyon", "Jane": "James"}
-
-
-class Silence(noisyfs.Synthesiser):
-    settings = property(lambda _: {"engine": "silence"})
-
-    def speak(self, text, voice, rate):
-        return np.zeros(1600)
-
-
-class Scripted(noisyfs.Recogniser):
-    settings = property(lambda _: {"engine": "scripted"})
-
-    def recognise(self, clip):
-        return " ".join(MISHEARINGS.get(word, word) for word in clip.draft.split())
-
-
-SPEECH = noisyfs.Speech(tts=Silence(), asr=Scripted())
+SPEECH = scripted(MISHEARINGS)
 ROWS = [
     *(marked(f"fly me to [{city}](city) now", "fly") for city in ("Reno", "Lima", "Lyon", "Oslo")),
     *(

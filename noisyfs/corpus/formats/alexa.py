@@ -10,8 +10,18 @@ from noisyfs.corpus.corpus import Rows, SetAside
 from noisyfs.corpus.formats.templates import TemplateFiller, built_in_values
 
 
+def is_alexa(document: Any) -> bool:
+    return isinstance(document, dict) and bool(
+        document.keys() & {"interactionModel", "languageModel"}
+    )
+
+
+def language_model(document: dict[str, Any]) -> dict[str, Any]:
+    return document.get("interactionModel", document)["languageModel"]
+
+
 def alexa_rows(model: dict[str, Any], path: Path) -> Rows:
-    types = {kind["name"]: _values(kind) for kind in model.get("types") or []}
+    types = {kind["name"]: type_values(kind) for kind in model.get("types") or []}
     filler = TemplateFiller()
     for intent in model["intents"]:
         name, values = intent["name"], {}
@@ -38,7 +48,7 @@ def alexa_rows(model: dict[str, Any], path: Path) -> Rows:
         yield from filled
 
 
-def _values(kind: dict[str, Any]) -> list[tuple[str, str | None]]:
+def type_values(kind: dict[str, Any]) -> list[tuple[str, str | None]]:
     values: list[tuple[str, str | None]] = []
     for entry in kind.get("values") or []:
         value = entry["name"]["value"]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ TEXT = ("text", "utterance", "sentence", "query", "utt", "example", "phrase", "t
 SLURP_TEXT = ("annot_utt", "sentence_annotation")
 TOKENS = ("tokens", "words")
 TAGS = ("tags", "slot_labels", "slot_tags", "ner_tags", "bio", "slots")
+SPANS = ("entities", "slots", "spans")
 INTENT = ("intent", "intent_name", "label_text", "label", "category", "class")
 HEADER = (TEXT + SLURP_TEXT + TOKENS, INTENT)
 
@@ -72,7 +74,7 @@ def _utterance(record: Record) -> Utterance:
 
 
 def _entities(record: Record) -> list[Any]:
-    for name in ("entities", "slots", "spans"):
+    for name in SPANS:
         found = record.get(name)
         if found and isinstance(found, list) and isinstance(found[0], dict):
             return found
@@ -99,7 +101,7 @@ def _strings(record: Record, names: Sequence[str]) -> list[str]:
         if re.fullmatch(r"""\[\s*(['"].*)?\]""", value, re.DOTALL):
             return [re.sub(r"\\(.)", r"\1", item) for _, item in _LISTED_STRING.findall(value)]
         return value.split()
-    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+    if not isinstance(value, list) or set(map(type, value)) - {str}:
         raise NoisyfsError(f"{name} must be a list of strings, not {value!r:.60}")
     return value
 
@@ -107,7 +109,7 @@ def _strings(record: Record, names: Sequence[str]) -> list[str]:
 def _as_bio(tags: list[str], words: list[str], intent: str) -> list[str]:
     """Accept labels with no B- and I-, where a run of one label is one slot."""
     tags = normalise_tags(tags)
-    if any(is_tag(tag) and tag != "O" for tag in tags):
+    if any(map(is_tag, set(tags) - {"O"})):
         return tags
     bio = [tag if tag == "O" else f"I-{tag.removeprefix(f'{intent}/')}" for tag in tags]
     if "" in words and len(words) == len(bio):  # an empty word cannot open or close a slot
@@ -119,6 +121,11 @@ def _as_bio(tags: list[str], words: list[str], intent: str) -> list[str]:
 
 
 def normalise_tags(tags: Sequence[str]) -> list[str]:
+    return list(map(_normalised, tags))
+
+
+@lru_cache(maxsize=10_000)
+def _normalised(tag: str) -> str:
     """Mend the letter case of O, B- and I-, and read the IOBES and BILOU schemes as BIO."""
     prefixes = {"B-": "B-", "S-": "B-", "U-": "B-", "I-": "I-", "E-": "I-", "L-": "I-"}
-    return ["O" if tag == "o" else prefixes.get(tag[:2].upper(), tag[:2]) + tag[2:] for tag in tags]
+    return "O" if tag == "o" else prefixes.get(tag[:2].upper(), tag[:2]) + tag[2:]

@@ -10,7 +10,7 @@ from noisyfs.core.records import list_records
 from noisyfs.core.textfiles import mend_surrogates, read_json
 from noisyfs.core.utterance import Piece, Slot, Utterance
 from noisyfs.corpus.corpus import Rows
-from noisyfs.corpus.formats.alexa import alexa_rows
+from noisyfs.corpus.formats.alexa import alexa_rows, is_alexa, language_model
 from noisyfs.corpus.formats.columns import rows_from_records
 
 
@@ -31,9 +31,9 @@ def read_document(path: Path) -> Rows:
         yield from rows_from_records(list_records(document, path))
     elif not isinstance(document, dict):
         raise NoisyfsError(f"{path}: expected a JSON object or list")
-    elif document.keys() & {"interactionModel", "languageModel"}:
+    elif is_alexa(document):
         with expecting(path, "an Alexa interaction model"):
-            yield from alexa_rows(document.get("interactionModel", document)["languageModel"], path)
+            yield from alexa_rows(language_model(document), path)
     elif "rasa_nlu_data" in document:
         with expecting(path, "Rasa training data"):
             examples = document["rasa_nlu_data"]["common_examples"]

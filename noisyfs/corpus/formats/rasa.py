@@ -5,8 +5,8 @@ from pathlib import Path
 
 import yaml
 
-from noisyfs.core.errors import NoisyfsError, located
-from noisyfs.core.textfiles import MAX_DEPTH, check_document_size, place, read_lines
+from noisyfs.core.errors import NoisyfsError, first_line, located
+from noisyfs.core.textfiles import MAX_DEPTH, place, read_text
 from noisyfs.core.utterance import Piece, Utterance
 from noisyfs.corpus.corpus import Rows, SetAside
 from noisyfs.corpus.formats.markup import OverlappingSlotsError, parse_rasa
@@ -14,10 +14,9 @@ from noisyfs.corpus.formats.markup import OverlappingSlotsError, parse_rasa
 MAX_ALIASED_CHARACTERS = 10_000_000
 
 
-def read_rasa(path: Path) -> Rows:
-    """Works on YAML's nodes, which know their lines and leave an intent called `no` as text."""
-    check_document_size(path, path.stat().st_size)
-    content = "".join(f"{line}\n" for _, line in read_lines(path))
+def nlu_sections(path: Path) -> list[yaml.Node]:
+    """As YAML's nodes, which know their lines and leave an intent called `no` as text."""
+    content = read_text(path)
     try:
         _check_limits(content, path)
         documents = list(yaml.compose_all(content, Loader=yaml.CSafeLoader))
@@ -25,9 +24,25 @@ def read_rasa(path: Path) -> Rows:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise NoisyfsError(f"{place(path, line)}: not valid YAML ({error.problem})") from None
     except yaml.YAMLError as error:
-        raise NoisyfsError(f"{path}: not valid YAML ({str(error).splitlines()[0]})") from None
-    sections = [node for document in documents for name, node in _fields(document) if name == "nlu"]
-    blocks = [block for section in sections for block in _items(section, path)]
+        raise NoisyfsError(f"{path}: not valid YAML ({first_line(error)})") from None
+    return [node for document in documents for name, node in _fields(document) if name == "nlu"]
+
+
+def _blocks(path: Path) -> list[yaml.Node]:
+    return [block for section in nlu_sections(path) for block in _items(section, path)]
+
+
+def listed_values(path: Path) -> list[tuple[str, str]]:
+    """The wordings in lookup tables and synonym blocks, each with the value that it stands for."""
+    blocks = _blocks(path)
+    synonyms = _synonyms(blocks, path)
+    tables = [f for f in map(dict, map(_fields, blocks)) if f.keys() >= {"lookup", "examples"}]
+    entries = [entry.strip() for table in tables for _, entry in _examples(table["examples"], path)]
+    return [*((value, value) for value in (*entries, *synonyms.values())), *synonyms.items()]
+
+
+def read_rasa(path: Path) -> Rows:
+    blocks = _blocks(path)
     synonyms = _synonyms(blocks, path)
     for block in blocks:
         fields = _fields(block)

@@ -14,12 +14,21 @@ from noisyfs.core.utterance import Utterance
 from noisyfs.core.weights import checked_device, seeded
 from noisyfs.episodes.episode import Episode
 from noisyfs.models.base import BuiltInModel
-from noisyfs.models.baselines.network import Batch, Encoder, Labels, Logits, joint_loss, pack
+from noisyfs.models.baselines.network import (
+    Batch,
+    Encoder,
+    Labels,
+    Logits,
+    Targets,
+    joint_loss,
+    pack,
+)
 from noisyfs.models.embeddings.base import Tokens
 from noisyfs.models.interface import Prediction
 from noisyfs.models.settings import BaselineSettings
 
-Classifier = Callable[[PackedSequence], Logits]
+Classifier = Callable[[Sequence[Tokens]], Logits]
+_MOST_REMEMBERED = 20_000
 TEST_STEPS = 10
 
 
@@ -33,9 +42,10 @@ class Baseline(BuiltInModel):
         embedding_size = self.embedder.size
         with seeded(seed):
             self.encoder = Encoder(embedding_size, settings.hidden_size).to(self.device)
+        self._states: dict[Tokens, Tensor] = {}
 
     @abstractmethod
-    def adapt(self, support: Batch, labels: Labels) -> Classifier:
+    def adapt(self, support: Sequence[Utterance], labels: Labels) -> Classifier:
         """Adapt to a support set at test time, leaving the pre-trained encoder as it is."""
 
     @abstractmethod
@@ -46,27 +56,45 @@ class Baseline(BuiltInModel):
         """All that pre-training on these rows updates."""
         return nn.ModuleDict({"encoder": self.encoder})
 
+    def words(self, utterances: Sequence[Tokens]) -> PackedSequence:
+        return pack(self.embedder.embed(utterances), self.device)
+
+    def targets(self, rows: Sequence[Utterance], labels: Labels) -> Targets:
+        return Targets(*(target.to(self.device) for target in labels.targets(rows)))
+
     def batch(self, rows: Sequence[Utterance], labels: Labels) -> Batch:
-        words = pack(self.embedder.embed([row.tokens for row in rows]), self.device)
-        return Batch(words, *(target.to(self.device) for target in labels.targets(rows)))
+        return Batch(self.words([row.tokens for row in rows]), self.targets(rows, labels))
+
+    @torch.no_grad()
+    def frozen(self, utterances: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
+        """The encoder's output, worked out once for each utterance while its weights stand."""
+        if len(self._states) > _MOST_REMEMBERED:
+            self._states.clear()
+        if new := sorted(set(utterances) - self._states.keys()):
+            states = self.encoder(self.words(new))[1].split([max(len(t), 1) for t in new])
+            self._states |= zip(new, states, strict=True)
+        found = [self._states[tokens] for tokens in utterances]
+        return torch.stack([states.mean(dim=0) for states in found]), torch.cat(found)
 
     def batches(self, episode: Episode) -> tuple[Batch, Batch, Labels]:
         labels = Labels(episode.support)
         return self.batch(episode.support, labels), self.batch(episode.query, labels), labels
 
     def validation_loss(self, episode: Episode) -> Tensor:
-        support, query, labels = self.batches(episode)
-        classify = self.adapt(support, labels)
+        self._states.clear()  # training has moved the weights
+        labels = Labels(episode.support)
+        classify = self.adapt(episode.support, labels)
         with torch.no_grad():
-            return joint_loss(classify(query.words), query)
+            logits = classify([row.tokens for row in episode.query])
+        return joint_loss(logits, self.targets(episode.query, labels))
 
     def _fit(self) -> None:
         self._labels = Labels(self.support)
-        self._classify = self.adapt(self.batch(self.support, self._labels), self._labels)
+        self._classify = self.adapt(self.support, self._labels)
 
     def _predict(self, queries: list[Tokens]) -> list[Prediction]:
         with torch.no_grad():
-            logits = self._classify(pack(self.embedder.embed(queries), self.device))
+            logits = self._classify(queries)
         confidences, intents = logits.intents.softmax(dim=1).max(dim=1)
         slots = logits.slots.argmax(dim=1).split([max(len(tokens), 1) for tokens in queries])
         predictions = []
@@ -82,5 +110,6 @@ class Baseline(BuiltInModel):
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
         self.encoder.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
+        self._states.clear()
         if self.support:
             self._fit()

@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import torch
 from torch import nn
-from torch.nn.utils.rnn import pad_packed_sequence
 
 from noisyfs.core.hashing import Draws
 from noisyfs.core.utterance import Utterance
 from noisyfs.episodes.episode import Episode
 from noisyfs.models.baselines.base import TEST_STEPS, Baseline, Classifier
-from noisyfs.models.baselines.network import Batch, Heads, Labels, descend, joint_loss
+from noisyfs.models.baselines.network import Heads, Labels, descend, joint_loss
 
 _BATCH_SIZE = 512
 
@@ -28,29 +27,18 @@ class Finetune(Baseline):
         reported = 0
         for start in range(0, len(rows), _BATCH_SIZE):
             batch = self.batch(rows[start : start + _BATCH_SIZE], self._all_labels)
-            joint_loss(self._heads(*self.encoder(batch.words)), batch).backward()
-            used = len(episodes) * (start + len(batch.intents)) // len(rows)
+            joint_loss(self._heads(*self.encoder(batch.words)), batch.targets).backward()
+            used = len(episodes) * (start + len(batch.targets.intents)) // len(rows)
             yield used - reported
             reported = used
 
-    def adapt(self, support: Batch, labels: Labels) -> Classifier:
+    def adapt(self, support: Sequence[Utterance], labels: Labels) -> Classifier:
         """The paper counts a pass over the support as a step; here a pass goes row by row."""
-        with torch.no_grad():
-            utterances, tokens = self.encoder(support.words)
-        lengths = pad_packed_sequence(support.words)[1].tolist()
-        parts = (
-            utterances.split(1),
-            tokens.split(lengths),
-            support.intents.split(1),
-            support.slots.split(lengths),
-        )
-        rows = list(zip(*parts, strict=True))
+        self.frozen([row.tokens for row in support])  # in one batch
+        rows = [(self.frozen([row.tokens]), self.targets([row], labels)) for row in support]
         heads = Heads(self.encoder.output_size, labels).to(self.device)
         optimiser = torch.optim.Adam(heads.parameters(), self.learning_rate, fused=True)
         for step in range(TEST_STEPS):
-            for utterance, words, intent, slots in Draws("adapt", step).stream(rows):
-                descend(
-                    optimiser,
-                    joint_loss(heads(utterance, words), Batch(support.words, intent, slots)),
-                )
-        return lambda words: heads(*self.encoder(words))
+            for encoded, targets in Draws("adapt", step).stream(rows):
+                descend(optimiser, joint_loss(heads(*encoded), targets))
+        return lambda queries: heads(*self.frozen(queries))

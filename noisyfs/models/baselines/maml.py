@@ -5,6 +5,7 @@ from copy import deepcopy
 
 import torch
 
+from noisyfs.core.utterance import Utterance
 from noisyfs.episodes.episode import Episode
 from noisyfs.models.baselines.base import TEST_STEPS, Baseline, Classifier
 from noisyfs.models.baselines.network import Batch, Encoder, Heads, Labels, descend, joint_loss
@@ -22,18 +23,18 @@ class MAML(Baseline):
         parameters = [*encoder.parameters(), *heads.parameters()]
         optimiser = torch.optim.Adam(parameters, _INNER_RATE, fused=True)
         for _ in range(steps):
-            descend(optimiser, joint_loss(heads(*encoder(support.words)), support))
+            descend(optimiser, joint_loss(heads(*encoder(support.words)), support.targets))
         return encoder, heads
 
-    def adapt(self, support: Batch, labels: Labels) -> Classifier:
-        encoder, heads = self._finetuned(support, labels, TEST_STEPS)
-        return lambda words: heads(*encoder(words))
+    def adapt(self, support: Sequence[Utterance], labels: Labels) -> Classifier:
+        encoder, heads = self._finetuned(self.batch(support, labels), labels, TEST_STEPS)
+        return lambda queries: heads(*encoder(self.words(queries)))
 
     def gradients(self, episodes: Sequence[Episode]) -> Iterator[int]:
         for episode in episodes:
             support, query, labels = self.batches(episode)
             encoder, heads = self._finetuned(support, labels, _INNER_STEPS)
-            loss = joint_loss(heads(*encoder(query.words)), query)
+            loss = joint_loss(heads(*encoder(query.words)), query.targets)
             # First order: the gradient at the adapted weights is applied to the initial ones.
             adapted = torch.autograd.grad(loss, list(encoder.parameters()))
             for parameter, gradient in zip(self.encoder.parameters(), adapted, strict=True):

@@ -1,7 +1,6 @@
 """What the baselines share: a BiLSTM over frozen embeddings, label sets and the joint loss."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -40,17 +39,20 @@ class Labels:
         return torch.tensor([self.intents.index(row.intent) for row in rows]), torch.tensor(slots)
 
 
-@dataclass(frozen=True)
-class Batch:
-    words: PackedSequence
+class Targets(NamedTuple):
     intents: Tensor
     slots: Tensor
 
 
+class Batch(NamedTuple):
+    words: PackedSequence
+    targets: Targets
+
+
 def pack(vectors: Iterable[np.ndarray], device: torch.device) -> PackedSequence:
     """Take an embedder's matrices, whose first row stands for the whole utterance."""
-    words = [torch.from_numpy(matrix[1:] if len(matrix) > 1 else 0 * matrix) for matrix in vectors]
-    return pack_sequence([matrix.to(device) for matrix in words], enforce_sorted=False)
+    words = [torch.tensor(matrix[1:] if len(matrix) > 1 else 0 * matrix) for matrix in vectors]
+    return pack_sequence([matrix.to(device).float() for matrix in words], enforce_sorted=False)
 
 
 class Encoder(nn.Module):
@@ -89,10 +91,10 @@ class Heads(nn.Module):
         return Logits(self.intents(utterances), self.slots(tokens))
 
 
-def joint_loss(logits: Logits, batch: Batch) -> Tensor:
+def joint_loss(logits: Logits, targets: Targets) -> Tensor:
     """The mean negative log-likelihood of the intents, plus that of the slot labels."""
     loss = nn.functional.cross_entropy
-    return loss(logits.intents, batch.intents) + loss(logits.slots, batch.slots).nan_to_num()
+    return loss(logits.intents, targets.intents) + loss(logits.slots, targets.slots).nan_to_num()
 
 
 def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:

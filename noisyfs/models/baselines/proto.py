@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import PackedSequence
 
+from noisyfs.core.utterance import Utterance
 from noisyfs.episodes.episode import Episode
 from noisyfs.models.baselines.base import Baseline, Classifier
-from noisyfs.models.baselines.network import Batch, Labels, Logits, joint_loss
+from noisyfs.models.baselines.network import Labels, Logits, joint_loss
 
 
 def _prototypes(vectors: Tensor, classes: Tensor) -> Tensor:
@@ -23,22 +23,15 @@ def _closeness(vectors: Tensor, prototypes: Tensor) -> Tensor:
 
 
 class Proto(Baseline):
-    def _classifier(self, support: Batch) -> Classifier:
-        prototypes = list(
-            map(_prototypes, self.encoder(support.words), (support.intents, support.slots))
-        )
-
-        def classify(words: PackedSequence) -> Logits:
-            return Logits(*map(_closeness, self.encoder(words), prototypes))
-
-        return classify
-
-    def adapt(self, support: Batch, labels: Labels) -> Classifier:
-        with torch.no_grad():
-            return self._classifier(support)
+    def adapt(self, support: Sequence[Utterance], labels: Labels) -> Classifier:
+        encoded = self.frozen([row.tokens for row in support])
+        prototypes = list(map(_prototypes, encoded, self.targets(support, labels)))
+        return lambda queries: Logits(*map(_closeness, self.frozen(queries), prototypes))
 
     def gradients(self, episodes: Sequence[Episode]) -> Iterator[int]:
         for episode in episodes:
             support, query, _ = self.batches(episode)
-            joint_loss(self._classifier(support)(query.words), query).backward()
+            prototypes = map(_prototypes, self.encoder(support.words), support.targets)
+            logits = Logits(*map(_closeness, self.encoder(query.words), prototypes))
+            joint_loss(logits, query.targets).backward()
             yield 1

@@ -39,8 +39,9 @@ class Embedder(ABC):
         return self.embed([("a",)])[0].shape[1]
 
     def embed(self, utterances: Sequence[Tokens]) -> list[np.ndarray]:
+        """In half precision, as they are kept: torch widens them far faster than NumPy."""
         self.embed_in_bulk(utterances)
-        return [np.asarray(self._fetch(tokens), np.float32) for tokens in utterances]
+        return list(map(self._fetch, utterances))
 
     def _fetch(self, tokens: Tokens) -> np.ndarray:
         vectors = self._recall(tokens)

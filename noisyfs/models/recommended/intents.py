@@ -19,12 +19,19 @@ _CHUNK = 256
 
 
 class IntentClassifier:
-    def __init__(self, embedder: Embedder, rows: Sequence[Utterance], label_names: bool) -> None:
+    def __init__(
+        self,
+        embedder: Embedder,
+        written: Sequence[Utterance],
+        heard: Sequence[Utterance],
+        label_names: bool,
+    ) -> None:
+        rows = [*written, *heard]
         self._embedder = embedder
         self.intents = sorted({row.intent for row in rows})
         utterances = [row.tokens for row in rows]
         targets = [self.intents.index(row.intent) for row in rows]
-        self._fit_slot_detector(rows[:: -(-len(rows) // _CHUNK)])
+        self._fit_slot_detector(written[:: -(-len(written) // _CHUNK)])
         if label_names:  # each name is one more example of its intent
             utterances += without_shared_prefix(list(map(label_words, self.intents)))
             targets += range(len(self.intents))

@@ -1,32 +1,36 @@
-"""Trains the shipped scorer through the ridge solve, as in R2-D2 (Bertinetto et al. 2019).
+"""Trains the shipped scorers through the ridge solve, as in R2-D2 (Bertinetto et al. 2019).
 
     python -m noisyfs.models.recommended.metatrain
 
-It sees only the model-written practice grammar.
+They see only the model-written practice grammar, and the default channel's variants of it.
 """
 
 import random
 from collections.abc import Sequence
+from copy import deepcopy
 
 import torch
 from safetensors.torch import save
 from torch import Tensor
 from torch.nn.functional import pad
 
+from noisyfs.channel.model import Channel
+from noisyfs.channel.variants import variant
 from noisyfs.core.files import write_file
 from noisyfs.core.progress import progress
 from noisyfs.core.utterance import Utterance
 from noisyfs.models.embeddings.base import Embedder
 from noisyfs.models.embeddings.transformer import TransformerEmbedder
 from noisyfs.models.recommended.practice import Groups, practice_corpus, practice_episode
-from noisyfs.models.recommended.scorer import WEIGHTS, Scorer
+from noisyfs.models.recommended.scorer import Scorer, weights_file
 from noisyfs.models.recommended.tagger import Tagger
 from noisyfs.models.recommended.words import LAYERS, Words
 from noisyfs.models.settings import RecommendedSettings
 
-STEPS = 600
+STEPS, NOISY_STEPS = 600, 300
 _WARM_UP_STEPS = 10
 _SHARE_WITH_NAMES = 0.8
+_SHARE_MISHEARD, _QUERY_STRENGTH = 0.7, 2.0
 
 
 def episode_loss(
@@ -62,11 +66,22 @@ def episode_loss(
     return (totals[:, 0].log().sum() - score[is_gold].sum()) / len(query)
 
 
-def metatrain(embedder: Embedder, groups: Groups, steps: int = STEPS) -> tuple[Scorer, list[float]]:
-    torch.manual_seed(0)
-    scorer, chance = Scorer(), random.Random(0)
+def _noisy_queries(rows: Sequence[Utterance], chance: random.Random) -> list[Utterance]:
+    heard = (_noisy(row) if chance.random() < _SHARE_MISHEARD else row for row in rows)
+    return [row for row in heard if row.tokens]
+
+
+def _noisy(row: Utterance) -> Utterance:
+    return variant(Channel.load(), row, seed=1, strength=_QUERY_STRENGTH)
+
+
+def metatrain(
+    scorer: Scorer, embedder: Embedder, groups: Groups, steps: int = STEPS
+) -> list[float]:
+    """Train `scorer` in place, and return each step's loss."""
+    chance = random.Random(int(scorer.noise_aware))
     losses: list[float] = []
-    networks = scorer.direct, scorer.hidden, scorer.probes
+    networks = (child for child in scorer.children() if child is not scorer.projection)
     optimiser = torch.optim.Adam(
         [
             {"params": scorer.projection.parameters(), "lr": 0.001},
@@ -80,6 +95,8 @@ def metatrain(embedder: Embedder, groups: Groups, steps: int = STEPS) -> tuple[S
     with progress("Meta-training", steps) as advance:
         while len(losses) < steps:
             support, query = practice_episode(groups, chance)
+            if scorer.noise_aware:
+                query = _noisy_queries(query, chance)
             if any(row.spans for row in support):
                 loss = episode_loss(
                     scorer, embedder, support, query, chance.random() < _SHARE_WITH_NAMES
@@ -91,15 +108,29 @@ def metatrain(embedder: Embedder, groups: Groups, steps: int = STEPS) -> tuple[S
                 schedule.step()
                 losses.append(loss.item())
                 advance(1)
-    return scorer, losses
+    return losses
 
 
 def main() -> None:
     embedder = TransformerEmbedder(RecommendedSettings.encoder, LAYERS)
     groups = practice_corpus()
-    embedder.prepare(r.tokens for group in groups.values() for rows in group.values() for r in rows)
-    scorer, _ = metatrain(embedder, groups)
-    write_file(WEIGHTS, save({name: weight.half() for name, weight in scorer.state_dict().items()}))
+    rows = [row for group in groups.values() for rows in group.values() for row in rows]
+    embedder.prepare(version.tokens for row in rows for version in (row, _noisy(row)))
+    torch.manual_seed(0)
+    metatrain(plain := Scorer(), embedder, groups)
+    _ship(plain.state_dict(), noise_aware=False)
+
+    torch.manual_seed(0)
+    scorer = Scorer(noise_aware=True)
+    scorer.load_state_dict(Scorer.shipped(noise_aware=False).state_dict(), strict=False)
+    start = deepcopy(scorer.state_dict())
+    metatrain(scorer, embedder, groups, NOISY_STEPS)
+    # Halfway there beats either end, on clean and on heard validation queries.
+    _ship({name: (start[name] + end) / 2 for name, end in scorer.state_dict().items()}, True)
+
+
+def _ship(weights: dict[str, Tensor], noise_aware: bool) -> None:
+    write_file(weights_file(noise_aware), save({name: w.half() for name, w in weights.items()}))
 
 
 if __name__ == "__main__":

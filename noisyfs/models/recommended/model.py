@@ -1,17 +1,21 @@
 """The recommended model."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache, lru_cache
 from itertools import accumulate, islice, takewhile
+from typing import Any
 
-import numpy as np
 import torch
 
+from noisyfs.channel.model import Channel
+from noisyfs.channel.variants import variant
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.groups import grouped, in_turn
 from noisyfs.core.hashing import Draws
 from noisyfs.core.progress import note
+from noisyfs.core.tokens import fold
 from noisyfs.core.utterance import Utterance
 from noisyfs.core.weights import Weights
 from noisyfs.models.base import BuiltInModel
@@ -22,12 +26,14 @@ from noisyfs.models.recommended.decode import decode
 from noisyfs.models.recommended.intents import IntentClassifier
 from noisyfs.models.recommended.scorer import Scorer
 from noisyfs.models.recommended.tagger import Tagger
-from noisyfs.models.recommended.words import LAYERS, Words
+from noisyfs.models.recommended.words import LAYERS, Words, label_words
 from noisyfs.models.settings import RecommendedSettings
 
 # A ridge solve is cubic in its rows, so a large corpus is sampled and tagged intent by intent.
 MAX_ROWS = 6_000
 _TAGGER_TOKENS, _TOKENS_WITH_BORROWED = 2_500, 1_000
+_MOST_VARIANTS, _VARIANT_STRENGTH = 500, 2.0
+_VARIANTS = "variants.json"
 _QUERIES_AT_ONCE, _TAGGED_AT_ONCE = 2_048, 64
 
 _scorer = cache(Scorer.shipped)
@@ -44,13 +50,31 @@ class Recommended(BuiltInModel):
             )
         super().__init__(settings, TransformerEmbedder(settings.encoder, LAYERS, device))
 
-    @torch.inference_mode()
+    def _variants(self, rows: Iterable[Utterance]) -> list[Utterance]:
+        """For the intents alone: among the tagger's rows they made it worse."""
+        if not self.settings.noise_aware:
+            return []
+        pairs = ((row, _variant(row)) for row in rows)
+        return [heard for row, heard in pairs if heard.tokens not in ((), row.tokens)]
+
+    def prepare(self, support: Iterable[Utterance], queries: Iterable[Utterance]) -> None:
+        rows = _folded(support)
+        super().prepare(rows + self._variants(rows), _folded(queries))
+
     def _fit(self) -> None:
-        self._rows = _evenly_ordered(self.support)[:MAX_ROWS]
+        self._rows = _chosen(self.support)
+        self._heard = self._variants(self._rows[:_MOST_VARIANTS])
         if len(self._rows) == MAX_ROWS:
             note(f"Learning from {MAX_ROWS:,} of {len(self.support):,} rows, evenly by intent.")
-        self.embedder.embed_in_bulk([row.tokens for row in self._rows])
-        self._intents = IntentClassifier(self.embedder, self._rows, self.settings.label_names)
+        self._solve()
+
+    @torch.inference_mode()
+    def _solve(self) -> None:
+        rows, label_names = self._rows + self._heard, self.settings.label_names
+        labels = {name for row in rows for name in (row.intent, *(s.label for s in row.spans))}
+        names = map(label_words, labels if label_names else ())
+        self.embedder.embed_in_bulk([*(row.tokens for row in rows), *names])
+        self._intents = IntentClassifier(self.embedder, self._rows, self._heard, label_names)
         self._has_slots = {row.intent for row in self._rows if row.spans}
         self._is_small = sum(len(row.tokens) for row in self._rows) <= _TAGGER_TOKENS
         self._taggers: dict[str | None, Tagger] = {}
@@ -59,11 +83,12 @@ class Recommended(BuiltInModel):
         if intent not in self._taggers:
             rows = self._rows if intent is None else _rows_for(intent, self._rows)
             self._taggers[intent] = Tagger(
-                _scorer(), self.embedder, rows, self.settings.label_names
+                _scorer(self.settings.noise_aware), self.embedder, rows, self.settings.label_names
             )
         return self._taggers[intent]
 
     def _predict(self, queries: list[Tokens]) -> list[Prediction]:
+        queries = list(map(_lower, queries))
         starts = range(0, len(queries), _QUERIES_AT_ONCE)
         return [p for n in starts for p in self._predict_some(queries[n : n + _QUERIES_AT_ONCE])]
 
@@ -86,26 +111,44 @@ class Recommended(BuiltInModel):
                     tags[index] = found
         return list(map(Prediction, intents, tags, confidences.tolist()))
 
-    def state(self) -> dict[str, np.ndarray]:
-        """The support's embeddings: all that is slow to work out again."""
-        return (
-            {"embeddings": self.embedder.dump([r.tokens for r in self._rows])}
-            if self.support
-            else {}
-        )
+    def state(self) -> dict[str, Any]:
+        """The variants, and the embeddings: all that is slow to work out again."""
+        if not self.support:
+            return {}
+        embeddings = self.embedder.dump([row.tokens for row in self._rows + self._heard])
+        return {"embeddings": embeddings, _VARIANTS: [row.to_row() for row in self._heard]}
 
-    def restore(self, state: dict[str, np.ndarray]) -> None:
+    def restore(self, state: dict[str, Any]) -> None:
         if self.support:
-            rows = _evenly_ordered(self.support)[:MAX_ROWS]
+            self._rows = _chosen(self.support)
+            self._heard = [Utterance(**row) for row in state.get(_VARIANTS, ())]
+            rows = self._rows + self._heard
             self.embedder.preload([row.tokens for row in rows], state["embeddings"])
-            self._fit()
+            self._solve()
 
 
-def _evenly_ordered(rows: Sequence[Utterance]) -> list[Utterance]:
+@lru_cache(maxsize=20_000)
+def _variant(row: Utterance) -> Utterance:
+    return variant(Channel.load(), row, 0, _VARIANT_STRENGTH)
+
+
+def _folded(rows: Iterable[Utterance]) -> list[Utterance]:
+    return [
+        row if (tokens := _lower(row.tokens)) == row.tokens else replace(row, tokens=tokens)
+        for row in rows
+    ]
+
+
+def _lower(tokens: Tokens) -> Tokens:
+    return tuple(map(fold, tokens))
+
+
+def _chosen(rows: Sequence[Utterance]) -> list[Utterance]:
     """Distinct rows, one of each intent in turn, in an order that only their content decides."""
-    distinct = {(row.intent, row.tokens, row.tags): row for row in rows}
+    distinct = {(row.intent, row.tokens, row.tags): row for row in _folded(rows)}
     by_intent = grouped((distinct[key] for key in sorted(distinct)), lambda row: row.intent)
-    return list(in_turn(Draws("support").stream(group) for group in by_intent.values()))
+    dealt = in_turn(Draws("support").stream(group) for group in by_intent.values())
+    return list(islice(dealt, MAX_ROWS))
 
 
 def _within(rows: list[Utterance], tokens: int) -> list[Utterance]:

@@ -13,12 +13,18 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 
 from noisyfs.core.weights import seeded
+from noisyfs.models.recommended.sounds import likeness
 from noisyfs.models.recommended.words import LAYER_SIZE, LAYERS, Words
 
-WEIGHTS = Path(__file__).with_name("scorer.safetensors")
 TYPE, OPEN, CLOSE, SPAN = range(4)  # the ridge heads
 SPAN_VIEWS = 5  # the whole span, its first and last token, and the one on either side
 _PROJECTION, _PROBES, _EVIDENCE, _HIDDEN, _DROPOUT = 384, 4, 30, 48, 0.4
+SOUND_EVIDENCE = 6
+_VIEWS_OF_RIVALS, _RIVALS_HIDDEN = 6, 24
+
+
+def weights_file(noise_aware: bool) -> Path:
+    return Path(__file__).with_name(f"scorer{'-noise-aware' * noise_aware}.safetensors")
 
 
 class Described(NamedTuple):
@@ -30,8 +36,10 @@ class Described(NamedTuple):
 
 
 class Scorer(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, noise_aware: bool = False) -> None:
+        """A noise-aware one also compares words by their sound, and a span with its rivals."""
         super().__init__()
+        self.noise_aware = noise_aware
         self.projection = nn.Linear(len(LAYERS) * LAYER_SIZE, _PROJECTION, bias=False)
         self.probes = nn.Linear(_PROJECTION, SPAN_VIEWS * _PROBES)
         # These are logarithms. Training starts from plain ridge on a token and its neighbours.
@@ -51,12 +59,20 @@ class Scorer(nn.Module):
         with torch.no_grad():
             self.direct.weight.zero_()[0, :3] = torch.tensor([1.0, 0.6, 0.6])
             self.direct.bias.fill_(-5)
+        if noise_aware:  # each part starts with next to no effect
+            self.sound_blends = nn.Parameter(torch.full((2, 1), -1.5))
+            self.by_sound = nn.Linear(SOUND_EVIDENCE, 1 + _HIDDEN, bias=False)
+            self.against_rivals = nn.Sequential(
+                nn.Linear(_VIEWS_OF_RIVALS, _RIVALS_HIDDEN), nn.GELU(), nn.Linear(_RIVALS_HIDDEN, 1)
+            )
+            for parameter in (self.by_sound.weight, *self.against_rivals[-1].parameters()):
+                nn.init.zeros_(parameter)
 
     @classmethod
-    def shipped(cls) -> "Scorer":
+    def shipped(cls, noise_aware: bool) -> "Scorer":
         with seeded(0):
-            scorer = cls()
-        scorer.load_state_dict(load_file(WEIGHTS))
+            scorer = cls(noise_aware)
+        scorer.load_state_dict(load_file(weights_file(noise_aware)))
         return scorer.eval().requires_grad_(False)
 
     def project(self, directions: Tensor) -> Tensor:
@@ -72,7 +88,11 @@ class Scorer(nn.Module):
             rows.projected @ support.projected.T,
             (rows.identity[:, None] == support.identity).float(),
         ]
-        token, context = torch.tensordot(self.blends.softmax(1), torch.stack(similarities), dims=1)
+        blends: Tensor = self.blends
+        if self.noise_aware:
+            similarities.append(likeness(rows.words.sounds, support.words.sounds))
+            blends = torch.cat([blends, self.sound_blends], dim=1)
+        token, context = torch.tensordot(blends.softmax(1), torch.stack(similarities), dims=1)
         context = pad(context, (0, 1, 0, 1))
         context[-1, -1] = 0.5  # the edge of one utterance is somewhat like that of another
         left = context.index_select(0, rows.words.left).index_select(1, support.words.left)
@@ -84,6 +104,26 @@ class Scorer(nn.Module):
         bonus = self.same_intent.exp()[:, None, None] * (rows.intent[:, None] == support.intent)
         return torch.tensordot(self.terms.exp(), terms, dims=1) * (1 + bonus)
 
-    def forward(self, evidence: Tensor, probed: Tensor) -> Tensor:
+    def forward(self, evidence: Tensor, probed: Tensor, sound_evidence: Tensor | None) -> Tensor:
         """The log odds of each labelled span, against leaving its tokens out of every slot."""
-        return (self.direct(evidence) + 3 * self.hidden(torch.cat([evidence, probed], dim=1)))[:, 0]
+        direct, inner = self.direct(evidence), self.hidden[0](torch.cat([evidence, probed], dim=1))
+        if sound_evidence is not None:
+            extra = self.by_sound(sound_evidence)
+            direct, inner = direct + extra[:, :1], inner + extra[:, 1:]
+        return (direct + 3 * self.hidden[1:](inner))[:, 0]
+
+    def reconsider(self, score: Tensor, slot: Tensor, place: Tensor, uses: Tensor) -> Tensor:
+        """A garbled value looks like nothing, but may be the best for a slot that is seldom absent.
+
+        `slot` is equal for one label in one utterance, and `place` for one span.
+        """
+        own = score.clamp(min=-12)
+
+        def best(groups: Tensor) -> Tensor:
+            top = own.new_full((int(groups.max()) + 1,), -12)
+            return top.scatter_reduce(0, groups, own, "amax")[groups]
+
+        of_slot, of_place = best(slot), best(place)
+        scores = torch.stack([own, of_slot, of_slot - own, of_place - own], dim=1) / 4
+        views = torch.cat([scores, torch.stack([uses, uses.log() / 2], dim=1)], dim=1)
+        return score + 3 * self.against_rivals(views)[:, 0]

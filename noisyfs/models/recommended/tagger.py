@@ -8,9 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot, pad
 
+from noisyfs.channel.vocabulary import commonness
 from noisyfs.core.utterance import Utterance
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.recommended.scorer import CLOSE, OPEN, SPAN, SPAN_VIEWS, TYPE, Described, Scorer
+from noisyfs.models.recommended.sounds import likeness, sound_key
 from noisyfs.models.recommended.words import Words, label_words, solve_ridge
 
 _LONGEST_SPAN = 10  # unless the support has a longer one
@@ -152,7 +154,12 @@ class Tagger:
         whole, *views = self._scorer.probes(4 * rows.projected).chunk(SPAN_VIEWS, dim=1)
         places = spans.first, spans.last, spans.before, spans.after
         probed = torch.cat([spans.mean(whole), *map(_at, views, places)], dim=1)
-        score = self._scorer(torch.cat(evidence, dim=1), probed.index_select(0, span))
+        is_aware = self._scorer.noise_aware
+        by_sound = self._sound_evidence(words, spans, span, label) if is_aware else None
+        score = self._scorer(torch.cat(evidence, dim=1), probed.index_select(0, span), by_sound)
+        if is_aware and len(score):
+            slot = words.utterance[spans.first[span]] * len(self.labels) + label
+            score = self._scorer.reconsider(score, slot, span, self._uses[intent[span], label])
         return Candidates(spans.first[span], spans.last[span], label, score)
 
     def _token_evidence(self, kernels: Tensor, spans: _Spans) -> Tensor:
@@ -185,3 +192,17 @@ class Tagger:
             for label in self._labels_of.get(tuple(words.tokens[first : last + 1]), ()):
                 known[row, label] = 1
         return known
+
+    def _sound_evidence(self, words: Words, spans: _Spans, span: Tensor, label: Tensor) -> Tensor:
+        """How like a known value each candidate sounds, and how rare its words are."""
+        edges = zip(spans.first.tolist(), spans.last.tolist(), strict=True)
+        heard = ["".join(words.sounds[first : last + 1]) for first, last in edges]
+        known = [(value, n) for value, labels in self._labels_of.items() for n in labels]
+        alike = likeness(heard, ["".join(map(sound_key, value)) for value, _ in known])
+        owners = torch.tensor([n for _, n in known]).expand_as(alike)
+        nearest = torch.zeros(len(heard), len(self.labels)).scatter_reduce(1, owners, alike, "amax")
+        rarity = torch.tensor([[1 - commonness(token) / 4] for token in words.tokens]).relu()
+        rare = [spans.mean(rarity), _at(rarity, spans.before), _at(rarity, spans.after)]
+        own = nearest[span, label]
+        by_value = [own, own * (1 - self._variety[label]), nearest.amax(dim=1)[span]]
+        return 3 * torch.cat([torch.stack(by_value, dim=1), torch.cat(rare, dim=1)[span]], dim=1)

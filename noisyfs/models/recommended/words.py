@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch.nn.functional import normalize
 
 from noisyfs.core.tokens import tokenise
 from noisyfs.models.embeddings.base import Embedder, Tokens
+from noisyfs.models.recommended.sounds import sound_key
 
 LAYERS = (4, 8, 12)
 LAYER_SIZE = 768
@@ -44,6 +46,10 @@ class Words:
         self.left = torch.where(self.position > 0, index - 1, len(index))
         self.right = torch.where(self.remaining > 1, index + 1, len(index))
 
+    @cached_property
+    def sounds(self) -> list[str]:
+        return list(map(sound_key, self.tokens))
+
     def centre(self) -> Tensor:
         return self.vectors.sum(dim=0) / max(len(self.tokens), 1)
 
@@ -53,7 +59,7 @@ class Words:
 
 
 def _by_layer(vectors: np.ndarray) -> Tensor:
-    return torch.from_numpy(vectors).unflatten(1, (len(LAYERS), LAYER_SIZE))
+    return torch.from_numpy(vectors).float().unflatten(1, (len(LAYERS), LAYER_SIZE))
 
 
 def solve_ridge(kernel: Tensor, targets: Tensor, ridge: Tensor | float) -> Tensor:

@@ -1,0 +1,1 @@
+"""Training data with the ways in which it is misheard added."""

@@ -1,0 +1,128 @@
+"""Gathers what each of the poster's systems learns from."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from noisyfs.benchmark.hearing import Hearing
+from noisyfs.channel.model import SIMULATED
+from noisyfs.core.errors import NoisyfsError, located
+from noisyfs.core.progress import note
+from noisyfs.core.records import JSON_SUFFIXES, find_header, is_json_lines, read_records, text_field
+from noisyfs.core.textfiles import filled_lines, mend_surrogates, place
+from noisyfs.core.tokens import tokenise
+from noisyfs.core.utterance import MAX_CHARACTERS, Utterance
+from noisyfs.corpus.corpus import Reader
+from noisyfs.corpus.formats.columns import TEXT
+from noisyfs.corpus.read import Dataset, load_corpus
+from noisyfs.models.embeddings.base import Tokens
+from noisyfs.models.settings import AdaptSettings
+from noisyfs.projection.project import check_aligner
+from noisyfs.speech.options import Speech
+
+if TYPE_CHECKING:
+    from noisyfs.models.adaptation.model import AdaptedTagger
+
+Texts = str | Path | Sequence[str]  # a file, or the texts themselves
+_HEARD_COLUMNS = ("hypothesis", "asr", "asr_output", *TEXT, "transcript")
+_SAID_COLUMNS = ("reference", "transcript", *TEXT)
+_NEEDS = {
+    "transcripts": None,
+    "oracle-asr": "--labelled-asr",
+    "oracle-both": "--labelled-asr",
+}
+
+
+def adapt(
+    corpus: Dataset,
+    asr_output: Texts | None = None,
+    *,
+    transcripts: Texts | None = None,
+    labelled_asr: Dataset | None = None,
+    aligner: str = "sound",
+    reader: Reader | str | None = None,
+    device: str = "cpu",
+    **options: Any,
+) -> "AdaptedTagger":
+    """Train on a labelled corpus and unlabelled ASR output. `options` are `AdaptSettings`'s.
+
+    `transcripts` are unlabelled ones; the corpus's own are always used as well.
+    """
+    settings = AdaptSettings(**{name: v for name, v in options.items() if v is not None})
+    check_aligner(aligner)
+    given = {"--asr-output": asr_output, "--labelled-asr": labelled_asr}
+    needed = _NEEDS.get(settings.system, "--asr-output")
+    if needed and not given[needed]:
+        raise NoisyfsError(f"the system {settings.system!r} needs {needed}")
+    given["--transcripts"] = None if settings.reconstructs else transcripts
+    for option in (option for option, value in given.items() if value and option != needed):
+        note(f"The system {settings.system!r} does not use {option}.")
+    said = list(load_corpus(corpus, reader))
+    labelled = [] if settings.system == "oracle-asr" else list(said)
+    unlabelled: list[Tokens] = []
+    heard: list[Tokens] = []
+    if labelled_asr and needed == "--labelled-asr":
+        labelled += load_corpus(labelled_asr)
+    elif settings.system == "projected":
+        if not isinstance(asr_output, (str, Path)):
+            raise NoisyfsError(
+                "to project labels, give a file that pairs hypotheses with their rows"
+            )
+        labelled += map(Utterance.coerce, Hearing(said, Speech(), asr_output).rows(aligner))
+    elif settings.reconstructs and asr_output:
+        heard = _tokenised(asr_output, _HEARD_COLUMNS)
+        unlabelled = [row.tokens for row in said]
+        unlabelled += _tokenised(transcripts, _SAID_COLUMNS) if transcripts else []
+
+    from noisyfs.models.adaptation.training import train_tagger
+
+    model = train_tagger(settings, labelled, unlabelled, heard, device)
+    model.facts = {
+        "labelled": len(labelled),
+        "transcripts": len(unlabelled),
+        "asr_output": len(heard),
+        "simulated": any(map(_is_simulated, (asr_output, labelled_asr))),
+    }
+    return model
+
+
+def _is_simulated(source: object) -> bool:
+    if not isinstance(source, (str, Path)) or not Path(source).is_file():
+        return False
+    records = read_records(Path(source), []) if is_json_lines(Path(source)) else iter(())
+    return any(record.get("recogniser") == SIMULATED for _, record in records)
+
+
+def _tokenised(source: Texts, columns: Sequence[str]) -> list[Tokens]:
+    texts: Iterable[tuple[object, str]]
+    if isinstance(source, (str, Path)):
+        texts = _texts(Path(source), columns)
+    else:
+        source, texts = "the list", ((f"text {n}", text) for n, text in enumerate(source, 1))
+    found = []
+    for where, text in texts:
+        if len(text) > MAX_CHARACTERS:
+            raise NoisyfsError(
+                f"{where}: a text is over the limit of {MAX_CHARACTERS:,} characters"
+            )
+        found.append(tuple(tokenise(mend_surrogates(text))))
+    if not any(found):
+        raise NoisyfsError(f"{source} holds no words")
+    if empty := found.count(()):
+        note(f"Set aside {empty:,} unlabelled rows (no words).")
+    return list(filter(None, found))
+
+
+def _texts(path: Path, columns: Sequence[str]) -> Iterator[tuple[object, str]]:
+    """A table or JSON with one of `columns`, or else plain text with an utterance on each line."""
+    is_table = path.suffix.lower() in (*JSON_SUFFIXES, ".csv", ".tsv") or is_json_lines(path)
+    header = None if is_table else find_header(path, [columns])
+    if not is_table and not (header and len(header[2]) > 1):
+        yield from ((place(path, number), line) for number, line in filled_lines(path))
+        return
+    for where, record in read_records(path, [columns]):
+        with located(where):
+            column = next((name for name in columns if name in record), None)
+            if column is None:
+                raise NoisyfsError(f"a row needs `{columns[0]}` or `text`")
+            yield where, text_field(record, column) or ""

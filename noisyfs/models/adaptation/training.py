@@ -1,0 +1,111 @@
+"""Trains the tagger on its labelled rows, and on reconstructing the unlabelled ones."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from noisyfs.core.groups import grouped
+from noisyfs.core.progress import progress
+from noisyfs.core.utterance import Utterance
+from noisyfs.core.weights import seeded
+from noisyfs.models.adaptation.model import AdaptedTagger, Names
+from noisyfs.models.adaptation.network import ASR, FIRST_WORD, TRANSCRIPTS, UNKNOWN, Trainee
+from noisyfs.models.embeddings.base import Tokens
+from noisyfs.models.settings import AdaptSettings
+
+_BATCH_SIZE = 48
+_FEWEST_STEPS_PER_EPOCH = 40  # a small corpus needs more passes
+_LEARNING_RATE, _LARGEST_GRADIENT = 0.008, 5.0
+_MOST_WORDS = 50_000
+_RARE = 0.5  # a word seen n times is hidden with the chance _RARE / (_RARE + n)
+
+
+def train_tagger(
+    settings: AdaptSettings,
+    labelled: Sequence[Utterance],
+    transcripts: Sequence[Tokens],
+    asr_output: Sequence[Tokens],
+    device: str = "cpu",
+) -> AdaptedTagger:
+    """The result depends on the rows and the seed, not on the rows' order."""
+    labelled = sorted((r for r in labelled if r.tokens), key=lambda r: (r.tokens, r.tags, r.intent))
+    unlabelled = {TRANSCRIPTS: transcripts, ASR: asr_output}
+    unlabelled = {
+        task: sorted(filter(None, rows)) for task, rows in unlabelled.items() if any(rows)
+    }
+    texts = {row.tokens for row in labelled}.union(*unlabelled.values())
+    counts = Counter(token for tokens in texts for token in tokens)
+    names = Names(
+        sorted(counts, key=lambda word: (-counts[word], word))[:_MOST_WORDS],
+        sorted({tag for row in labelled for tag in row.tags} | {"O"}),
+        sorted({row.intent for row in labelled}),
+    )
+    with seeded(settings.seed):
+        model = AdaptedTagger(settings, names, device)
+        hiding = torch.tensor(
+            [0.0] * FIRST_WORD + [_RARE / (_RARE + counts[w]) for w in names.words]
+        )
+        streams = {
+            task: _batches([(model.number(rows),) for rows in grouped(of_task, len).values()])
+            for task, of_task in unlabelled.items()
+        }
+        steps = settings.epochs * max(len(labelled) // _BATCH_SIZE, _FEWEST_STEPS_PER_EPOCH)
+        trainee = Trainee(model.network, settings).to(model.device).train()
+        _descend(trainee, _batches(_numbered(model, labelled)), streams, hiding, steps)
+    return model
+
+
+def _numbered(model: AdaptedTagger, rows: Sequence[Utterance]) -> list[tuple[Tensor, ...]]:
+    tags, intents = ({name: n for n, name in enumerate(names)} for names in model.names[1:])
+    return [
+        (
+            model.number([row.tokens for row in group]),
+            torch.tensor([[tags[tag] for tag in row.tags] for row in group], device=model.device),
+            torch.tensor([intents[row.intent] for row in group], device=model.device),
+        )
+        for group in grouped(rows, lambda row: len(row.tokens)).values()
+    ]
+
+
+def _batches(by_length: list[tuple[Tensor, ...]]) -> Iterator[list[Tensor]]:
+    """Without end. Rows of one length need no padding, which lets the LSTM take its fast path."""
+    while True:
+        batches = [
+            (columns, chosen)
+            for columns in by_length
+            for chosen in torch.randperm(len(columns[0])).chunk(-(-len(columns[0]) // _BATCH_SIZE))
+        ]
+        for number in torch.randperm(len(batches)).tolist():
+            columns, chosen = batches[number]
+            yield [column[chosen] for column in columns]
+
+
+def _descend(
+    trainee: Trainee,
+    labelled: Iterator[list[Tensor]],
+    unlabelled: dict[int, Iterator[list[Tensor]]],
+    hiding: Tensor,
+    steps: int,
+) -> None:
+    """A step takes one batch of each task."""
+
+    def hidden(words: Tensor) -> Tensor:
+        is_hidden = torch.rand(words.shape) < hiding[words.cpu()]
+        return words.masked_fill(is_hidden.to(words.device), UNKNOWN)
+
+    optimiser = torch.optim.Adam(trainee.parameters(), _LEARNING_RATE, fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda n: min(1, 2 - 2 * n / steps))
+    with progress("Training", steps) as advance:
+        for _ in range(steps):
+            words, tags, intents = next(labelled)
+            loss = trainee.tagging_loss(hidden(words), tags, intents)
+            for task, batches in unlabelled.items():
+                loss = loss + trainee.reconstruction_loss(hidden(next(batches)[0]), task)
+            optimiser.zero_grad()
+            (loss / _BATCH_SIZE).backward()
+            torch.nn.utils.clip_grad_norm_(trainee.parameters(), _LARGEST_GRADIENT, foreach=True)
+            optimiser.step()
+            schedule.step()
+            advance(1)

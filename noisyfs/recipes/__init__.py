@@ -1,0 +1,1 @@
+"""Whole builds, from a TOML file."""

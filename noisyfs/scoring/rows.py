@@ -1,0 +1,32 @@
+"""Asks a model about labelled rows, and scores rows that are in no episode."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.utterance import Utterance
+from noisyfs.episodes.episode import Episode, slot_labels
+from noisyfs.models.interface import Model
+from noisyfs.scoring.metrics import METRICS, Metric
+from noisyfs.scoring.outcomes import Answer
+from noisyfs.scoring.tally import as_answer, layout_of, tally
+
+
+def answers_for(model: Model, queries: Sequence[Utterance]) -> list[Answer]:
+    predictions = list(model.predict([list(row.tokens) for row in queries]))
+    if len(predictions) != len(queries):
+        raise NoisyfsError(
+            f"the model gave {len(predictions)} predictions for {len(queries)} queries"
+        )
+    return list(map(as_answer, predictions, queries))
+
+
+def score_rows(
+    references: Sequence[Utterance], queries: Sequence[Utterance], answers: Sequence[Answer]
+) -> dict[str, Any]:
+    """Each metric over all the rows at once, with every slot scored; None if nothing counts."""
+    scored = slot_labels(references)
+    clean, heard = (Episode("", 0, (), tuple(rows), scored) for rows in (references, queries))
+    counts, layout = tally([clean], [heard], [answers]).counts, layout_of([heard])
+    metrics = {name: Metric(name, counts, layout) for name in METRICS}
+    return {name: round(metric.mean, 2) if metric else None for name, metric in metrics.items()}
