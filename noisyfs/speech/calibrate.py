@@ -1,6 +1,6 @@
 """Finds the signal-to-noise ratio that gives a wanted word error rate."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,9 +13,10 @@ from noisyfs.speech.wer import normalised_wer
 
 SAMPLE_SIZE = 300
 _MAX_PROBES = 7
-_TOLERANCE = 0.3
+_TOLERANCE, _TOLERANCE_OF_ALL = 0.3, 0.75
 _QUIETEST_DB, _FIRST_DB, _LOUDEST_DB = 45.0, 15.0, -15.0
 _UNPROBED_DB = 15.05  # probes have one decimal, so nothing is cached at this level
+_Measure = Callable[[float | None, Sequence[str]], float]  # the WER of texts at an SNR
 
 
 class _NotCachedError(Exception):
@@ -42,52 +43,67 @@ class SnrSearch:
         check_target_wer(self.target_wer)
         self._sample = Draws("calibration", self.trip.seed).sample(sorted(self.texts), SAMPLE_SIZE)
 
-    def _takes(self, trip: RoundTrip) -> list[Take]:
-        return [trip.take(text, recording=self.texts[text]) for text in self._sample]
-
     def forecast(self) -> tuple[float | None, Estimate]:
         """A level to price the full run at, and the most that the search itself can add."""
 
-        def cached(snr_db: float | None) -> float:
-            trip = at_snr(self.trip, snr_db)
-            if trip.estimate(self._takes(trip)).to_recognise:
+        def cached(snr_db: float | None, texts: Sequence[str]) -> float:
+            if self._estimate(snr_db, texts).to_recognise:
                 raise _NotCachedError
-            return self._measure(snr_db)
+            return self._measure(snr_db, texts)
 
         try:
-            return self._search(cached)[0], Estimate()
+            return self._find(cached)[0], Estimate()
         except _NotCachedError:
-            trip = at_snr(self.trip, _UNPROBED_DB)
-            one, probes = trip.estimate(self._takes(trip)), _MAX_PROBES + 1
-            return _UNPROBED_DB, Estimate(0, one.to_recognise * probes, one.cost_usd * probes)
+            runs = [self._estimate(_UNPROBED_DB, self._sample)] * (_MAX_PROBES + 1)
+            if len(self._sample) < len(self.texts):
+                runs = [*runs, *runs, self._estimate(_UNPROBED_DB, list(self.texts))]
+            return _UNPROBED_DB, replace(sum(runs, Estimate()), to_speak=0)
 
-    def _measure(self, snr_db: float | None) -> float:
+    def _takes(self, snr_db: float | None, texts: Sequence[str]) -> tuple[RoundTrip, list[Take]]:
         trip = at_snr(self.trip, snr_db)
-        return normalised_wer(self._sample, trip.hear(self._takes(trip)))
+        return trip, [trip.take(text, recording=self.texts[text]) for text in texts]
 
-    def _search(self, measure: Callable[[float | None], float]) -> tuple[float | None, float]:
+    def _estimate(self, snr_db: float | None, texts: Sequence[str]) -> Estimate:
+        trip, takes = self._takes(snr_db, texts)
+        return trip.estimate(takes)
+
+    def _measure(self, snr_db: float | None, texts: Sequence[str]) -> float:
+        trip, takes = self._takes(snr_db, texts)
+        return normalised_wer(texts, trip.hear(takes))
+
+    def _find(self, measure: _Measure) -> tuple[float | None, float]:
+        """Search on the sample. Where all the texts then miss, allow for its bias and try again."""
+        snr_db, wer = self._search(measure, self.target_wer)
+        if len(self._sample) < len(self.texts):
+            whole = measure(snr_db, list(self.texts))
+            is_worse_when_clean = snr_db is None and whole > self.target_wer
+            if abs(whole - self.target_wer) > _TOLERANCE_OF_ALL and not is_worse_when_clean:
+                return self._search(measure, self.target_wer + wer - whole)
+        return snr_db, wer
+
+    def _search(self, measure: _Measure, target: float) -> tuple[float | None, float]:
         """False position on a bracket. Returns the probe that came closest, and its WER."""
-        noiseless = measure(None)
+        noiseless = measure(None, self._sample)
         probes: dict[float | None, float] = {None: noiseless}
         quiet, loud, snr_db = (_QUIETEST_DB, noiseless), (_LOUDEST_DB, 100.0), _FIRST_DB
-        while noiseless < self.target_wer and len(probes) <= _MAX_PROBES and snr_db not in probes:
-            wer = probes[snr_db] = measure(snr_db)
-            if abs(wer - self.target_wer) <= _TOLERANCE:
+        while noiseless < target and len(probes) <= _MAX_PROBES and snr_db not in probes:
+            wer = probes[snr_db] = measure(snr_db, self._sample)
+            if abs(wer - target) <= _TOLERANCE:
                 break
-            quiet, loud = ((snr_db, wer), loud) if wer < self.target_wer else (quiet, (snr_db, wer))
-            share = (self.target_wer - quiet[1]) / (loud[1] - quiet[1])
+            quiet, loud = ((snr_db, wer), loud) if wer < target else (quiet, (snr_db, wer))
+            share = (target - quiet[1]) / (loud[1] - quiet[1])
             # The curve is far from straight, so never stay close to one end.
             snr_db = round(quiet[0] + min(max(share, 0.3), 0.8) * (loud[0] - quiet[0]), 1)
-        return min(probes.items(), key=lambda probe: abs(probe[1] - self.target_wer))
+        return min(probes.items(), key=lambda probe: abs(probe[1] - target))
 
     def run(self) -> dict[str, Any]:
-        def measure(snr_db: float | None) -> float:
-            wer = self._measure(snr_db)
+        def measure(snr_db: float | None, texts: Sequence[str]) -> float:
+            wer = self._measure(snr_db, texts)
             level = "no noise" if snr_db is None else f"{snr_db:g} dB"
-            note(f"Normalised WER on {len(self._sample)} utterances with {level}: {wer:.1f}%")
+            note(f"Normalised WER on {len(texts):,} utterances with {level}: {wer:.1f}%")
             return wer
 
-        snr_db, wer = self._search(measure)
-        if snr_db is None and wer > self.target_wer:
-            note(f"With no noise the WER is already over {self.target_wer:g}%, so none is added.")
+        snr_db, wer = self._find(measure)
+        if snr_db is None:
+            note(f"With no noise the WER already reaches {self.target_wer:g}%, so none is added.")
         return {"target_wer": self.target_wer, "snr_db": snr_db, "sample_wer": round(wer, 2)}

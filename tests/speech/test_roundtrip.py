@@ -9,9 +9,11 @@ import pytest
 import soundfile
 
 import noisyfs
+from noisyfs.benchmark.hearing import summarise
 from noisyfs.benchmark.manifest import row_hashes
+from noisyfs.core.hashing import Draws
 from noisyfs.core.store import Store
-from noisyfs.speech import audio
+from noisyfs.speech import audio, calibrate
 from noisyfs.speech.piper.engine import DEFAULT_VOICES, Piper
 from tests.support.builders import DEMO_TEST_ROWS, kill_when, marked, read_rows, write, write_rows
 
@@ -90,6 +92,19 @@ def test_a_target_wer_is_reached_and_recorded():
     condition = noisyfs.build_asr(benchmark, speech, target_wer=16.2).manifest["conditions"]["asr"]
     assert condition["calibration"]["query"]["snr_db"] == pytest.approx(22, abs=1)
     assert condition["summary"][0]["normalised_wer"] == pytest.approx(16.2, abs=0.3)
+
+
+def test_a_sample_that_is_harder_than_the_rest_does_not_hide_a_miss(monkeypatch):
+    rows = [marked("go " * 49 + "x" * n) for n in range(1, 21)]
+    monkeypatch.setattr(calibrate, "SAMPLE_SIZE", 2)
+    hard = Draws("calibration", 0).sample(sorted(row.text for row in rows), 2)
+
+    class Uneven(Fading):
+        def recognise(self, clip):
+            return super().recognise(clip) + " extra" * 10 * (clip.draft in hard)
+
+    heard = noisyfs.transcribe(rows, noisyfs.Speech(tts=Tone(), asr=Uneven()), target_wer=16)
+    assert summarise(heard)["normalised_wer"] == pytest.approx(16, abs=1)
 
 
 def test_a_truncated_cache_is_named(empty_cache):
