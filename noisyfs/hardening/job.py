@@ -118,6 +118,8 @@ class HardenJob:
         self._known = self._copy.wordings()
         hearings = self._hear()
         choice = self._choose(hearings, self._corpus)
+        places = {row: number for number, row in enumerate(self._corpus)}
+        choice.variants.sort(key=lambda variant: places[variant.source])
         content = self._copy.content(choice.variants, SIMULATED if self._is_simulated else "heard")
         counts = Counter(reason for reason, _ in choice.left_out)
         report = {

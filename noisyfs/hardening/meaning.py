@@ -14,13 +14,14 @@ from noisyfs.projection.sounds import sound_of
 _NEGATIONS = {"no", "not", "n't", "never", "without", "cannot", "none", "nothing", "off"}
 # Model-written. Each group is of words that must not be taken for one another.
 _OPPOSITES = """
-    on|off up|down in|out open|close|shut start|stop|end play|pause yes|no more|less|fewer
+    on|off up|down in|out open|close|shut start|stop|end play|pause yes|no hi|bye more|less|fewer
     add|remove|delete buy|sell to|from before|after first|last next|last|previous left|right
     high|low higher|lower raise|lower warmer|cooler|colder hot|cold am|pm a.m|p.m|pm am|p.m
     accept|reject|decline confirm|cancel send|receive with|without increase|decrease can|ca
     monday|tuesday|wednesday|thursday|friday|saturday|sunday today|tomorrow|yesterday|tonight
 """
 _RIVALS = [set(group.split("|")) for group in _OPPOSITES.split()]
+_NEARLY_THE_SAME = 0.25  # edits per sound
 _REVERSING_PREFIXES = ("un", "dis", "de", "non")
 _NUMBER_WORDS = re.compile(
     r"\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen"
@@ -46,11 +47,16 @@ def _is_reversed(said: set[str], heard: set[str]) -> bool:
 
 
 def changes_meaning(said: Utterance, heard: Utterance) -> bool:
-    """Whether a negation, an opposite or a number came or went."""
-    for kind, start, end, first, last in line_up(said.tokens, heard.tokens):
+    """Whether a negation, an opposite or a number came or went, or half the words are others."""
+    misheard = [part for part in line_up(said.tokens, heard.tokens) if part.kind == "misheard"]
+    # Slot values have a check of their own.
+    lost = sum(said.tags[part.start : part.end].count("O") for part in misheard)
+    if lost and 2 * lost >= len(said.tokens):
+        sound = sound_of(said.tokens)
+        if sound.distance(sound_of(heard.tokens)) > _NEARLY_THE_SAME * sound.size:
+            return True
+    for _, start, end, first, last in misheard:
         before, after = said.tokens[start:end], heard.tokens[first:last]
-        if kind != "misheard":
-            continue
         is_homophone = sound_of(before).phonemes == sound_of(after).phonemes  # "two" and "to"
         if _is_reversed(set(before), set(after)):
             return True

@@ -109,7 +109,7 @@ def _checkpoint_folder(model: BuiltInModel, benchmark: Benchmark, seed: int) -> 
     validation = manifest["configs"]["clean"].get("validation", {}).get("sha256")
     sizes = [manifest["episodes"][name] for name in ("k_support", "k_query", "min_examples")]
     identity = content_hash(
-        model.describe()["settings"] | {"noisyfs": None}, rows, validation, sizes
+        model.describe()["settings"] | {"noisyfs": model.revision}, rows, validation, sizes
     )
     return (
         benchmark.folder / "checkpoints" / f"{model.settings.name}-{identity[:8]}" / f"seed-{seed}"

@@ -25,7 +25,7 @@ def _has_number(tokens: Sequence[str]) -> bool:
     return "one" in words or any(map(str.isdigit, "".join(words)))
 
 
-def _is_safe(value: HeardValue, is_mishearing_only: bool, plain_words: set[str]) -> bool:
+def _is_safe(value: HeardValue, is_repeated_slip: bool, plain_words: set[str]) -> bool:
     """A synonym must never turn one meaning into another: "fifty" for "fifteen", James for Jane."""
     if value.kind == "spelling":
         return True
@@ -36,11 +36,12 @@ def _is_safe(value: HeardValue, is_mishearing_only: bool, plain_words: set[str])
     said, heard = map(join, sounds_of(value.said, value.heard))
     distance = said.distance(heard) / max(said.size, 1)
     # Nobody would ask for "wreck a vic" or "mammothonton" and mean it.
-    is_recut = len(value.heard) > len(value.said)
+    is_recut = len(value.heard) > len(value.said) and not set(value.said) <= set(value.heard)
     is_no_word = any(commonness(word) < _UNHEARD_OF for word in set(value.heard) - set(value.said))
-    if is_no_word or (is_recut and not set(value.said) <= set(value.heard)):
+    if is_no_word:
         return distance <= _MAX_GARBLED_DISTANCE
-    return said.phonemes == heard.phonemes or (is_mishearing_only and distance <= _MAX_DISTANCE)
+    is_trusted = is_repeated_slip or is_recut
+    return said.phonemes == heard.phonemes or (is_trusted and distance <= _MAX_DISTANCE)
 
 
 def safe_synonyms(

@@ -96,7 +96,10 @@ class Baseline(BuiltInModel):
         with torch.no_grad():
             logits = self._classify(queries)
         confidences, intents = logits.intents.softmax(dim=1).max(dim=1)
-        slots = logits.slots.argmax(dim=1).split([max(len(tokens), 1) for tokens in queries])
+        lengths = [max(len(tokens), 1) for tokens in queries]
+        intent_of_token = intents.cpu().repeat_interleave(torch.tensor(lengths))
+        is_foreign = self._labels.owners() != intent_of_token[:, None]
+        slots = logits.slots.cpu().masked_fill(is_foreign, -torch.inf).argmax(dim=1).split(lengths)
         predictions = []
         for index, tokens in enumerate(queries):
             tags = [self._labels.slots[label][1] for label in slots[index].tolist()][: len(tokens)]

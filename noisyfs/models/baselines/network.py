@@ -20,7 +20,7 @@ class Logits(NamedTuple):
 
 
 class Labels:
-    """An episode's classes. A token's class is its intent and its slot; a run of one is a span."""
+    """An episode's classes. A token's class is its intent and its slot or O; a run is a span."""
 
     def __init__(self, rows: Sequence[Utterance]) -> None:
         self.intents = sorted({row.intent for row in rows})
@@ -29,9 +29,11 @@ class Labels:
     @staticmethod
     def _slot_labels(row: Utterance) -> list[tuple[str, str]]:
         # An empty hypothesis is one blank token, because an LSTM needs a step.
-        return [
-            ("", tag) if tag == "O" else (row.intent, f"I-{tag[2:]}") for tag in row.tags or "O"
-        ]
+        return [(row.intent, tag if tag == "O" else f"I-{tag[2:]}") for tag in row.tags or "O"]
+
+    def owners(self) -> Tensor:
+        """The intent of each slot label."""
+        return torch.tensor([self.intents.index(intent) for intent, _ in self.slots])
 
     def targets(self, rows: Sequence[Utterance]) -> tuple[Tensor, Tensor]:
         index = {label: number for number, label in enumerate(self.slots)}
