@@ -12,7 +12,7 @@ from rapidfuzz.process import extract
 
 from noisyfs.core.groups import grouped
 from noisyfs.core.store import Store
-from noisyfs.projection.sounds import sound_classes, sound_of
+from noisyfs.projection.sounds import phonemes_in_bulk, sound_classes, sound_of
 
 _LEXICON_WORDS = 30_000
 _WORDS_PER_SKELETON = 60
@@ -50,11 +50,10 @@ def _lexicon() -> dict[str, dict[str, str]]:
     if (content := store.get(key)) is None:
         plain = (word for word in _frequencies() if re.fullmatch("[a-z]{2,}|a|i", word))
         words = sorted(plain, key=commonness, reverse=True)[:_LEXICON_WORDS]
-        groups = grouped(words, lambda word: _skeleton(sound_of([word]).phonemes))
-        index = {
-            skeleton: {word: sound_of([word]).phonemes for word in group[:_WORDS_PER_SKELETON]}
-            for skeleton, group in groups.items()
-        }
+        groups = grouped(
+            zip(words, phonemes_in_bulk(words), strict=True), lambda p: _skeleton(p[1])
+        )
+        index = {skeleton: dict(group[:_WORDS_PER_SKELETON]) for skeleton, group in groups.items()}
         store.put(key, content := json.dumps(index).encode())
     return json.loads(content)
 

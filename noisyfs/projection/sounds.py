@@ -51,6 +51,15 @@ def _phonemiser() -> Any:
     return EspeakPhonemizer()
 
 
+def _phonemes(text: str) -> str:
+    return "".join(map("".join, _phonemiser().phonemize("en-us", text))).translate(_MARKS)
+
+
+def phonemes_in_bulk(plain_words: Sequence[str]) -> list[str]:
+    """A clause for each word, since a call to eSpeak costs several times what a word does."""
+    return _phonemes("; ".join(plain_words)).split(";")
+
+
 @lru_cache(maxsize=200_000)
 def _sound(reading: str, is_clitic: bool = False) -> Sound:
     """eSpeak's dictionary and spelling rules, which also cover names that no word list holds."""
@@ -62,8 +71,7 @@ def _sound(reading: str, is_clitic: bool = False) -> Sound:
     elif not reading.isascii():  # eSpeak would name each foreign letter
         phonemes = letters(reading)
     else:
-        sentences = _phonemiser().phonemize("en-us", reading)
-        phonemes = "".join(map("".join, sentences)).translate(_MARKS)
+        phonemes = _phonemes(reading)
     return Sound(letters(reading), phonemes, sound_classes(phonemes))
 
 

@@ -147,6 +147,8 @@ def test_other_formats(name, content):
         ("do not send it", "do send it", True),
         ("wake me at 7 am", "wake me at 7 p.m.", True),
         ("add 15 minutes", "add fifty minutes", True),
+        ("howdy", "how many", True),
+        ("Katy Parrow", "Katie Parro", False),
         ("add fifteen minutes", "add 15 minutes", False),
         ("go to the shop", "go two the shop", False),
         ("check the weather", "check the whether", False),

@@ -101,7 +101,7 @@ def test_a_sample_that_is_harder_than_the_rest_does_not_hide_a_miss(monkeypatch)
 
     class Uneven(Fading):
         def recognise(self, clip):
-            return super().recognise(clip) + " extra" * 10 * (clip.draft in hard)
+            return " ".join(super().recognise(clip).split()[10 * (clip.draft in hard) :])
 
     heard = noisyfs.transcribe(rows, noisyfs.Speech(tts=Tone(), asr=Uneven()), target_wer=16)
     assert summarise(heard)["normalised_wer"] == pytest.approx(16, abs=1)
