@@ -103,7 +103,7 @@ class AdaptSettings:
     adversarial: bool | None = None  # by default, only for the poster's own system
     size: int = 64  # of the embeddings, and of each direction of each BiLSTM
     epochs: int = 10
-    reconstruction_weight: float = 1.0
+    reconstruction_weight: float = 0.3
     adversarial_weight: float = 0.1
     seed: int = 0
     method: str = ADAPTED

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from noisyfs import NoisyfsError
+from noisyfs.models.embeddings import transformer
 from noisyfs.models.embeddings.elmo import ElmoNetwork, ElmoWithGloVe, elmo_files
 from noisyfs.models.embeddings.glove import GloVe, read_glove
 from noisyfs.models.embeddings.transformer import TransformerEmbedder
-from tests.support.builders import write
+from tests.support.builders import DEMO, write
 
 GLOVE = "- - 4 5 6\nlamp 1 2 3\n"
 
@@ -67,3 +68,13 @@ def test_pieces_are_pooled_by_word_whatever_the_batch():
     assert alone.shape == (4, 384)
     assert np.linalg.norm(alone, axis=1).min() > 0
     np.testing.assert_allclose(alone, padded, atol=5e-3)
+
+
+@pytest.mark.parametrize("encoder", ["all-mpnet-base-v2", "all-MiniLM-L6-v2"])
+def test_texts_that_share_a_row_get_the_vectors_that_they_would_alone(encoder, monkeypatch):
+    texts = [(), ("zorblat",) * 40, *(row.tokens for row in DEMO[::40])]
+    packed = transformer.TransformerEmbedder(f"sentence-transformers/{encoder}").embed(texts)
+    monkeypatch.setattr(transformer, "_FIRST_POSITIONS", {})
+    alone = transformer.TransformerEmbedder(f"sentence-transformers/{encoder}")
+    for text, vectors in zip(texts, packed, strict=True):
+        assert np.allclose(alone.embed([text])[0], vectors, atol=5e-3)

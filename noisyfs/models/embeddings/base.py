@@ -14,7 +14,7 @@ from noisyfs.core.store import Store
 
 Tokens = tuple[str, ...]
 _MEMORY_BYTES = 2**30
-_BATCH_WORDS = 800
+_BATCH_WORDS = 1_500
 _SLOW_COUNT = 200
 
 

@@ -11,7 +11,9 @@ from noisyfs.models.embeddings.base import Embedder, Tokens
 
 _MAX_PIECES = 512
 _WORDS_PER_PASS = 128
-_PADDING_ALLOWED = 1.2
+_ROW_PIECES = 64
+# The kinds of encoder whose rows can be shared, with the number of a text's first position.
+_FIRST_POSITIONS = {"bert": 0, "mpnet": 2}
 
 
 class TransformerEmbedder(Embedder):
@@ -55,24 +57,49 @@ class TransformerEmbedder(Embedder):
         encoded = self._tokenizer(
             texts, truncation=True, max_length=_MAX_PIECES, return_offsets_mapping=True
         )
-        ids, results = encoded["input_ids"], {}
-        order = sorted(range(len(batch)), key=lambda index: len(ids[index]))
-        while order:
-            longest = _PADDING_ALLOWED * len(ids[order[0]]) + 1
-            group = [index for index in order if len(ids[index]) <= longest]
-            order = order[len(group) :]
-            for index, pieces in zip(group, self._hidden([ids[i] for i in group]), strict=True):
-                results[index] = _pool(batch[index], encoded["offset_mapping"][index], pieces)
-        return [results[index] for index in range(len(batch))]
+        ids = encoded["input_ids"]
+        first_position = _FIRST_POSITIONS.get(self._network.config.model_type)
+        pieces = self._padded(ids) if first_position is None else self._packed(ids, first_position)
+        return list(map(_pool, batch, encoded["offset_mapping"], pieces))
 
-    def _hidden(self, ids: list[list[int]]) -> np.ndarray:
+    def _padded(self, ids: list[list[int]]) -> np.ndarray:
+        inputs = self._tokenizer.pad({"input_ids": ids}, padding_side="right", return_tensors="pt")
+        return self._hidden(**inputs)
+
+    def _packed(self, ids: list[list[int]], first_position: int) -> list[np.ndarray]:
+        """Several texts to a row, each masked from the others, so that little is padding."""
         import torch
 
-        inputs = self._tokenizer.pad({"input_ids": ids}, padding_side="right", return_tensors="pt")
+        total = sum(map(len, ids))
+        rows: list[list[int]] = [[] for _ in range(-(-total // _ROW_PIECES))]
+        owners: list[list[int]] = [[] for _ in rows]
+        places = {}
+        for index in sorted(range(len(ids)), key=lambda index: -len(ids[index])):
+            row = min(range(len(rows)), key=lambda row: len(rows[row]))
+            places[index] = row, len(rows[row])
+            rows[row] += ids[index]
+            owners[row] += [index] * len(ids[index])
+        pieces, owner = (
+            torch.nn.utils.rnn.pad_sequence([torch.tensor(r) for r in table if r], True, padding)
+            for table, padding in ((rows, self._tokenizer.pad_token_id), (owners, -1))
+        )
+        is_seen = owner[:, :, None] == owner[:, None, :]
+        states = self._hidden(
+            input_ids=pieces,
+            position_ids=(is_seen.tril(-1).sum(dim=2) * (owner >= 0)) + first_position,
+            attention_mask=torch.where(is_seen, 0.0, -1e9)[:, None],
+        )
+        found = (places[index] for index in range(len(ids)))
+        return [
+            states[r, start : start + len(own)] for (r, start), own in zip(found, ids, strict=True)
+        ]
+
+    def _hidden(self, **inputs: Any) -> np.ndarray:
+        import torch
+
+        inputs = {name: tensor.to(self._device) for name, tensor in inputs.items()}
         with torch.inference_mode():
-            states = self._network(
-                **inputs.to(self._device), output_hidden_states=True
-            ).hidden_states
+            states = self._network(**inputs, output_hidden_states=True).hidden_states
         return torch.cat([states[layer] for layer in self._layers], dim=-1).cpu().numpy()
 
 
