@@ -57,6 +57,7 @@ class HardenJob:
     def __post_init__(self) -> None:
         self._corpus = load_corpus(self.path, self.reader)
         self._copy = self._copier()(Path(self.path), self._corpus)
+        self._known = self._copy.wordings()
         self._rows = even_sample(self._corpus, self.max_utterances)
         self._is_simulated = self.speech.asr == SIMULATED
         self._panel = None if self._is_simulated else Panel(self._rows, self.speech, self.presets)
@@ -64,6 +65,8 @@ class HardenJob:
         self._out = Path(self.out or name + self._copy.suffix)
         self._report = self._out.with_name(f"{self._out.name}.report.json")
         self._check_out()
+        if not self._copy.keeps_format:
+            note("This format cannot be added to, so the copy will be JSON Lines.")
 
     def _copier(self) -> type[Copy]:
         path = Path(self.path)
@@ -115,7 +118,6 @@ class HardenJob:
     def run(self) -> dict[str, Any]:
         can_hold_out = len({text_key(row.text) for row in self._corpus}) > 1
         model = self._model() if self.check and can_hold_out else None
-        self._known = self._copy.wordings()
         hearings = self._hear()
         choice = self._choose(hearings, self._corpus)
         places = {row: number for number, row in enumerate(self._corpus)}
@@ -145,10 +147,6 @@ class HardenJob:
         self._check_out()  # again, since speech takes long enough for a file to be edited
         write_json(self._report, report)
         write_file(self._out, content)
-        if not self._copy.keeps_format:
-            note(
-                "Only Rasa, Alexa, JSON Lines and CSV files keep their format; this is JSON Lines."
-            )
         return report | {"report": str(self._report)}
 
     def _model(self) -> Any:

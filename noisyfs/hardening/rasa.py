@@ -1,6 +1,7 @@
 """Adds variants to Rasa's YAML, and leaves every byte of the original as it is."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from noisyfs.hardening.copies import Copy, as_written
 from noisyfs.hardening.variants import Variant, Wordings
 
 _BOM = "\ufeff"
+_AFTER_LINE_END = re.compile("(?<=[\n\x85\u2028\u2029])|(?<=\r)(?!\n)")  # as YAML counts lines
 
 
 class RasaCopy(Copy):
@@ -29,23 +31,20 @@ class RasaCopy(Copy):
         if not (blocks := [_block(group, origin) for group in groups]):
             return text
         section: Any = [node for node in nlu_sections(self.path) if node.value][-1]
-        mark, body = _BOM * text.startswith(_BOM), text.removeprefix(_BOM)
-        lines = body.split(line_end) if line_end == "\r" else body.split("\n")
-        joiner = "\r" if line_end == "\r" else "\n"
+        mark = _BOM * text.startswith(_BOM)
+        lines = _AFTER_LINE_END.split(text.removeprefix(mark))
         if section.flow_style:
-            first = section.start_mark
+            at, line = section.start_mark.line, lines[section.start_mark.line]
+            after = line.index("[", section.start_mark.column) + 1
             items = "".join(json.dumps(block, ensure_ascii=False) + ", " for block in blocks)
-            line, after = lines[first.line], lines[first.line].index("[", first.column) + 1
-            lines[first.line] = line[:after] + items + line[after:]
-            return mark + joiner.join(lines)
-        at, indent = min(section.end_mark.line, len(lines)), _indent(section, lines)
-        added = [f"# {origin.capitalize()} variants, added by noisyfs harden."]
-        added += block_yaml(blocks).splitlines()
-        ending = line_end.removesuffix(joiner)
-        if at == len(lines):  # the last line has no line end
-            lines[-1:] = [lines[-1] + ending, ""]
-        lines[at:at] = [indent + line + ending for line in added]
-        return mark + joiner.join(lines)
+            lines[at] = line[:after] + items + line[after:]
+        else:
+            at, indent = section.end_mark.line, _indent(section, lines)
+            added = [f"# {origin.capitalize()} variants, added by noisyfs harden."]
+            added += block_yaml(blocks).splitlines()
+            opening = [line_end] * (at == len(lines))  # the last line has no end of its own
+            lines[at:at] = opening + [indent + line + line_end for line in added]
+        return mark + "".join(lines)
 
 
 def _indent(section: yaml.Node, lines: list[str]) -> str:

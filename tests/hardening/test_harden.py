@@ -89,6 +89,7 @@ def test_variants_are_labelled_mapped_and_traced_and_the_harmful_ones_are_counte
         RASA,
         "\ufeff" + RASA.replace("\n", "\r\n"),
         RASA.replace("\n", "\r"),
+        RASA.replace("keep me", "keep\u2028# me"),
         RASA.partition("\nresponses")[0],
         "nlu:\n  -\n    intent: fly\n    examples:\n    - text: get me home\n# the end",
         'nlu: [{intent: fly, examples: "- get me home"}]\n',

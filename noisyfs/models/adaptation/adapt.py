@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 Texts = str | Path | Sequence[str]  # a file, or the texts themselves
 _HEARD_COLUMNS = ("hypothesis", "asr", "asr_output", *TEXT, "transcript")
 _SAID_COLUMNS = ("reference", "transcript", *TEXT)
+_CORPUS_SUFFIXES = (".yml", ".yaml", ".conll", ".iob", ".parquet", ".zip", ".xlsx")
 _NEEDS = {
     "transcripts": None,
     "oracle-asr": "--labelled-asr",
@@ -114,7 +115,10 @@ def _tokenised(source: Texts, columns: Sequence[str]) -> list[Tokens]:
 
 
 def _texts(path: Path, columns: Sequence[str]) -> Iterator[tuple[object, str]]:
-    """A table or JSON with one of `columns`, or else plain text with an utterance on each line."""
+    """A corpus, a table or JSON with one of `columns`, or else a text on each line."""
+    if path.is_dir() or path.suffix.lower() in _CORPUS_SUFFIXES:
+        yield from ((path, row.text) for row in load_corpus(path))
+        return
     is_table = path.suffix.lower() in (*JSON_SUFFIXES, ".csv", ".tsv") or is_json_lines(path)
     header = None if is_table else find_header(path, [columns])
     if not is_table and not (header and len(header[2]) > 1):

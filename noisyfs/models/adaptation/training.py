@@ -17,6 +17,7 @@ from noisyfs.models.settings import AdaptSettings
 
 _BATCH_SIZE = 48
 _FEWEST_STEPS_PER_EPOCH = 40  # a small corpus needs more passes
+_MOST_HEARD_PER_EPOCH = 20_000
 _LEARNING_RATE, _LARGEST_GRADIENT = 0.008, 5.0
 _MOST_WORDS = 50_000
 _RARE = 0.5  # a word seen n times is hidden with the chance _RARE / (_RARE + n)
@@ -51,7 +52,8 @@ def train_tagger(
             task: _batches([(model.number(rows),) for rows in grouped(of_task, len).values()])
             for task, of_task in unlabelled.items()
         }
-        steps = settings.epochs * max(len(labelled) // _BATCH_SIZE, _FEWEST_STEPS_PER_EPOCH)
+        per_epoch = max(len(labelled), min(len(asr_output), _MOST_HEARD_PER_EPOCH))
+        steps = settings.epochs * max(per_epoch // _BATCH_SIZE, _FEWEST_STEPS_PER_EPOCH)
         trainee = Trainee(model.network, settings).to(model.device).train()
         _descend(trainee, _batches(_numbered(model, labelled)), streams, hiding, steps)
     return model
