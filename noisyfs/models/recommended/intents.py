@@ -14,6 +14,7 @@ from noisyfs.models.recommended.words import Words, label_words, solve_ridge, wi
 # the higher ones, and their maximum; the sentence vector; and the opening words.
 _VIEWS = (0.35, 0.29, 0.15, 0.12, 0.09)
 _RIDGE, _SLOT_RIDGE, _OPENING_DECAY = 0.2, 0.3, 0.6
+_HEARD_RIDGE = 1.6  # a variant is fitted loosely, or it costs accuracy on clean text
 _SHARPNESS = 9.0  # turns ridge scores into probabilities
 _CHUNK = 256
 
@@ -41,7 +42,9 @@ class IntentClassifier:
         classes = one_hot(torch.tensor(targets), len(self.intents)).float()
         self._prior = classes.mean(dim=0)
         kernel = self._features @ self._features.T
-        self._weights = solve_ridge(kernel, classes - self._prior, _RIDGE)
+        ridges = torch.full((len(kernel),), _RIDGE)
+        ridges[len(written) : len(rows)] = _HEARD_RIDGE
+        self._weights = solve_ridge(kernel, classes - self._prior, ridges)
 
     def _fit_slot_detector(self, rows: Sequence[Utterance]) -> None:
         """A slot's value says little about the intent, so such tokens are given less weight."""
