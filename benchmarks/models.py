@@ -17,8 +17,8 @@ import numpy as np
 import noisyfs
 from noisyfs.core.hashing import Draws
 from noisyfs.models.settings import RecommendedSettings
-from noisyfs.scoring.evaluate import answers_for
 from noisyfs.scoring.metrics import METRICS, Metric
+from noisyfs.scoring.rows import answers_for
 from noisyfs.scoring.tally import layout_of, tally
 
 

@@ -14,6 +14,8 @@ from tests.support.servers import serving
 
 settings.register_profile("quick", max_examples=120, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+if "PYTEST_XDIST_WORKER" in os.environ:  # torch's threads stall when the cores are shared
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -8,6 +8,7 @@ from noisyfs.core.progress import progress
 from noisyfs.core.spans import spans_of
 from noisyfs.core.tokens import text_key, tokenise
 from noisyfs.core.utterance import Utterance
+from noisyfs.hardening.copies import numbered
 from noisyfs.hardening.variants import Variant, Wordings, wordings_of
 from noisyfs.projection.values import kept_values
 from noisyfs.report.crossvalidate import FOLDS, assign_folds
@@ -43,7 +44,7 @@ def before_and_after(
                 if folds[text_key(hearing.said.text)] != fold
                 and (hearing.row["voice"] != voice or len(voices) == 1)
             ]
-            added = [variant.heard for variant in variants_of(usable, rows)]
+            added = [variant.heard for variant in numbered(variants_of(usable, rows), "heard")]
             pairs = {
                 "written": [(said, said) for said in dict.fromkeys(h.said for h in held)],
                 "heard": [(h.said, h.heard) for h in held if h.row["voice"] == voice],

@@ -168,6 +168,7 @@ def test_a_variant_that_is_another_intents_example_is_left_out():
 def test_before_and_after_are_scored_on_held_out_utterances_and_voices():
     class Spy(Overlap):
         def predict(self, queries):
+            assert len({row.id for row in self.support}) == len(self.support)
             seen = {token for row in self.support for token in row.tokens}
             asked = {token for tokens in queries for token in tokens}
             assert not {"plees", "pleez"} & seen & asked
