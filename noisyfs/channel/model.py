@@ -7,13 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from noisyfs.channel.mistakes import (
-    KINDS,
-    LONGEST_PHRASE,
-    Step,
-    Tokens,
-    word_class,
-)
+from noisyfs.channel.mistakes import KINDS, LONGEST_PHRASE, Step, Tokens, word_class
 from noisyfs.channel.vocabulary import respellings, sound_alikes
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.files import write_file

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeGuard
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import content_hash, file_hash
@@ -83,3 +83,8 @@ class BuiltInModel(ABC):
         self.support = [Utterance(**row) for row in state.pop(_SUPPORT)]
         self.restore(state)
         return self
+
+
+def is_built_in(model: object) -> TypeGuard[BuiltInModel]:
+    """A user's subclass is not: its settings do not tell what it will answer."""
+    return isinstance(model, BuiltInModel) and type(model).__module__.startswith("noisyfs.")

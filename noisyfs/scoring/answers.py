@@ -12,7 +12,7 @@ from noisyfs.core.hashing import content_hash
 from noisyfs.core.progress import progress
 from noisyfs.core.store import Store
 from noisyfs.episodes.episode import Episode
-from noisyfs.models.base import BuiltInModel
+from noisyfs.models.base import BuiltInModel, is_built_in
 from noisyfs.scoring.outcomes import Answer
 from noisyfs.scoring.rows import answers_for
 from noisyfs.scoring.selection import Selection
@@ -48,7 +48,7 @@ def answer_seed(model: Any, selection: Selection, conditions: Sequence[str], see
         for episode in selection.episodes(name)
         if episode.seed == seed
     }
-    journal = _Journal(model, selection, conditions) if isinstance(model, BuiltInModel) else None
+    journal = _Journal(model, selection, conditions) if is_built_in(model) else None
     answers = {key: found for key in episodes if journal and (found := journal.get(*key))}
     pending = {key: episode for key, episode in episodes.items() if key not in answers}
     if journal and pending:

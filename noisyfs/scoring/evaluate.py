@@ -9,7 +9,7 @@ from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.plugins import is_plugin
 from noisyfs.core.progress import note
-from noisyfs.models.base import BuiltInModel
+from noisyfs.models.base import is_built_in
 from noisyfs.models.interface import Model, checked_model
 from noisyfs.models.load import find_settings, is_saved, load_model, trained
 from noisyfs.models.settings import BaselineSettings
@@ -70,13 +70,13 @@ def _resolve(
     if given := [option for option, value in options.items() if value is not None]:
         raise NoisyfsError(f"{listing(given)} can be set for built-in models only")
     own = checked_model(load_model(model) if isinstance(model, str) else model)
-    return own.settings.name if isinstance(own, BuiltInModel) else type(own).__name__, lambda _: own
+    return own.settings.name if is_built_in(own) else type(own).__name__, lambda _: own
 
 
 def _describe(models: list[Any], selection: Selection) -> dict[str, Any]:
     """`models` holds one for each seed."""
     first = models[0]
-    if not isinstance(first, BuiltInModel):
+    if not is_built_in(first):
         kind = f"{type(first).__module__}:{type(first).__name__}"
         return {"class": kind, "reads_label_names": getattr(first, "reads_label_names", None)}
     test_intents = selection.benchmark.manifest["splits"]["test"]["intents"]

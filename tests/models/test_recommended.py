@@ -109,6 +109,26 @@ def test_conditions_scored_later_join_the_stored_result(bench, model):
     assert stored["model"]["reads_label_names"] is True
 
 
+def test_a_subclass_is_never_given_its_parents_stored_answers(bench, model):
+    class Contrary(type(model)):
+        def predict(self, queries):
+            return [noisyfs.Prediction("none", ["O"] * len(tokens)) for tokens in queries]
+
+    options = {"conditions": ["clean"], "episodes": 1, "seeds": [0], "name": "same"}
+    results = (noisyfs.evaluate(m, bench, **options) for m in (model, Contrary(model.settings)))
+    assert [r.scores()["intent_accuracy"]["mean"] > 0 for r in results] == [True, False]
+
+
+def test_noise_aware_fitting_adds_variants_of_the_support_alone(model):
+    heard = model.fit(SUPPORT).state()["variants.json"]
+    assert {row["id"] for row in heard} <= {row.id for row in SUPPORT}
+    assert len(heard) > len(SUPPORT) / 2
+    shouted = [[token.upper() for token in tokens] for tokens in TOKENS]
+    assert answers(model, shouted) == answers(model)
+    assert model.state()["variants.json"] == heard
+    assert noisyfs.load_model(noise_aware=False).fit(SUPPORT[:2]).state()["variants.json"] == []
+
+
 def test_meta_training_lowers_the_loss(model):
     group = {intent: rows[:16] for intent, rows in practice_corpus()["home"].items()}
     losses = metatrain(
