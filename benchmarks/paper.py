@@ -55,7 +55,7 @@ def what_was_run(results):
 
 
 def claims(by_benchmark):
-    """On the episodes that all the baselines were scored on."""
+    """Rankings are on the episodes that all the baselines were scored on."""
     columns = []
     for results in by_benchmark:
         shared = set.intersection(*(set(results[name].layout.episode_ids) for name in BASELINES))
@@ -72,7 +72,8 @@ def claims(by_benchmark):
         def lost(conditions):
             return -conditions["asr_paper_wer"][HEADLINE[0]]["from_clean"]["signed"]
 
-        pairs = ((n, moved(c, ["remove"]), moved(c, ["replace"])) for n, c in found.items())
+        whole = {name: result.summary()["conditions"] for name, result in results.items()}
+        pairs = ((n, moved(c, ["remove"]), moved(c, ["replace"])) for n, c in whole.items())
         columns.append(
             [
                 *(ranked(lambda c, metric=m: c["clean"][metric]["mean"], -1) for m in HEADLINE),
@@ -86,7 +87,7 @@ def claims(by_benchmark):
         "Clean slot F1, best first",
         "Absolute change in accuracy over all c, least first",
         "Accuracy lost at the paper's WER, least first",
-        "Absolute change in accuracy, remove / replace",
+        "Absolute change in accuracy, remove / replace, on all of each model's episodes",
     ]
     header = ["", *(results["proto"].benchmark for results in by_benchmark)]
     return table(header, zip(titles, *columns, strict=True))
