@@ -59,8 +59,8 @@ STEPS = [
     ("score", "score gold.jsonl --out b", "n.score('gold.jsonl', 'b')"),
     (
         "compare",
-        "compare recommended gold --out b --shared-episodes",
-        "n.compare('b/results/recommended.json', 'b/results/gold.json', True)",
+        "compare gold gold --out b",
+        "n.compare('b/results/gold.json', 'b/results/gold.json')",
     ),
     ("report", "report --out b", "n.write_report('b')"),
     (
@@ -109,24 +109,30 @@ pathlib.Path("seconds").write_text(str(time.perf_counter() - start))
 """
 
 
+# A process starts with its parent's peak memory, so a small parent stands in between.
+LAUNCHER = """
+import pathlib, resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[1:]], check=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+pathlib.Path("usage").write_text(f"{time.perf_counter() - start} {peak}")
+"""
+
+
 def measure(arguments, folder, environment=None):
-    """Seconds, and the peak memory in MB of the largest process."""
+    """Seconds, and peak memory in MB."""
     (folder / "texts.txt").touch()
-    with (folder / "texts.txt").open() as texts, (folder / "log").open("w") as log:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, *arguments],
-            cwd=folder,
-            env=os.environ | (environment or {}),
-            stdin=texts,
-            stdout=log,
-            stderr=log,
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    if status:
-        sys.exit(f"{arguments} failed:\n{(folder / 'log').read_text()[-2000:]}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    done = subprocess.run(
+        [sys.executable, "-c", LAUNCHER, *arguments],
+        cwd=folder,
+        env=os.environ | (environment or {}),
+        input=(folder / "texts.txt").read_text(),
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        sys.exit(f"{arguments} failed:\n{done.stderr[-3000:]}")
+    return tuple(map(float, (folder / "usage").read_text().split()))
 
 
 def write_lines(path, rows):
