@@ -38,13 +38,14 @@ def evaluate(
     selection = Selection(Benchmark.open(benchmark), split, seeds, episodes)
     wanted = selection.checked(conditions)
     default_name, model_for = _resolve(model, selection.benchmark, device, options)
-    described = _describe([model_for(seed) for seed in selection.seeds], selection)
+    models = {seed: model_for(seed) for seed in selection.seeds}
+    described = _describe(list(models.values()), selection)
     result = selection.result(name or default_name, described, {})
     stored = scored_before(result, selection.benchmark)
     if missing := [condition for condition in wanted if condition not in stored]:
         answers: Answers = {}
         for seed in selection.seeds:
-            answers |= answer_seed(model_for(seed), selection, missing, seed)
+            answers |= answer_seed(models.pop(seed), selection, missing, seed)
         ordered = {c: [answers[c, e.episode_id] for e in selection.episodes(c)] for c in missing}
         result = selection.result(result.name, described, ordered)
     result.conditions = {c: result.conditions.get(c) or stored[c] for c in wanted}

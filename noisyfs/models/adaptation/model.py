@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from noisyfs.core.groups import grouped
-from noisyfs.core.spans import spans_of, tags_of
+from noisyfs.core.spans import legal_tags
 from noisyfs.core.tokens import fold
 from noisyfs.core.weights import checked_device
 from noisyfs.models.adaptation.network import EDGE, FIRST_WORD, UNKNOWN, Tagger
@@ -57,7 +57,7 @@ class AdaptedTagger:
         confidences, intents = intent_logits.softmax(dim=1).max(dim=1)
         tag_lists = ([self.names.tags[n] for n in row] for row in self._best_paths(tag_logits))
         return [
-            Prediction(self.names.intents[intent], tags_of(spans_of(tags), len(tags)), confidence)
+            Prediction(self.names.intents[intent], list(legal_tags(tuple(tags))), confidence)
             for intent, tags, confidence in zip(
                 intents.tolist(), tag_lists, confidences.tolist(), strict=True
             )

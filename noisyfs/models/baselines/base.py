@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from noisyfs.core.spans import spans_of, tags_of
+from noisyfs.core.spans import legal_tags
 from noisyfs.core.utterance import Utterance
 from noisyfs.core.weights import checked_device, seeded
 from noisyfs.episodes.episode import Episode
@@ -104,8 +104,8 @@ class Baseline(BuiltInModel):
         for index, tokens in enumerate(queries):
             tags = [self._labels.slots[label][1] for label in slots[index].tolist()][: len(tokens)]
             intent = self._labels.intents[intents[index]]
-            legal_tags = tags_of(spans_of(tags), len(tags))
-            predictions.append(Prediction(intent, legal_tags, float(confidences[index])))
+            legal = list(legal_tags(tuple(tags)))
+            predictions.append(Prediction(intent, legal, float(confidences[index])))
         return predictions
 
     def state(self) -> dict[str, np.ndarray]:
