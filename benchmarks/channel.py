@@ -18,7 +18,7 @@ import noisyfs
 from noisyfs.channel.model import DEFAULT_FILE
 from noisyfs.core.hashing import Draws
 from noisyfs.core.markdown import table
-from noisyfs.core.tokens import text_key
+from noisyfs.language.tokens import text_key
 from noisyfs.models.recommended.practice import practice_corpus
 
 SPOKEN, SIMULATED = 100, 3_000
@@ -38,10 +38,10 @@ def speed(_):
     with tempfile.TemporaryDirectory() as cache:
         os.environ["NOISYFS_CACHE_DIR"] = cache
         trip, channel = noisyfs.Speech().round_trip(), noisyfs.Channel.load()
-        trip.hear([trip.take("warming up")])
+        trip.hear([trip.request("warming up")])
         channel.hear("warming zorblat quuxes", strength=30)
         start = time.perf_counter()
-        trip.hear([trip.take(text) for text in texts[:SPOKEN]])
+        trip.hear([trip.request(text) for text in texts[:SPOKEN]])
         real, start = SPOKEN / (time.perf_counter() - start), time.perf_counter()
         for text in texts[SPOKEN:]:
             channel.hear(text)

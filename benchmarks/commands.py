@@ -215,9 +215,9 @@ def limits(folder):
         shutil.copytree(cache_dir("graphs"), folder / "c/graphs").parent
     )
     trip, rows = noisyfs.Speech().round_trip(), slurp[::10]
-    trip.hear([trip.take("warming up")])
+    trip.hear([trip.request("warming up")])
     start = time.perf_counter()
-    heard = trip.hear([trip.take(row.text) for row in rows])
+    heard = trip.hear([trip.request(row.text) for row in rows])
     speech, start = time.perf_counter() - start, time.perf_counter()
     for row, hypothesis in zip(rows, heard, strict=True):
         noisyfs.project(row.tokens, row.tags, hypothesis)

@@ -24,15 +24,15 @@ import numpy as np
 
 from noisyfs.core.files import cache_dir
 from noisyfs.core.hashing import Draws
-from noisyfs.corpus.builtin import catalogue
+from noisyfs.corpus.builtin import builtin_corpora
 from noisyfs.corpus.read import read_corpus
+from noisyfs.language.wer import normalise, normalised_wer
+from noisyfs.language.wording import reworded
 from noisyfs.speech.audio import SAMPLE_RATE, read_audio, resample
 from noisyfs.speech.executors import core_count
 from noisyfs.speech.interfaces import Clip
 from noisyfs.speech.options import Speech
 from noisyfs.speech.piper.engine import DEFAULT_VOICES, voice_files
-from noisyfs.speech.piper.wording import reworded
-from noisyfs.speech.wer import normalise, normalised_wer
 from noisyfs.speech.whisper.engine import Whisper
 
 MODEL = "openai/whisper-base.en"
@@ -43,7 +43,7 @@ CONVERTED = cache_dir("benchmarks") / "whisper-base.en-ct2"
 
 
 def sample(dataset, count):
-    intents = catalogue()[dataset]["intents"]["test"]
+    intents = builtin_corpora()[dataset]["intents"]["test"]
     texts = sorted({row.text for row in read_corpus(dataset) if row.intent in intents})
     return Draws("speech benchmark").sample(texts, count)
 
@@ -140,13 +140,15 @@ def timed(run, takes):
 
 def speed(texts, rivals, slow_count):
     trip = Speech().round_trip()
-    trip.hear([trip.take("warming up", voice) for voice in DEFAULT_VOICES])
-    takes = [trip.take(text) for text in texts]
+    trip.hear([trip.request("warming up", voice) for voice in DEFAULT_VOICES])
+    takes = [trip.request(text) for text in texts]
     ours, rate = timed(trip.hear, takes)
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"noisyfs: {rate:.2f}/s, WER {normalised_wer(texts, ours):.2f}, peak {memory:.0f} MiB")
     cache_audio_only = replace(trip, recogniser=SecondHearing())
-    hearing = 1000 / timed(cache_audio_only.hear, [cache_audio_only.take(t) for t in texts[:60]])[1]
+    hearing = (
+        1000 / timed(cache_audio_only.hear, [cache_audio_only.request(t) for t in texts[:60]])[1]
+    )
     print(f"  (recognition alone: {hearing:.0f} ms a clip)")
     for rival in rivals:
         count = len(takes) if rival == "loop" else slow_count
@@ -172,7 +174,7 @@ def compare(texts, ours, theirs):
 
 def noise(texts):
     trips = [Speech(snr_db=10, full_window=full).round_trip() for full in (False, True)]
-    short, full = (trip.hear([trip.take(text) for text in texts]) for trip in trips)
+    short, full = (trip.hear([trip.request(text) for text in texts]) for trip in trips)
     print("10 dB pink noise, short against full window:", compare(texts, short, full))
 
 
@@ -186,7 +188,7 @@ def edges(texts):
         "6 sentences": [". ".join(t.rstrip(".?") for t in texts[i::50]) for i in range(10)],
     }
     pairs = {
-        name: (lines, list(trip.audio([trip.take(line) for line in lines])))
+        name: (lines, list(trip.audio([trip.request(line) for line in lines])))
         for name, lines in sets.items()
     }
     folder = Path(os.environ["NOISYFS_DATA_DIR"], "speech")

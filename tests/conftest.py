@@ -12,6 +12,7 @@ from tests.support.builders import DEMO_TEST_ROWS, garbled, write_rows
 from tests.support.hub import FakeHub
 from tests.support.servers import serving
 
+pytest_plugins = ["tests.support.browser"]
 settings.register_profile("quick", max_examples=120, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 if "PYTEST_XDIST_WORKER" in os.environ:  # torch's threads stall when the cores are shared

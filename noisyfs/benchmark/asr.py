@@ -1,5 +1,6 @@
 """Adds a condition whose queries, support rows or both are what a recogniser heard."""
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -7,20 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.hearing import Hearing, Row, count_kept, summarise
 from noisyfs.benchmark.manifest import NAME
 from noisyfs.benchmark.perturb import rebuild_on, splits_to_build
 from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
 from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import content_hash
-from noisyfs.core.progress import note
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
+from noisyfs.hypotheses.hypothesis import Hearing, Row, count_kept, summarise
 from noisyfs.projection.project import check_aligner, project
 from noisyfs.speech.budget import Budget, Estimate
 from noisyfs.speech.interfaces import Recogniser
 from noisyfs.speech.options import Speech
+
+logger = logging.getLogger(__name__)
 
 SIDES = ("query", "support")
 _RESERVED = re.compile(rf"clean|utterances|default|(remove|replace)_c\d+|.*{HYPOTHESES_SUFFIX}")
@@ -123,7 +125,7 @@ class AsrJob:
         """`budget` is one that several jobs share."""
         hearings, settings = self._prepare()
         if self._is_up_to_date(hearings):
-            note(f"{self.name} is up to date.")
+            logger.info(f"{self.name} is up to date.")
             return self._current
         budget = budget or Budget(self.speech.max_cost, self.speech.confirm)
         budget.approve(sum((hearing.estimate() for hearing in hearings.values()), Estimate()))
@@ -200,7 +202,9 @@ def put_heard(
     benchmark.put(name + HYPOTHESES_SUFFIX, tables)
     rebuild_on(benchmark, name)
     if stale := len(corrections) - len(applied):
-        note(f"{stale:,} corrections were not applied: their hypotheses have changed or are gone.")
+        logger.warning(
+            f"{stale:,} corrections were not applied: their hypotheses have changed or are gone."
+        )
     condition |= {
         "reviewed": len(applied),
         "stale_corrections": stale,

@@ -1,5 +1,6 @@
 """Builds a benchmark's splits and clean episodes."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -10,7 +11,6 @@ from noisyfs.benchmark.manifest import has_manifest
 from noisyfs.benchmark.sources import Splits, benchmark_name, builtin_splits, own_splits, resplit
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import rows_hash
-from noisyfs.core.progress import note
 from noisyfs.corpus.builtin import is_builtin
 from noisyfs.corpus.corpus import Reader
 from noisyfs.corpus.read import Dataset, load_corpus
@@ -18,6 +18,8 @@ from noisyfs.corpus.splits import SPLITS, SplitRule
 from noisyfs.episodes.episode import draw_episode
 from noisyfs.episodes.pools import at_least, distinct_texts
 from noisyfs.episodes.sizes import PAPER_K, fitting_sizes, require_rows
+
+logger = logging.getLogger(__name__)
 
 MAX_EPISODE_ROWS = 10_000_000
 _Tables = dict[str, dict[str, list[dict[str, Any]]]]  # rows by config and split
@@ -101,7 +103,7 @@ def build(
         raise NoisyfsError("a built-in benchmark has fixed splits; give its corpus by path instead")
     tables, described = _draw(splits, settings, is_own=identity["dataset"] is None)
     with editing(folder) as benchmark:
-        _make_room(benchmark, tables, asdict(settings), overwrite)
+        _drop_stale_conditions(benchmark, tables, asdict(settings), overwrite)
         for config, rows in tables.items():
             benchmark.put(config, rows)
         benchmark.manifest |= identity | described
@@ -150,7 +152,9 @@ def _draw(splits: Splits, settings: BuildSettings, is_own: bool) -> tuple[_Table
     }
     for split, facts in described.items():
         if facts["left_out"]:
-            note(f"Left out of {split}, with under {fewest} texts: {listing(facts['left_out'])}")
+            logger.warning(
+                f"Left out of {split}, with under {fewest} texts: {listing(facts['left_out'])}"
+            )
     tables = {
         "utterances": {split: [row.to_row() for row in rows] for split, rows in splits.items()},
         "clean": {
@@ -167,7 +171,7 @@ def _draw(splits: Splits, settings: BuildSettings, is_own: bool) -> tuple[_Table
     return tables, {"splits": described, "episodes": sizes | {"not_drawn": found.not_drawn}}
 
 
-def _make_room(
+def _drop_stale_conditions(
     benchmark: Benchmark, tables: _Tables, settings: dict[str, Any], overwrite: bool
 ) -> None:
     manifest = benchmark.manifest

@@ -1,5 +1,6 @@
 """Applies the label corrections that the review page exports."""
 
+import logging
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
@@ -12,11 +13,12 @@ from noisyfs.benchmark.asr import (
     put_heard,
 )
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.hearing import Row
 from noisyfs.core.errors import NoisyfsError, listing, located
-from noisyfs.core.progress import note
 from noisyfs.core.records import Record, json_lines_records, text_field
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
+from noisyfs.hypotheses.hypothesis import Row
+
+logger = logging.getLogger(__name__)
 
 
 def apply_corrections(
@@ -58,7 +60,9 @@ def apply_corrections(
                 f"was applied: {listing(changed)}. To apply the other rows, use --skip-changed."
             )
         if changed:
-            note(f"Refused {len(changed):,} rows whose hypotheses have changed: {listing(changed)}")
+            logger.warning(
+                f"Refused {len(changed):,} rows whose hypotheses have changed: {listing(changed)}"
+            )
         if not accepted:
             raise NoisyfsError(f"{path} holds no corrections that can be applied")
         for condition, corrections in accepted.items():

@@ -22,7 +22,7 @@ from noisyfs.benchmark.tables import read_table, write_table
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.files import PARTIAL_SUFFIX, write_file, write_json
 from noisyfs.core.hashing import file_hash, rows_hash
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode, episodes_from_rows
 from noisyfs.episodes.pools import Pool, at_least, distinct_texts
 

@@ -4,11 +4,11 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from noisyfs.core.utterance import Utterance
-from noisyfs.corpus.builtin import NAMES, catalogue, is_builtin
+from noisyfs.corpus.builtin import NAMES, builtin_corpora, is_builtin
 from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.read import Dataset, read_corpus
 from noisyfs.corpus.splits import SPLITS, SplitRule
+from noisyfs.corpus.utterance import Utterance
 
 Splits = dict[str, list[Utterance]]
 Sources = list[dict[str, Any]]
@@ -24,10 +24,10 @@ def benchmark_name(dataset: Dataset) -> str:
 
 
 def builtin_splits(name: str) -> tuple[Splits, Sources]:
-    plan = catalogue()["benchmarks"][name]
+    plan = builtin_corpora()["benchmarks"][name]
     splits, sources = defaultdict(list), []
     for corpus_name in sorted({lender for lenders in plan.values() for lender in lenders}):
-        entry, corpus = catalogue()[corpus_name], read_corpus(corpus_name)
+        entry, corpus = builtin_corpora()[corpus_name], read_corpus(corpus_name)
         split_of = {
             intent: split
             for split, lenders in plan.items()
@@ -68,8 +68,8 @@ def _ordered(splits: Splits) -> Splits:
 def _recognise(corpus: Corpus) -> str | None:
     """A built-in corpus keeps its licence when it is given by its path, or was converted."""
     intents = {row.intent for row in corpus}
-    for name in sorted(NAMES, key=lambda name: catalogue()[name]["may_redistribute"]):
-        entry = catalogue()[name]
+    for name in sorted(NAMES, key=lambda name: builtin_corpora()[name]["may_redistribute"]):
+        entry = builtin_corpora()[name]
         pins = set(entry.get("files", {}).values())
         has_its_intents = any(intents.intersection(names) for names in entry["intents"].values())
         if pins & set(corpus.files.values()) or (has_its_intents and not entry["may_redistribute"]):
@@ -78,7 +78,7 @@ def _recognise(corpus: Corpus) -> str | None:
 
 
 def _source(name: str | None, corpus: Corpus, intents: list[str]) -> dict[str, Any]:
-    entry = catalogue()[name] if name else {}
+    entry = builtin_corpora()[name] if name else {}
     return {
         "name": name,
         "title": entry.get("title", "The builder's own corpus"),

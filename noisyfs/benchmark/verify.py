@@ -12,9 +12,9 @@ from noisyfs.benchmark.perturb import text_noise
 from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
 from noisyfs.core.errors import NoisyfsError, problem_lines
 from noisyfs.core.hashing import rows_hash
-from noisyfs.core.tokens import text_key
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode, slot_labels
+from noisyfs.language.tokens import text_key
 
 
 def verify(benchmark: Benchmark | str | Path | None = None) -> Benchmark:

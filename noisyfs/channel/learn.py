@@ -13,8 +13,8 @@ from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.hashing import Draws
 from noisyfs.core.records import read_records, text_field
 from noisyfs.core.textfiles import mend_surrogates
-from noisyfs.core.tokens import tokenise
-from noisyfs.core.utterance import MAX_CHARACTERS
+from noisyfs.corpus.utterance import MAX_CHARACTERS
+from noisyfs.language.tokens import tokenise
 
 _Pair = tuple[Tokens, Tokens]
 _FOLDS, _MOST_HELD_OUT, _FEWEST_TO_CALIBRATE = 5, 3_000, 100

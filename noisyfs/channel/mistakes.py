@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from Levenshtein import opcodes
 
-from noisyfs.channel.vocabulary import commonness
-from noisyfs.projection.readings import same_value
-from noisyfs.projection.sounds import UNKNOWN_WORDS, join, sounds_of
+from noisyfs.language.readings import same_value
+from noisyfs.language.sounds import UNKNOWN_WORDS, join, sounds_of
+from noisyfs.language.vocabulary import zipf_frequency
 
 Tokens = tuple[str, ...]
 LONGEST_PHRASE = 4
@@ -64,7 +64,7 @@ def word_class(word: str) -> str:
         return "digits" if word.isdigit() else "digits and signs"
     if "'" in word[:2]:
         return "clitic"
-    rarity = min(int(commonness(word)), 6)
+    rarity = min(int(zipf_frequency(word)), 6)
     return f"zipf {max(rarity, 1)}, {'short' if len(word) < 6 else 'long'}"
 
 
@@ -80,4 +80,4 @@ def kind_of_mistake(step: Step) -> str:
         return "spelled_out"
     if len(heard) > 1:
         return "split"
-    return "respelled" if commonness(heard[0]) < _RARE else "swapped"
+    return "respelled" if zipf_frequency(heard[0]) < _RARE else "swapped"

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from noisyfs.channel.mistakes import KINDS, LONGEST_PHRASE, Step, Tokens, word_class
-from noisyfs.channel.vocabulary import respellings, sound_alikes
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.files import write_file
 from noisyfs.core.hashing import Draws, content_hash
 from noisyfs.core.textfiles import read_json
-from noisyfs.core.tokens import tokenise
-from noisyfs.projection.readings import readings
+from noisyfs.language.readings import readings
+from noisyfs.language.tokens import tokenise
+from noisyfs.language.vocabulary import respellings, sound_alikes
 
 FORMAT, FORMAT_VERSION = "noisyfs-channel", 1
 SIMULATED = "simulated"  # the recogniser's name in options, settings and rows

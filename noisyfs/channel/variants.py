@@ -2,7 +2,7 @@
 
 from noisyfs.channel.model import Channel, join_tokens
 from noisyfs.core.spans import Span, tags_of
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
 
 
 def variant(channel: Channel, row: Utterance, seed: int, strength: float) -> Utterance:

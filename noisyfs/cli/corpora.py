@@ -1,5 +1,6 @@
 """Commands that work on a corpus, with no episodes."""
 
+import logging
 from typing import Any
 
 import click
@@ -12,7 +13,8 @@ from noisyfs.cli.output import (
     print_estimate,
     print_or_write,
 )
-from noisyfs.core.progress import note
+
+logger = logging.getLogger(__name__)
 
 
 @click.command()
@@ -35,7 +37,7 @@ def convert(path: str, to: str | None, out: str | None, reader: str | None) -> N
     corpus = load_corpus(path, reader)
     if out:
         noisyfs.write_corpus(corpus, out, to)
-        note(f"Wrote {len(corpus):,} utterances to {out}")
+        logger.info(f"Wrote {len(corpus):,} utterances to {out}")
     else:
         print_or_write(TEXT_FORMATS[to or "jsonl"](corpus), None)
 
@@ -48,9 +50,9 @@ def convert(path: str, to: str | None, out: str | None, reader: str | None) -> N
 @shared.hearing
 def transcribe(path: str, out: str | None, dry_run: bool, **options: Any) -> None:
     """Speak a corpus, recognise it, and project its labels."""
-    from noisyfs.benchmark.hearing import Hearing, summarise
     from noisyfs.core.files import check_output
     from noisyfs.corpus.read import load_corpus
+    from noisyfs.hypotheses.hypothesis import Hearing, summarise
 
     check_output(out, path, options["hypotheses"], options["audio"])
     speech = shared.take_speech(options)
@@ -61,7 +63,7 @@ def transcribe(path: str, out: str | None, dry_run: bool, **options: Any) -> Non
         return
     rows = noisyfs.transcribe(corpus, speech, **options)
     print_or_write(json_lines(rows), out)
-    note(describe_heard(summarise(rows)))
+    logger.info(describe_heard(summarise(rows)))
 
 
 @click.command("learn-channel")

@@ -1,5 +1,6 @@
 """The `noisyfs` command."""
 
+import logging
 import os
 import sys
 from typing import Any
@@ -9,6 +10,13 @@ import click
 from noisyfs.cli import benchmarks, corpora, demo, hub, models, recipes, repairs, reports
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.version import __version__
+
+
+class _StandardError(logging.Handler):
+    """Prints log records on whatever standard error is now: a progress bar redirects it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr, flush=True)
 
 
 class _Commands(click.Group):
@@ -28,6 +36,9 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="noisyfs")
 def main() -> None:
     """Few-shot, noisy benchmarks for intent classification and slot labelling."""
+    logger = logging.getLogger("noisyfs")
+    logger.handlers = [_StandardError()]
+    logger.setLevel(logging.INFO)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     if hasattr(sys.stdout, "reconfigure"):  # JSON Lines are UTF-8, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8")

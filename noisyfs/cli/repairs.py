@@ -27,7 +27,7 @@ _weight = click.FloatRange(min=0)
 @shared.as_json
 def harden(path: str, out: str | None, dry_run: bool, as_json: bool, **options: Any) -> None:
     """Copy your training data, with the ways that it is misheard."""
-    from noisyfs.hardening.job import HardenJob
+    from noisyfs.assistant.harden.job import HardenJob
 
     speech = shared.take_speech(options)
     job = HardenJob(path, out, speech, **{name: v for name, v in options.items() if v is not None})
@@ -38,7 +38,7 @@ def harden(path: str, out: str | None, dry_run: bool, as_json: bool, **options: 
 
 
 def _print_hardened(report: dict[str, Any]) -> None:
-    from noisyfs.hardening.variants import REASONS
+    from noisyfs.assistant.harden.variants import REASONS
     from noisyfs.report.cells import percent
 
     origin = "simulated" if report["simulated"] else "heard"

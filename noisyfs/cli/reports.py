@@ -1,5 +1,6 @@
 """Commands that write pages and tables."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,8 @@ import click
 import noisyfs
 from noisyfs.cli import options as shared
 from noisyfs.cli.output import print_estimate, print_json, print_table
-from noisyfs.core.progress import note
+
+logger = logging.getLogger(__name__)
 
 _GATES = ("intent_accuracy", "value_survival", "value_recall")
 _FAILED_GATE = 3
@@ -50,8 +52,8 @@ def audit(
     **options: Any,
 ) -> None:
     """Report what speech recognition breaks in your corpus."""
+    from noisyfs.assistant.audit.job import AuditJob
     from noisyfs.core.files import check_output
-    from noisyfs.report.audit import AuditJob
     from noisyfs.report.cells import percent
 
     check_output(out, path)
@@ -71,7 +73,9 @@ def audit(
     heard = findings["heard"]
     failed = {m: least for m, least in (fail_under or {}).items() if (heard[m] or 0) < least}
     for metric, least in failed.items():
-        note(f"Failed: {metric} on heard speech is {percent(heard[metric])}, under {least:g}.")
+        logger.warning(
+            f"Failed: {metric} on heard speech is {percent(heard[metric])}, under {least:g}."
+        )
     if failed:
         raise SystemExit(_FAILED_GATE)
 

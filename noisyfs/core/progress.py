@@ -1,5 +1,6 @@
-"""Notes and progress bars, on standard error."""
+"""Progress bars, shown only while the `noisyfs` logger lets INFO through."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -11,8 +12,7 @@ from typing import Any
 _LOG_EVERY_S = 15
 
 
-def note(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+logger = logging.getLogger(__name__)
 
 
 def duration(seconds: float) -> str:
@@ -22,7 +22,7 @@ def duration(seconds: float) -> str:
 @contextmanager
 def progress(title: str, total: int, is_shown: bool = True) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances a bar. A log file gets an occasional line instead."""
-    if not (is_shown and total and sys.stderr.isatty()):
+    if not (is_shown and total and logger.isEnabledFor(logging.INFO) and sys.stderr.isatty()):
         yield _line_logger(title, total)
         return
     from rich.progress import MofNCompleteColumn, Progress, TextColumn
@@ -50,6 +50,6 @@ def _line_logger(title: str, total: int) -> Callable[[int], None]:
         done, now = done + steps, time.monotonic()
         if done and now - logged >= _LOG_EVERY_S:
             logged, left = now, (now - started) / done * (total - done)
-            note(f"{title}: {done:,} of {total:,}, {duration(left)} left")
+            logger.info(f"{title}: {done:,} of {total:,}, {duration(left)} left")
 
     return advance

@@ -1,6 +1,7 @@
 """The built-in corpora: where their files are, and checked downloads."""
 
 import hashlib
+import logging
 import os
 import tomllib
 from functools import cache
@@ -9,12 +10,13 @@ from typing import Any
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.files import cache_dir, write_file
-from noisyfs.core.progress import note
 from noisyfs.corpus.corpus import Corpus, collect
 from noisyfs.corpus.formats.documents import read_document
 from noisyfs.corpus.formats.rasa import read_rasa
 from noisyfs.corpus.formats.sequences import read_seq
 from noisyfs.corpus.formats.top import read_top
+
+logger = logging.getLogger(__name__)
 
 NAMES = ("snips", "atis", "top", "demo")
 DEMO_FILE = Path(__file__).with_name("demo.yml")
@@ -23,7 +25,7 @@ _TIMEOUT_S = 10
 
 
 @cache
-def catalogue() -> dict[str, Any]:
+def builtin_corpora() -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_name("builtin.toml").read_text(encoding="utf-8"))
 
 
@@ -49,14 +51,14 @@ def _files(name: str) -> tuple[Path, list[Path]]:
             if data_dir:
                 problem = "differs from the pinned file" if path.is_file() else "is missing"
                 raise NoisyfsError(f"{path} {problem}. {_instructions(root)}")
-            _download(catalogue()[name], filename, path)
+            _download(builtin_corpora()[name], filename, path)
         files.append(path)
     return root, files
 
 
 def _expected(name: str, root: Path) -> dict[str, tuple[Path, str]]:
     """Each file's place and pin, or those of its stand-in where only that is there."""
-    entry, expected = catalogue()[name], {}
+    entry, expected = builtin_corpora()[name], {}
     for filename, pin in entry.get("files", {}).items():
         path = root / entry["folder"] / filename
         stand_in = path.with_name(entry.get("stand_ins", {}).get(filename, path.name))
@@ -81,7 +83,7 @@ def _download(entry: dict[str, Any], filename: str, path: Path) -> None:
     from urllib.request import urlopen
 
     url = f"{entry['url']}/{filename}"
-    note(f"Downloading {entry['title']}: {filename}")
+    logger.info(f"Downloading {entry['title']}: {filename}")
     try:
         with urlopen(url, timeout=_TIMEOUT_S) as response:
             content = response.read(64 * 2**20)
@@ -99,7 +101,7 @@ def _instructions(root: Path) -> str:
     """For all corpora at once, since each benchmark borrows intents from the other two."""
     lines = ["The built-in benchmarks need these files, with their folders."]
     for name in NAMES:
-        entry = catalogue()[name]
+        entry = builtin_corpora()[name]
         if missing := [f for f, found in _expected(name, root).items() if not _is_sound(*found)]:
             lines.append(f"From {entry['url']}/ into {root / entry['folder']}:")
             lines += [f"  {filename}" for filename in missing]

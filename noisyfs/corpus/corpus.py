@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Protocol
 
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import content_hash, file_hash
-from noisyfs.core.tokens import text_key
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.tokens import text_key
 
 NO_INTENT = "unlabelled"  # for formats that hold slots only
 

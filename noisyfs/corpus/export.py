@@ -14,9 +14,9 @@ import yaml
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.files import write_lines
 from noisyfs.core.records import to_csv
-from noisyfs.core.utterance import Utterance
 from noisyfs.corpus.formats.markup import entity_from_slot, to_rasa
 from noisyfs.corpus.formats.sequences import SEQ_FILES
+from noisyfs.corpus.utterance import Utterance
 
 SUFFIXES = {".jsonl": "jsonl", ".yml": "rasa", ".yaml": "rasa", ".csv": "csv"}
 

@@ -1,5 +1,6 @@
 """Recognises a corpus's format from its path and reads it."""
 
+import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -7,10 +8,8 @@ from typing import Any
 
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.plugins import load_plugin
-from noisyfs.core.progress import note
 from noisyfs.core.records import JSON_SUFFIXES, find_header, is_json_lines
 from noisyfs.core.textfiles import filled_lines
-from noisyfs.core.utterance import Utterance
 from noisyfs.corpus import builtin
 from noisyfs.corpus.corpus import Corpus, Reader, Rows, collect
 from noisyfs.corpus.formats import huggingface, sequences
@@ -19,6 +18,9 @@ from noisyfs.corpus.formats.dialogflow import read_dialogflow
 from noisyfs.corpus.formats.documents import read_document
 from noisyfs.corpus.formats.rasa import read_rasa
 from noisyfs.corpus.formats.top import TREE_START, read_top
+from noisyfs.corpus.utterance import Utterance
+
+logger = logging.getLogger(__name__)
 
 Dataset = str | Path | Sequence[Utterance | Mapping[str, Any]]
 
@@ -60,7 +62,7 @@ def load_corpus(dataset: Dataset, reader: Reader | str | None = None) -> Corpus:
     else:
         corpus = collect([("", _own_rows(dataset, "the corpus"))], [], Path())
     for line in corpus.set_aside_notes():
-        note(line)
+        logger.warning(line)
     return corpus
 
 

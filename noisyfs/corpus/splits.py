@@ -6,8 +6,8 @@ from typing import Any
 
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import Draws
-from noisyfs.core.utterance import Utterance
 from noisyfs.core.weights import Weights
+from noisyfs.corpus.utterance import Utterance
 
 SPLITS = ("pretrain", "validation", "test")
 _SHARES = {"validation": 0.2, "test": 0.3}

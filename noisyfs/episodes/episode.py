@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from noisyfs.core.hashing import Draws, content_hash
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.pools import Pool
 
 _FEWEST_WAYS = 3

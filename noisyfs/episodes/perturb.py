@@ -5,7 +5,7 @@ from itertools import islice
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import Draws
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
 from noisyfs.episodes.pools import Pool
 from noisyfs.episodes.sizes import require_rows

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from noisyfs.core.tokens import text_key
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.tokens import text_key
 
 Pool = dict[str, list[Utterance]]  # by intent, in an order that only content decides
 

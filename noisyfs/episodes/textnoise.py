@@ -5,10 +5,10 @@ from functools import cached_property
 
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import Draws
-from noisyfs.core.tokens import locate
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
-from noisyfs.episodes.spelling import ABBREVIATIONS, SLIPS
+from noisyfs.language.misspellings import ABBREVIATIONS, SLIPS
+from noisyfs.language.tokens import locate
 
 TEXT_MODES = tuple(SLIPS)
 DEFAULT_RATE = 0.1

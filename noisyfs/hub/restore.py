@@ -5,15 +5,15 @@ from typing import Any
 
 from noisyfs.benchmark.asr import put_heard
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.hearing import Hearing
 from noisyfs.benchmark.manifest import Manifest
 from noisyfs.benchmark.perturb import rebuild
 from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
 from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.utterance import Utterance
 from noisyfs.corpus.builtin import is_builtin, read_builtin
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.hub.withholding import Row, restricted_intents, restricted_sources, utterance_rows
+from noisyfs.hypotheses.hypothesis import Hearing
 from noisyfs.speech.acoustics import Acoustics
 from noisyfs.speech.noise import BUILT_IN_NOISES
 from noisyfs.speech.options import Speech

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self, TypeGuard
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import content_hash, file_hash
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.interface import Prediction, Queries, Support, as_queries, as_support
 from noisyfs.models.saved import MODEL_FILE, read_header, read_state, write_model

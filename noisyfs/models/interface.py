@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from noisyfs.core.errors import NoisyfsError, listing, located
-from noisyfs.core.tokens import tokenise
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.tokens import tokenise
 
 Support = Iterable[Utterance | Mapping[str, Any]]
 Queries = Iterable[Sequence[str]]

@@ -1,5 +1,6 @@
 """Finds a model by its name or folder, and trains the baselines that need it."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, fields
 from importlib import import_module
@@ -10,7 +11,7 @@ from noisyfs.benchmark.folder import Benchmark, lock
 from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.plugins import is_plugin, load_plugin
-from noisyfs.core.progress import duration, note
+from noisyfs.core.progress import duration
 from noisyfs.core.textfiles import read_toml
 from noisyfs.models.base import BuiltInModel
 from noisyfs.models.saved import MODEL_FILE, read_header
@@ -21,6 +22,8 @@ from noisyfs.models.settings import (
     RecommendedSettings,
     Settings,
 )
+
+logger = logging.getLogger(__name__)
 
 _CLASSES = {
     "recommended": "noisyfs.models.recommended.model.Recommended",
@@ -129,7 +132,7 @@ def trained(settings: BaselineSettings, benchmark: Benchmark, seed: int, device:
     folder = _checkpoint_folder(model, benchmark, seed)
     with lock(benchmark.folder, f"{folder.parent.name}-{folder.name}"):
         if not is_saved(folder):
-            note(f"{settings.name} has no checkpoint for seed {seed}, so it is trained now.")
+            logger.info(f"{settings.name} has no checkpoint for seed {seed}, so it is trained now.")
             resumable = folder.with_name(f"{folder.name}-unfinished.safetensors")
             history = pretrain(model, benchmark, seed, resumable)
             intents = [
@@ -141,7 +144,7 @@ def trained(settings: BaselineSettings, benchmark: Benchmark, seed: int, device:
             model.facts = {"seed": seed, "intents_seen": intents, **asdict(history)}
             model.save(folder)
             resumable.unlink()
-            note(f"Trained in {duration(history.seconds)}; kept epoch {history.best_epoch}.")
+            logger.info(f"Trained in {duration(history.seconds)}; kept epoch {history.best_epoch}.")
     return model.load_weights(folder)
 
 

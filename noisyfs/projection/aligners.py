@@ -9,7 +9,7 @@ from typing import NamedTuple
 from Levenshtein import opcodes
 
 from noisyfs.core.spans import Span
-from noisyfs.projection.sounds import UNKNOWN_WORDS, Sound, join, sounds_of
+from noisyfs.language.sounds import UNKNOWN_WORDS, Sound, join, sounds_of
 
 _FILLERS = frozenset({"uh", "um", "er", "erm", "ah", "eh", "hmm", "mm", "uhm"})
 # Costs are in edits of one sound.

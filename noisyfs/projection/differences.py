@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from noisyfs.projection.readings import same_value
-from noisyfs.speech.wer import align_words, normalise
+from noisyfs.language.readings import same_value
+from noisyfs.language.wer import align_words, normalise
 
 
 class Stretch(NamedTuple):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.spans import Span, check_lengths, spans_of, tags_of
-from noisyfs.core.tokens import fold, tokenise
+from noisyfs.language.readings import same_value
+from noisyfs.language.sounds import join, sounds_of
+from noisyfs.language.tokens import fold, tokenise
 from noisyfs.projection.aligners import ALIGNERS, Placement, by_words
-from noisyfs.projection.readings import same_value
-from noisyfs.projection.sounds import join, sounds_of
 
 # From the most to the least in need of a person's eye.
 FLAGS = ("unrelated", "slot_lost", "boundary_unsure", "value_changed", "empty")

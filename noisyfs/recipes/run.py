@@ -1,5 +1,6 @@
 """Runs a recipe. Each step skips what is up to date, so a second run resumes the first."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,12 +9,13 @@ from noisyfs.benchmark.build import build
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.perturb import perturb
 from noisyfs.core.errors import NoisyfsError, located
-from noisyfs.core.progress import note
 from noisyfs.models.load import find_settings
 from noisyfs.recipes.recipe import Table, read_recipe
 from noisyfs.scoring.evaluate import evaluate
 from noisyfs.speech.budget import Budget, Estimate
 from noisyfs.speech.options import Speech
+
+logger = logging.getLogger(__name__)
 
 _SCORING_KEYS = ("model", "name", "split", "conditions", "seeds", "episodes")
 
@@ -74,12 +76,12 @@ class RecipeJob:
             for table in waiting:
                 perturb(self.benchmark, **table)
             for table in self._recipe.score if score else []:
-                note(f"Scoring {table['model']}.")
+                logger.info(f"Scoring {table['model']}.")
                 evaluate(benchmark=self.benchmark, device=self._speech.device, **table)
         if score and any(t.get("split", "test") == "test" for t in self._recipe.score):
             from noisyfs.report.results import write_report
 
-            note(f"Wrote the report to {write_report(self.benchmark)}")
+            logger.info(f"Wrote the report to {write_report(self.benchmark)}")
         return Benchmark.open(self.benchmark)
 
 

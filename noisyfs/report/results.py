@@ -1,17 +1,19 @@
 """Gathers results into a folder of tables and figures, with one page that shows them all."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.files import write_file
-from noisyfs.core.progress import note
 from noisyfs.report.figures import paper_figures
 from noisyfs.report.pages import write_page
 from noisyfs.report.tables import paper_tables
 from noisyfs.scoring.result import Result
 from noisyfs.scoring.stored import RESULTS, current_part
+
+logger = logging.getLogger(__name__)
 
 Source = Benchmark | Result | str | Path
 _PAGE = "index.html"
@@ -29,7 +31,9 @@ def _results(source: Source) -> Iterator[Result]:
         for result in map(Result.load, sorted(benchmark.folder.glob(f"{RESULTS}/*.json"))):
             current = current_part(result, benchmark)
             if stale := result.conditions.keys() - current.conditions.keys():
-                note(f"Left out {listing(sorted(stale))} of {result.path}: the rows have changed.")
+                logger.warning(
+                    f"Left out {listing(sorted(stale))} of {result.path}: the rows have changed."
+                )
             if current.conditions and current.split == "test":
                 yield current
     else:

@@ -1,20 +1,22 @@
 """The page on which people correct projected labels."""
 
+import logging
 from collections import defaultdict
 from pathlib import Path
 
 from noisyfs.benchmark.asr import asr_condition, audio_folder, correction_key, heard_rows
 from noisyfs.benchmark.card import title_of
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.hearing import Row, audio_name
 from noisyfs.benchmark.manifest import is_simulated
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import content_hash
-from noisyfs.core.progress import note
+from noisyfs.hypotheses.hypothesis import Row, audio_name
 from noisyfs.projection.differences import line_up
 from noisyfs.projection.project import FLAGS
 from noisyfs.report.pages import audio_uri, write_page
 from noisyfs.speech.audio import read_audio
+
+logger = logging.getLogger(__name__)
 
 MAX_CLIPS = 1_000  # about 20 MB of page
 
@@ -61,7 +63,7 @@ def write_review(
             }
         )
     if clips.is_dir() and len(rows) > MAX_CLIPS:
-        note(f"The page holds audio for the {MAX_CLIPS:,} most doubtful rows.")
+        logger.info(f"The page holds audio for the {MAX_CLIPS:,} most doubtful rows.")
     data = {
         "condition": name,
         # Saved work is kept apart by corpus and condition, and outlives a rebuild of the page.

@@ -1,13 +1,15 @@
 """A paired bootstrap test of two results."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError, listing
-from noisyfs.core.progress import note
 from noisyfs.scoring.bootstrap import difference
 from noisyfs.scoring.metrics import METRICS
 from noisyfs.scoring.result import Result
+
+logger = logging.getLogger(__name__)
 
 
 def compare(
@@ -27,7 +29,7 @@ def compare(
             "Evaluate both on the same benchmark and split."
         )
     if unshared := a.conditions.keys() ^ b.conditions.keys():
-        note(f"Only one of the results has {listing(sorted(unshared))}.")
+        logger.warning(f"Only one of the results has {listing(sorted(unshared))}.")
     if a.layout.episode_ids != b.layout.episode_ids:
         shared = set(a.layout.episode_ids) & set(b.layout.episode_ids)
         if not shared_episodes or not shared:

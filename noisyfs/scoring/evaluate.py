@@ -1,5 +1,6 @@
 """Runs a model over a benchmark's conditions."""
 
+import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,6 @@ from noisyfs.benchmark.folder import Benchmark
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.plugins import is_plugin
-from noisyfs.core.progress import note
 from noisyfs.models.base import is_built_in
 from noisyfs.models.interface import Model, checked_model
 from noisyfs.models.load import find_settings, is_saved, load_model, trained
@@ -17,6 +17,8 @@ from noisyfs.scoring.answers import Answers, answer_seed
 from noisyfs.scoring.result import Result
 from noisyfs.scoring.selection import Selection
 from noisyfs.scoring.stored import keep_result, result_path, scored_before
+
+logger = logging.getLogger(__name__)
 
 
 def evaluate(
@@ -50,7 +52,7 @@ def evaluate(
         result = selection.result(result.name, described, ordered)
     result.conditions = {c: result.conditions.get(c) or stored[c] for c in wanted}
     if not missing:
-        note(f"The result of {result.name} is up to date.")
+        logger.info(f"The result of {result.name} is up to date.")
         result.path = result_path(selection.benchmark, result.name, split)
         return result
     keep_result(result, selection.benchmark)
@@ -82,6 +84,8 @@ def _describe(models: list[Any], selection: Selection) -> dict[str, Any]:
         return {"class": kind, "reads_label_names": getattr(first, "reads_label_names", None)}
     test_intents = selection.benchmark.manifest["splits"]["test"]["intents"]
     if seen := set(first.facts.get("intents_seen", ())) & set(test_intents):
-        note(f"Not a few-shot score: this model was pre-trained on {listing(sorted(seen))}.")
+        logger.warning(
+            f"Not a few-shot score: this model was pre-trained on {listing(sorted(seen))}."
+        )
     fingerprints = [model.describe()["fingerprint"] for model in models]
     return first.describe() | {"fingerprint": content_hash(fingerprints)[:16]}

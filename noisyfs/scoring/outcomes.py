@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from noisyfs.episodes.episode import Episode
-from noisyfs.projection.values import kept_values
+from noisyfs.language.values import kept_values
 
 Answer = tuple[str, tuple[str, ...]]  # an intent and tags
 

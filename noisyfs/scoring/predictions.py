@@ -5,7 +5,7 @@ from pathlib import Path
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.records import json_lines_records, text_field
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.scoring.outcomes import Answer
 from noisyfs.scoring.result import Result
 from noisyfs.scoring.selection import Selection

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode, slot_labels
 from noisyfs.models.interface import Model
 from noisyfs.scoring.metrics import METRICS, Metric

@@ -7,7 +7,7 @@ import numpy as np
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.spans import is_tag
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
 from noisyfs.scoring.metrics import Layout
 from noisyfs.scoring.outcomes import Answer, Outcomes

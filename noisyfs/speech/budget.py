@@ -1,10 +1,12 @@
 """Consent to spend money."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.progress import note
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Budget:
         total = self.spent_usd + estimate.cost_usd
         if not estimate.cost_usd or total <= self._agreed_usd + 1e-9:
             return
-        note(f"Paid services: {estimate}.")
+        logger.warning(f"Paid services: {estimate}.")
         if self.max_cost_usd is not None:
             self._check_limit(total)
         elif self.confirm is None or not self.confirm(estimate):

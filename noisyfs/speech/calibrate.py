@@ -1,15 +1,17 @@
 """Finds the signal-to-noise ratio that gives a wanted word error rate."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import Draws
-from noisyfs.core.progress import note
+from noisyfs.language.wer import normalised_wer
 from noisyfs.speech.budget import Estimate
-from noisyfs.speech.roundtrip import Recording, RoundTrip, Take
-from noisyfs.speech.wer import normalised_wer
+from noisyfs.speech.roundtrip import ClipRequest, Recording, RoundTrip
+
+logger = logging.getLogger(__name__)
 
 SAMPLE_SIZE = 300
 _MAX_PROBES = 7
@@ -59,17 +61,19 @@ class SnrSearch:
                 runs = [*runs, *runs, self._estimate(_UNPROBED_DB, list(self.texts))]
             return _UNPROBED_DB, replace(sum(runs, Estimate()), to_speak=0)
 
-    def _takes(self, snr_db: float | None, texts: Sequence[str]) -> tuple[RoundTrip, list[Take]]:
+    def _requests(
+        self, snr_db: float | None, texts: Sequence[str]
+    ) -> tuple[RoundTrip, list[ClipRequest]]:
         trip = at_snr(self.trip, snr_db)
-        return trip, [trip.take(text, recording=self.texts[text]) for text in texts]
+        return trip, [trip.request(text, recording=self.texts[text]) for text in texts]
 
     def _estimate(self, snr_db: float | None, texts: Sequence[str]) -> Estimate:
-        trip, takes = self._takes(snr_db, texts)
-        return trip.estimate(takes)
+        trip, requests = self._requests(snr_db, texts)
+        return trip.estimate(requests)
 
     def _measure(self, snr_db: float | None, texts: Sequence[str]) -> float:
-        trip, takes = self._takes(snr_db, texts)
-        return normalised_wer(texts, trip.hear(takes))
+        trip, requests = self._requests(snr_db, texts)
+        return normalised_wer(texts, trip.hear(requests))
 
     def _find(self, measure: _Measure) -> tuple[float | None, float]:
         """Search on the sample. Where all the texts then miss, allow for its bias and try again."""
@@ -100,10 +104,12 @@ class SnrSearch:
         def measure(snr_db: float | None, texts: Sequence[str]) -> float:
             wer = self._measure(snr_db, texts)
             level = "no noise" if snr_db is None else f"{snr_db:g} dB"
-            note(f"Normalised WER on {len(texts):,} utterances with {level}: {wer:.1f}%")
+            logger.info(f"Normalised WER on {len(texts):,} utterances with {level}: {wer:.1f}%")
             return wer
 
         snr_db, wer = self._find(measure)
         if snr_db is None:
-            note(f"With no noise the WER already reaches {self.target_wer:g}%, so none is added.")
+            logger.warning(
+                f"With no noise the WER already reaches {self.target_wer:g}%, so none is added."
+            )
         return {"target_wer": self.target_wer, "snr_db": snr_db, "sample_wer": round(wer, 2)}

@@ -19,14 +19,14 @@ from noisyfs.core.files import cache_dir
 from noisyfs.core.hashing import Draws, content_hash
 from noisyfs.core.progress import progress
 from noisyfs.core.store import Store
-from noisyfs.core.tokens import text_key
+from noisyfs.language.speakable import speakable
+from noisyfs.language.tokens import text_key
 from noisyfs.speech import audio
 from noisyfs.speech.acoustics import Acoustics, degrade
 from noisyfs.speech.budget import Budget, Estimate
 from noisyfs.speech.executors import Workers, local_workers, ray_workers
 from noisyfs.speech.interfaces import Clip, ClipError, Engine, Recogniser, Synthesiser
 from noisyfs.speech.noise import NoiseSource
-from noisyfs.speech.speakable import speakable
 
 _SLOW_CHARACTERS_PER_SECOND = 8  # to price a clip before it exists
 
@@ -39,7 +39,7 @@ class Recording:
 
 
 @dataclass(frozen=True)
-class Take:
+class ClipRequest:
     """One text, by one voice, under drawn acoustics."""
 
     text: str
@@ -52,7 +52,7 @@ class Take:
 
 @dataclass(frozen=True)
 class RoundTrip:
-    synthesiser: Synthesiser | None  # None where every take is a recording
+    synthesiser: Synthesiser | None  # None where every request is a recording
     recogniser: Recogniser
     acoustics: Acoustics = field(default_factory=Acoustics)
     seed: int = 0
@@ -86,7 +86,9 @@ class RoundTrip:
     def _without_path(self, acoustics: dict[str, Any]) -> dict[str, Any]:
         return acoustics | {"noise": self._noise.name} if self._noise else acoustics
 
-    def take(self, text: str, voice: str = "", recording: Recording | None = None) -> Take:
+    def request(
+        self, text: str, voice: str = "", recording: Recording | None = None
+    ) -> ClipRequest:
         """Draw what is not given. The draw depends on the text and the seed alone."""
         seed, spoken = (self.seed, text_key(text)), speakable(text)
         drawn = self._without_path(self.acoustics.draw(*seed))
@@ -101,36 +103,40 @@ class RoundTrip:
             sound = type(self.synthesiser).__name__, self.synthesiser.voice_settings(voice)
             source = content_hash(sound, voice, drawn.get("rate", 1.0), spoken)
         hearing = type(self.recogniser).__name__, self.recogniser.settings
-        return Take(spoken, voice, drawn, recording, source, content_hash(source, drawn, hearing))
+        return ClipRequest(
+            spoken, voice, drawn, recording, source, content_hash(source, drawn, hearing)
+        )
 
-    def estimate(self, takes: Iterable[Take]) -> Estimate:
-        return self._estimate(self._pending(takes))
+    def estimate(self, requests: Iterable[ClipRequest]) -> Estimate:
+        return self._estimate(self._pending(requests))
 
-    def _pending(self, takes: Iterable[Take]) -> list[Take]:
-        distinct = {take.key: take for take in takes}
-        return [take for key, take in distinct.items() if key not in self._hypothesis_store]
+    def _pending(self, requests: Iterable[ClipRequest]) -> list[ClipRequest]:
+        distinct = {request.key: request for request in requests}
+        return [request for key, request in distinct.items() if key not in self._hypothesis_store]
 
-    def _estimate(self, pending: list[Take]) -> Estimate:
+    def _estimate(self, pending: list[ClipRequest]) -> Estimate:
         unspoken = {
-            take.source_key: take.text
-            for take in pending
-            if not take.recording and take.source_key not in self._audio_store
+            request.source_key: request.text
+            for request in pending
+            if not request.recording and request.source_key not in self._audio_store
         }
         cost = sum(map(self.synthesiser.cost_usd, unspoken.values())) if self.synthesiser else 0.0
-        for take in pending:
-            seconds = len(take.text) / _SLOW_CHARACTERS_PER_SECOND / take.acoustics.get("rate", 1)
-            seconds = take.recording.seconds if take.recording else seconds + 1
-            cost += self.recogniser.cost_usd(seconds + take.acoustics.get("reverb_s", 0))
+        for request in pending:
+            seconds = (
+                len(request.text) / _SLOW_CHARACTERS_PER_SECOND / request.acoustics.get("rate", 1)
+            )
+            seconds = request.recording.seconds if request.recording else seconds + 1
+            cost += self.recogniser.cost_usd(seconds + request.acoustics.get("reverb_s", 0))
         return Estimate(len(unspoken), len(pending), cost)
 
-    def hear(self, takes: Sequence[Take]) -> list[str]:
-        """The raw hypothesis for each take. Each is cached as soon as it is known."""
+    def hear(self, requests: Sequence[ClipRequest]) -> list[str]:
+        """The raw hypothesis for each request. Each is cached as soon as it is known."""
         engines = [engine for engine in (self.synthesiser, self.recogniser) if engine]
         with ExitStack() as stack:
             if any(engine.requests_in_flight for engine in engines):
                 # Two runs at once would pay for the same clips, and break the quotas.
                 stack.enter_context(FileLock(cache_dir() / "paid.lock"))
-            pending = self._pending(takes)
+            pending = self._pending(requests)
             estimate = self._estimate(pending)
             self.budget.approve(estimate)
             has_work = {id(self.synthesiser): estimate.to_speak, id(self.recogniser): len(pending)}
@@ -139,7 +145,7 @@ class RoundTrip:
             ]
             if needed:
                 self._run(pending, stack.enter_context(self._workers(needed)))
-        return [(self._hypothesis_store.get(take.key) or b"").decode() for take in takes]
+        return [(self._hypothesis_store.get(request.key) or b"").decode() for request in requests]
 
     @contextmanager
     def _workers(self, engines: Sequence[Engine]) -> Iterator[Workers]:
@@ -164,21 +170,21 @@ class RoundTrip:
 
             yield Workers(max([cores.count, *(s.requests_in_flight for s in services)]), call)
 
-    def _run(self, pending: list[Take], workers: Workers) -> None:
+    def _run(self, pending: list[ClipRequest], workers: Workers) -> None:
         by_source = defaultdict(list)
-        for take in pending:
-            by_source[take.source_key].append(take)
+        for request in pending:
+            by_source[request.source_key].append(request)
         failures: list[str] = []
 
-        def work(group: list[Take]) -> int:
-            for take in group:
+        def work(group: list[ClipRequest]) -> int:
+            for request in group:
                 try:
-                    clip = Clip(self._samples(take, workers), take.text)
+                    clip = Clip(self._samples(request, workers), request.text)
                     seconds = len(clip.samples) / audio.SAMPLE_RATE
                     hypothesis = workers.call(self.recogniser, "recognise", seconds, clip)
-                    self._hypothesis_store.put(take.key, hypothesis.encode())
+                    self._hypothesis_store.put(request.key, hypothesis.encode())
                 except ClipError as error:
-                    failures.append(f"\n  {take.text!r}: {error}")
+                    failures.append(f"\n  {request.text!r}: {error}")
             return len(group)
 
         with progress("Speech", len(pending)) as advance:
@@ -189,28 +195,30 @@ class RoundTrip:
                 f"run the command again to retry these:{''.join(sorted(failures))}"
             )
 
-    def _samples(self, take: Take, workers: Workers) -> np.ndarray:
-        if take.recording:
-            samples = audio.read_audio(take.recording.path)
+    def _samples(self, request: ClipRequest, workers: Workers) -> np.ndarray:
+        if request.recording:
+            samples = audio.read_audio(request.recording.path)
         else:
-            if (content := self._audio_store.get(take.source_key)) is None:
-                speech = take.text, take.voice, take.acoustics.get("rate", 1.0)
-                content = audio.encode(workers.call(self.synthesiser, "speak", take.text, *speech))
-                self._audio_store.put(take.source_key, content)
+            if (content := self._audio_store.get(request.source_key)) is None:
+                speech = request.text, request.voice, request.acoustics.get("rate", 1.0)
+                content = audio.encode(
+                    workers.call(self.synthesiser, "speak", request.text, *speech)
+                )
+                self._audio_store.put(request.source_key, content)
             samples = audio.decode(content)  # so that fresh and cached audio are the same
-        noise = self._noise.samples(take.acoustics["seed"]) if self._noise else None
-        return degrade(samples, take.acoustics, noise)
+        noise = self._noise.samples(request.acoustics["seed"]) if self._noise else None
+        return degrade(samples, request.acoustics, noise)
 
-    def audio(self, takes: Sequence[Take]) -> Iterator[np.ndarray]:
+    def audio(self, requests: Sequence[ClipRequest]) -> Iterator[np.ndarray]:
         """What the recogniser heard. Audio that has left the cache is spoken again."""
-        lost = [t for t in takes if not t.recording and t.source_key not in self._audio_store]
+        lost = [t for t in requests if not t.recording and t.source_key not in self._audio_store]
         engines: list[Engine] = []
         if lost and self.synthesiser:
             engines = [self.synthesiser]
-            cost = sum(self.synthesiser.cost_usd(take.text) for take in lost)
+            cost = sum(self.synthesiser.cost_usd(request.text) for request in lost)
             self.budget.approve(Estimate(len(lost), 0, cost))
         with self._workers(engines) as workers:
-            yield from (self._samples(take, workers) for take in takes)
+            yield from (self._samples(request, workers) for request in requests)
 
 
 def _store(name: str, engine: Engine | None) -> Store:

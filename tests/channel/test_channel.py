@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import noisyfs
 from noisyfs.channel.mistakes import steps_between
 from noisyfs.channel.variants import variant
-from noisyfs.speech.wer import normalised_wer
+from noisyfs.language.wer import normalised_wer
 from tests.support.builders import DEMO, read_rows, write, write_rows
 from tests.support.models import Overlap
 

@@ -47,9 +47,11 @@ def served(monkeypatch, empty_cache):
     empty_cache()
     monkeypatch.delenv("NOISYFS_DATA_DIR", raising=False)
     with serving(application) as url:
-        monkeypatch.setitem(builtin.catalogue()["snips"], "url", url)
+        monkeypatch.setitem(builtin.builtin_corpora()["snips"], "url", url)
         monkeypatch.setitem(
-            builtin.catalogue()["snips"], "files", {"a/b.json": hashlib.sha256(content).hexdigest()}
+            builtin.builtin_corpora()["snips"],
+            "files",
+            {"a/b.json": hashlib.sha256(content).hexdigest()},
         )
         yield state
 

@@ -7,8 +7,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from noisyfs import Utterance, read_corpus, write_corpus
-from noisyfs.core.tokens import text_key
-from noisyfs.core.utterance import Piece, Slot
+from noisyfs.corpus.utterance import Piece, Slot
+from noisyfs.language.tokens import text_key
 from tests.support.builders import marked, write
 
 NAMES = {"jsonl": "out.jsonl", "rasa": "out.yml", "csv": "out.csv", "seq": "out"}

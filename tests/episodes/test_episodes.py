@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from noisyfs import NoisyfsError
-from noisyfs.core.tokens import text_key
 from noisyfs.corpus.read import load_corpus
 from noisyfs.episodes.episode import draw_episode
 from noisyfs.episodes.perturb import check_fits, perturb_episode
 from noisyfs.episodes.pools import distinct_texts
 from noisyfs.episodes.sizes import fitting_sizes
+from noisyfs.language.tokens import text_key
 from tests.support.builders import marked, numbered_corpus
 
 REPEATS = [marked(text, "intent0") for text in ["mute it", "Mute it!", "MUTE IT"] * 2]

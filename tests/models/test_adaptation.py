@@ -4,7 +4,7 @@ import torch
 import noisyfs
 from noisyfs.core.spans import spans_of, tags_of
 from noisyfs.models.adaptation import training
-from noisyfs.models.adaptation.network import ASR, TRANSCRIPTS, Tagger, Trainee
+from noisyfs.models.adaptation.network import ASR, TRANSCRIPTS, MultiTaskModel, Tagger
 from noisyfs.models.settings import RECONSTRUCTIONS, SYSTEMS, AdaptSettings
 from noisyfs.scoring.rows import answers_for, score_rows
 from tests.support.builders import DEMO_TEST_ROWS, garbled, read_rows, write, write_rows
@@ -67,7 +67,7 @@ def test_a_run_depends_on_its_seed_and_not_on_row_order(hurried):
 
 def moved_by(task, **settings):
     """The parts that get a gradient from one reconstruction task."""
-    trainee = Trainee(Tagger(8, 20, 3, 2), AdaptSettings(size=8, **settings))
+    trainee = MultiTaskModel(Tagger(8, 20, 3, 2), AdaptSettings(size=8, **settings))
     trainee.reconstruction_loss(torch.randint(20, (4, 6)), task).backward()
     moved = (name for name, p in trainee.named_parameters() if p.grad is not None)
     return {".".join(name.split(".")[:2]) for name in moved}

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from benchmarks.projection import noise_sf, span_f1
 from noisyfs import NoisyfsError, project, tokenise
 from noisyfs.core.spans import spans_of, tags_of
+from noisyfs.language.readings import same_value
+from noisyfs.language.wer import error_counts
 from noisyfs.projection.differences import line_up
-from noisyfs.projection.readings import same_value
-from noisyfs.speech.wer import error_counts
 from tests.support.builders import legal_tags, marked
 
 VOCABULARY = "to two the reno rino new york uh 42 6:45 $5 's . <unk> moon river é 東京"

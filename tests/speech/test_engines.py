@@ -3,12 +3,12 @@ import pytest
 from piper import PiperVoice, SynthesisConfig
 
 from noisyfs import Clip, NoisyfsError, Speech, tokenise
+from noisyfs.language.speakable import speakable
+from noisyfs.language.wer import normalised_wer
+from noisyfs.language.wording import reworded
 from noisyfs.speech import audio
 from noisyfs.speech.piper.engine import DEFAULT_VOICES, Piper, voice_files
-from noisyfs.speech.piper.wording import reworded
-from noisyfs.speech.speakable import speakable
 from noisyfs.speech.torch_recognisers import CTC, TorchWhisper
-from noisyfs.speech.wer import normalised_wer
 from noisyfs.speech.whisper import network
 from noisyfs.speech.whisper.decoding import GreedyDecoder
 from noisyfs.speech.whisper.engine import Whisper
@@ -146,4 +146,4 @@ def test_human_speech(data):
 def test_bad_options_are_named(options, message):
     with pytest.raises(NoisyfsError, match=message):
         trip = Speech(**options).round_trip()
-        trip.hear([trip.take("hello")])
+        trip.hear([trip.request("hello")])

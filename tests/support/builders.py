@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 import noisyfs
 from noisyfs.core.spans import spans_of, tags_of
-from noisyfs.corpus.builtin import catalogue
+from noisyfs.corpus.builtin import builtin_corpora
 from noisyfs.corpus.formats.markup import parse_rasa
 
 DEMO = noisyfs.read_corpus("demo")
-DEMO_TEST_ROWS = [row for row in DEMO if row.intent in catalogue()["demo"]["intents"]["test"]]
+DEMO_TEST_ROWS = [row for row in DEMO if row.intent in builtin_corpora()["demo"]["intents"]["test"]]
 COMMAND = [sys.executable, "-m", "noisyfs"]
 
 

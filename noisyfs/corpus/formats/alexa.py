@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError, located
-from noisyfs.core.utterance import Piece, Slot, Utterance
 from noisyfs.corpus.corpus import Rows, SetAside
 from noisyfs.corpus.formats.templates import TemplateFiller, built_in_values
+from noisyfs.corpus.utterance import Piece, Slot, Utterance
 
 
 def is_alexa(document: Any) -> bool:

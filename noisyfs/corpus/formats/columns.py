@@ -9,7 +9,6 @@ from typing import Any
 from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.records import Record, Records, read_records, text_field
 from noisyfs.core.spans import is_tag
-from noisyfs.core.utterance import Piece, Utterance, cut_at
 from noisyfs.corpus.corpus import Rows, SetAside
 from noisyfs.corpus.formats.markup import (
     OverlappingSlotsError,
@@ -17,6 +16,7 @@ from noisyfs.corpus.formats.markup import (
     parse_slurp,
     slot_from_entity,
 )
+from noisyfs.corpus.utterance import Piece, Utterance, cut_at
 
 TEXT = ("text", "utterance", "sentence", "query", "utt", "example", "phrase", "training_phrase")
 SLURP_TEXT = ("annot_utt", "sentence_annotation")

@@ -9,10 +9,10 @@ from typing import Any
 
 from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.textfiles import check_document_size, parse_json, read_json
-from noisyfs.core.utterance import Piece, Slot, Utterance
 from noisyfs.corpus.corpus import Rows, SetAside
 from noisyfs.corpus.formats.documents import expecting
 from noisyfs.corpus.formats.templates import TemplateFiller, built_in_values
+from noisyfs.corpus.utterance import Piece, Slot, Utterance
 
 MAX_ZIP_ENTRIES = 50_000
 _PHRASES = re.compile(

@@ -8,10 +8,10 @@ from typing import Any
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.records import list_records
 from noisyfs.core.textfiles import mend_surrogates, read_json
-from noisyfs.core.utterance import Piece, Slot, Utterance
 from noisyfs.corpus.corpus import Rows
 from noisyfs.corpus.formats.alexa import alexa_rows, is_alexa, language_model
 from noisyfs.corpus.formats.columns import rows_from_records
+from noisyfs.corpus.utterance import Piece, Slot, Utterance
 
 
 @contextmanager

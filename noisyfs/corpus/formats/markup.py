@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.utterance import MAX_CHARACTERS, ROLE_SEPARATOR, Piece, Slot
+from noisyfs.corpus.utterance import MAX_CHARACTERS, ROLE_SEPARATOR, Piece, Slot
 
 _VALUE = r"\[(?P<text>(?:\\[\[\]\\]|[^\[\]])++)\]"
 _OBJECT = r'\{(?:"(?:\\.|[^"\\])*+"|[^{}"])*+\}'

@@ -7,9 +7,9 @@ import yaml
 
 from noisyfs.core.errors import NoisyfsError, first_line, located
 from noisyfs.core.textfiles import MAX_DEPTH, place, read_text
-from noisyfs.core.utterance import Piece, Utterance
 from noisyfs.corpus.corpus import Rows, SetAside
 from noisyfs.corpus.formats.markup import OverlappingSlotsError, parse_rasa
+from noisyfs.corpus.utterance import Piece, Utterance
 
 MAX_ALIASED_CHARACTERS = 10_000_000
 

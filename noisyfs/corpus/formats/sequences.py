@@ -6,9 +6,9 @@ from pathlib import Path
 
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.textfiles import filled_lines, parse_json, place, read_lines
-from noisyfs.core.utterance import Utterance
 from noisyfs.corpus.corpus import NO_INTENT, Rows
 from noisyfs.corpus.formats.columns import normalise_tags
+from noisyfs.corpus.utterance import Utterance
 
 SEQ_FILES = ("seq.in", "seq.out", "label", "seq.text")
 IOB_LINE = re.compile(r"\s*BOS\s+(.*?)\s*\bEOS\s+(\S.*)", re.IGNORECASE)

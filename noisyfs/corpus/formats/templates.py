@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.utterance import Piece, Slot
+from noisyfs.corpus.utterance import Piece, Slot
 
 MAX_FILLED_ROWS = 200_000
 _ROWS_PER_TEMPLATE = 6

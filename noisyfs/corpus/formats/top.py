@@ -7,9 +7,9 @@ from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.records import cell_rows
 from noisyfs.core.spans import Span, tags_of
 from noisyfs.core.textfiles import MAX_DEPTH, filled_lines, place
-from noisyfs.core.tokens import locate
-from noisyfs.core.utterance import Utterance
 from noisyfs.corpus.corpus import Rows, SetAside
+from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.tokens import locate
 
 TREE_START = re.compile(r"""(?:^|([\t,;|]))\s*"?\[IN:""", re.IGNORECASE)
 

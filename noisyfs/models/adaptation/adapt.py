@@ -1,24 +1,26 @@
 """Gathers what each of the poster's systems learns from."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from noisyfs.benchmark.hearing import Hearing
 from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError, located
-from noisyfs.core.progress import note
 from noisyfs.core.records import JSON_SUFFIXES, find_header, is_json_lines, read_records, text_field
 from noisyfs.core.textfiles import filled_lines, mend_surrogates, place
-from noisyfs.core.tokens import tokenise
-from noisyfs.core.utterance import MAX_CHARACTERS, Utterance
 from noisyfs.corpus.corpus import Reader
 from noisyfs.corpus.formats.columns import TEXT
 from noisyfs.corpus.read import Dataset, load_corpus
+from noisyfs.corpus.utterance import MAX_CHARACTERS, Utterance
+from noisyfs.hypotheses.hypothesis import Hearing
+from noisyfs.language.tokens import tokenise
 from noisyfs.models.embeddings.base import Tokens
 from noisyfs.models.settings import AdaptSettings
 from noisyfs.projection.project import check_aligner
 from noisyfs.speech.options import Speech
+
+logger = logging.getLogger(__name__)
 
 if TYPE_CHECKING:
     from noisyfs.models.adaptation.model import AdaptedTagger
@@ -57,7 +59,7 @@ def adapt(
         raise NoisyfsError(f"the system {settings.system!r} needs {needed}")
     given["--transcripts"] = None if settings.reconstructs else transcripts
     for option in (option for option, value in given.items() if value and option != needed):
-        note(f"The system {settings.system!r} does not use {option}.")
+        logger.info(f"The system {settings.system!r} does not use {option}.")
     said = list(load_corpus(corpus, reader))
     labelled = [] if settings.system == "oracle-asr" else list(said)
     unlabelled: list[Tokens] = []
@@ -110,7 +112,7 @@ def _tokenised(source: Texts, columns: Sequence[str]) -> list[Tokens]:
     if not any(found):
         raise NoisyfsError(f"{source} holds no words")
     if empty := found.count(()):
-        note(f"Set aside {empty:,} unlabelled rows (no words).")
+        logger.info(f"Set aside {empty:,} unlabelled rows (no words).")
     return list(filter(None, found))
 
 

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from noisyfs.core.groups import grouped
 from noisyfs.core.spans import legal_tags
-from noisyfs.core.tokens import fold
 from noisyfs.core.weights import checked_device
+from noisyfs.language.tokens import fold
 from noisyfs.models.adaptation.network import EDGE, FIRST_WORD, UNKNOWN, Tagger
 from noisyfs.models.interface import Prediction, Queries, as_queries
 from noisyfs.models.saved import read_header, read_state, write_model

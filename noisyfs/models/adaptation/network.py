@@ -76,7 +76,7 @@ class Tagger(nn.Module):
         return self.intents(words), self.tags(states[:, 1:-1].flatten(2)), shared
 
 
-class Trainee(nn.Module):
+class MultiTaskModel(nn.Module):
     """The tagger, with the parts that only training uses. Each loss is summed over a batch."""
 
     def __init__(self, tagger: Tagger, settings: AdaptSettings) -> None:

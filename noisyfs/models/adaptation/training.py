@@ -8,10 +8,10 @@ from torch import Tensor
 
 from noisyfs.core.groups import grouped
 from noisyfs.core.progress import progress
-from noisyfs.core.utterance import Utterance
 from noisyfs.core.weights import seeded
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.models.adaptation.model import AdaptedTagger, Names
-from noisyfs.models.adaptation.network import ASR, FIRST_WORD, TRANSCRIPTS, UNKNOWN, Trainee
+from noisyfs.models.adaptation.network import ASR, FIRST_WORD, TRANSCRIPTS, UNKNOWN, MultiTaskModel
 from noisyfs.models.embeddings.base import Tokens
 from noisyfs.models.settings import AdaptSettings
 
@@ -54,7 +54,7 @@ def train_tagger(
         }
         per_epoch = max(len(labelled), min(len(asr_output), _MOST_HEARD_PER_EPOCH))
         steps = settings.epochs * max(per_epoch // _BATCH_SIZE, _FEWEST_STEPS_PER_EPOCH)
-        trainee = Trainee(model.network, settings).to(model.device).train()
+        trainee = MultiTaskModel(model.network, settings).to(model.device).train()
         _descend(trainee, _batches(_numbered(model, labelled)), streams, hiding, steps)
     return model
 
@@ -85,7 +85,7 @@ def _batches(by_length: list[tuple[Tensor, ...]]) -> Iterator[list[Tensor]]:
 
 
 def _descend(
-    trainee: Trainee,
+    trainee: MultiTaskModel,
     labelled: Iterator[list[Tensor]],
     unlabelled: dict[int, Iterator[list[Tensor]]],
     hiding: Tensor,

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
 from noisyfs.core.spans import legal_tags
-from noisyfs.core.utterance import Utterance
 from noisyfs.core.weights import checked_device, seeded
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
 from noisyfs.models.base import BuiltInModel
 from noisyfs.models.baselines.network import (

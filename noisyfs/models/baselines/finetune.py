@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from noisyfs.core.hashing import Draws
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
 from noisyfs.models.baselines.base import TEST_STEPS, Baseline, Classifier
 from noisyfs.models.baselines.network import Heads, Labels, descend, joint_loss

@@ -5,7 +5,7 @@ from copy import deepcopy
 
 import torch
 
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
 from noisyfs.models.baselines.base import TEST_STEPS, Baseline, Classifier
 from noisyfs.models.baselines.network import Batch, Encoder, Heads, Labels, descend, joint_loss

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pack_sequence, pad_packed_sequence
 
-from noisyfs.core.utterance import Utterance
 from noisyfs.core.weights import seeded
+from noisyfs.corpus.utterance import Utterance
 
 OTHER = -100  # a slot label that the support lacks, which gives no gradient
 

@@ -1,6 +1,7 @@
 """Pre-trains a baseline, with validation, early stopping and resume."""
 
 import json
+import logging
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -15,9 +16,11 @@ from noisyfs.benchmark.folder import Benchmark
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.files import write_file
 from noisyfs.core.hashing import Draws
-from noisyfs.core.progress import duration, note, progress
+from noisyfs.core.progress import duration, progress
 from noisyfs.episodes.episode import Episode, draw_episode
 from noisyfs.models.baselines.base import Baseline
+
+logger = logging.getLogger(__name__)
 
 _TIMED_SECONDS = 3
 
@@ -43,7 +46,7 @@ def pretrain(model: Baseline, benchmark: Benchmark, seed: int, checkpoint: Path)
     history, best = History(), _copy(model.encoder)
     if checkpoint.exists():
         history, best = _resume(checkpoint, network, optimiser)
-        note(f"Resuming after epoch {history.epochs}.")
+        logger.info(f"Resuming after epoch {history.epochs}.")
     countdown = _Countdown((len(epochs) - history.epochs) * (len(epochs[0]) + len(validation)))
     with progress(f"Training {model.settings.method}", countdown.total) as advance:
         for episodes in epochs[history.epochs :]:
@@ -58,7 +61,7 @@ def pretrain(model: Baseline, benchmark: Benchmark, seed: int, checkpoint: Path)
                 loss = sum(float(model.validation_loss(e)) for e in validation) / len(validation)
                 history.validation_losses.append(loss)
                 advance(len(validation))
-                note(f"Epoch {history.epochs}: validation loss {loss:.3f}")
+                logger.info(f"Epoch {history.epochs}: validation loss {loss:.3f}")
             if not validation or history.validation_losses[-1] <= min(history.validation_losses):
                 history.best_epoch = history.epochs
                 best = _copy(model.encoder)
@@ -84,7 +87,7 @@ def _episodes(
         for epoch in range(schedule.epochs)
     ]
     if "validation" not in benchmark.splits("clean"):
-        note("There is no validation split, so the last epoch is kept.")
+        logger.info("There is no validation split, so the last epoch is kept.")
         return epochs, []
     stored = sorted(benchmark.episodes("clean", "validation"), key=lambda e: e.seed != seed)
     return epochs, stored[: schedule.validation_episodes]
@@ -104,7 +107,9 @@ class _Countdown:
         elapsed = time.monotonic() - self._started
         if not self._has_spoken and self._done and elapsed > _TIMED_SECONDS:
             self._has_spoken = True
-            note(f"This run will take about {duration(elapsed / self._done * self.total)} at most.")
+            logger.info(
+                f"This run will take about {duration(elapsed / self._done * self.total)} at most."
+            )
         return count
 
 

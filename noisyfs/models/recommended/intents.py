@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.recommended.words import Words, label_words, solve_ridge, without_shared_prefix
 

@@ -18,7 +18,7 @@ from noisyfs.channel.model import Channel
 from noisyfs.channel.variants import variant
 from noisyfs.core.files import write_file
 from noisyfs.core.progress import progress
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.models.embeddings.base import Embedder
 from noisyfs.models.embeddings.transformer import TransformerEmbedder
 from noisyfs.models.recommended.practice import Groups, practice_corpus, practice_episode

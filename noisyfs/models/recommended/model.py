@@ -1,5 +1,6 @@
 """The recommended model."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -14,10 +15,9 @@ from noisyfs.channel.variants import variant
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.groups import grouped, in_turn
 from noisyfs.core.hashing import Draws
-from noisyfs.core.progress import note
-from noisyfs.core.tokens import fold
-from noisyfs.core.utterance import Utterance
 from noisyfs.core.weights import Weights
+from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.tokens import fold
 from noisyfs.models.base import BuiltInModel
 from noisyfs.models.embeddings.base import Tokens
 from noisyfs.models.embeddings.transformer import TransformerEmbedder
@@ -28,6 +28,8 @@ from noisyfs.models.recommended.scorer import Scorer
 from noisyfs.models.recommended.tagger import Tagger
 from noisyfs.models.recommended.words import LAYERS, Words, label_words
 from noisyfs.models.settings import RecommendedSettings
+
+logger = logging.getLogger(__name__)
 
 # A ridge solve is cubic in its rows, so a large corpus is sampled and tagged intent by intent.
 MAX_ROWS = 6_000
@@ -65,7 +67,9 @@ class Recommended(BuiltInModel):
         self._rows = _chosen(self.support)
         self._heard = self._variants(self._rows[:_MOST_VARIANTS])
         if len(self._rows) == MAX_ROWS:
-            note(f"Learning from {MAX_ROWS:,} of {len(self.support):,} rows, evenly by intent.")
+            logger.info(
+                f"Learning from {MAX_ROWS:,} of {len(self.support):,} rows, evenly by intent."
+            )
         self._solve()
 
     @torch.inference_mode()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from noisyfs.core.spans import Span, tags_of
-from noisyfs.core.utterance import Piece, Slot, Utterance
+from noisyfs.corpus.utterance import Piece, Slot, Utterance
 
 Groups = dict[str, dict[str, list[Utterance]]]  # rows by group and intent
 

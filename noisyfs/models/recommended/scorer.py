@@ -112,7 +112,9 @@ class Scorer(nn.Module):
             direct, inner = direct + extra[:, :1], inner + extra[:, 1:]
         return (direct + 3 * self.hidden[1:](inner))[:, 0]
 
-    def reconsider(self, score: Tensor, slot: Tensor, place: Tensor, uses: Tensor) -> Tensor:
+    def rescore_against_rivals(
+        self, score: Tensor, slot: Tensor, place: Tensor, uses: Tensor
+    ) -> Tensor:
         """A garbled value looks like nothing, but may be the best for a slot that is seldom absent.
 
         `slot` is equal for one label in one utterance, and `place` for one span.

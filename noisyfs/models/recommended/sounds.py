@@ -9,7 +9,7 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import cdist
 from torch import Tensor
 
-from noisyfs.projection.sounds import sound_of
+from noisyfs.language.sounds import sound_of
 
 _CHANCE_LIKENESS = 0.45  # unrelated words share about this much
 

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot, pad
 
-from noisyfs.channel.vocabulary import commonness
-from noisyfs.core.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.vocabulary import zipf_frequency
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.recommended.scorer import CLOSE, OPEN, SPAN, SPAN_VIEWS, TYPE, Described, Scorer
 from noisyfs.models.recommended.sounds import likeness, sound_key
@@ -159,7 +159,9 @@ class Tagger:
         score = self._scorer(torch.cat(evidence, dim=1), probed.index_select(0, span), by_sound)
         if is_aware and len(score):
             slot = words.utterance[spans.first[span]] * len(self.labels) + label
-            score = self._scorer.reconsider(score, slot, span, self._uses[intent[span], label])
+            score = self._scorer.rescore_against_rivals(
+                score, slot, span, self._uses[intent[span], label]
+            )
         return Candidates(spans.first[span], spans.last[span], label, score)
 
     def _token_evidence(self, kernels: Tensor, spans: _Spans) -> Tensor:
@@ -201,7 +203,7 @@ class Tagger:
         alike = likeness(heard, ["".join(map(sound_key, value)) for value, _ in known])
         owners = torch.tensor([n for _, n in known]).expand_as(alike)
         nearest = torch.zeros(len(heard), len(self.labels)).scatter_reduce(1, owners, alike, "amax")
-        rarity = torch.tensor([[1 - commonness(token) / 4] for token in words.tokens]).relu()
+        rarity = torch.tensor([[1 - zipf_frequency(token) / 4] for token in words.tokens]).relu()
         rare = [spans.mean(rarity), _at(rarity, spans.before), _at(rarity, spans.after)]
         own = nearest[span, label]
         by_value = [own, own * (1 - self._variety[label]), nearest.amax(dim=1)[span]]

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from noisyfs.core.tokens import tokenise
+from noisyfs.language.tokens import tokenise
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.recommended.sounds import sound_key
 

@@ -6,6 +6,7 @@ transcript is on disk. So a killed run pays for nothing twice, and the next one 
 
 import hashlib
 import json
+import logging
 import math
 import threading
 import time
@@ -21,11 +22,12 @@ import numpy as np
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import content_hash
-from noisyfs.core.progress import note
 from noisyfs.core.store import Store
 from noisyfs.speech import audio
 from noisyfs.speech.aws.client import Account, aws_errors, error_code
 from noisyfs.speech.interfaces import Clip, ClipError, Recogniser
+
+logger = logging.getLogger(__name__)
 
 # The dearer of the two published tariffs, so that an estimate errs on the high side.
 USD_PER_MINUTE, MINIMUM_BILLED_SECONDS = 0.024, 15
@@ -104,7 +106,9 @@ class Transcribe(Recogniser):
             with ThreadPoolExecutor(self.requests_in_flight) as pool:
                 list(pool.map(self._settle_leftover, self._open_jobs()))
             if left := len(self._open_jobs()):
-                note(f"{left:,} Transcribe jobs are not yet cleaned up; the next run will do it.")
+                logger.info(
+                    f"{left:,} Transcribe jobs are not yet cleaned up; the next run will do it."
+                )
 
     def _check_access(self) -> None:
         """Fail before Polly has been paid for audio that Transcribe could not read."""

@@ -14,10 +14,10 @@ import numpy as np
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import file_hash
 from noisyfs.core.weights import hub_file
+from noisyfs.language.wording import reworded
 from noisyfs.speech.audio import resample
 from noisyfs.speech.interfaces import Synthesiser, loaded_once
 from noisyfs.speech.onnx_graph import cached_session
-from noisyfs.speech.piper.wording import reworded
 
 if TYPE_CHECKING:
     from piper import PiperVoice

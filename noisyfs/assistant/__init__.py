@@ -1,0 +1,1 @@
+"""Whole jobs for a voice assistant's engineer: audit and harden."""

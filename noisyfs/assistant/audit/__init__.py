@@ -1,0 +1,1 @@
+"""Finds what speech recognition breaks in an assistant's corpus."""

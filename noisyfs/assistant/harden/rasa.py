@@ -1,0 +1,64 @@
+"""Adds variants to Rasa's YAML, and leaves every byte of the original as it is."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+
+from noisyfs.assistant.harden.variants import Variant, Wordings
+from noisyfs.assistant.harden.writer import VariantWriter, as_written
+from noisyfs.core.groups import grouped
+from noisyfs.corpus.export import block_yaml
+from noisyfs.corpus.formats.markup import to_rasa
+from noisyfs.corpus.formats.rasa import listed_values, nlu_sections
+from noisyfs.language.tokens import tokenise
+
+_BOM = "\ufeff"
+_AFTER_LINE_END = re.compile("(?<=[\n\x85\u2028\u2029])|(?<=\r)(?!\n)")  # as YAML counts lines
+
+
+class RasaWriter(VariantWriter):
+    def wordings(self) -> Wordings:
+        listed = {tuple(tokenise(words)): value for words, value in listed_values(self.path)}
+        return listed | super().wordings()
+
+    def content(self, variants: Sequence[Variant], origin: str) -> str:
+        """A block for each source, at the end of `nlu`. Rasa joins the blocks of one intent."""
+        text, line_end = as_written(self.path)
+        groups = grouped(variants, lambda variant: variant.source).values()
+        if not (blocks := [_block(group, origin) for group in groups]):
+            return text
+        section: Any = [node for node in nlu_sections(self.path) if node.value][-1]
+        mark = _BOM * text.startswith(_BOM)
+        lines = _AFTER_LINE_END.split(text.removeprefix(mark))
+        if section.flow_style:
+            at, line = section.start_mark.line, lines[section.start_mark.line]
+            after = line.index("[", section.start_mark.column) + 1
+            items = "".join(json.dumps(block, ensure_ascii=False) + ", " for block in blocks)
+            lines[at] = line[:after] + items + line[after:]
+        else:
+            at, indent = section.end_mark.line, _indent(section, lines)
+            added = [f"# {origin.capitalize()} variants, added by noisyfs harden."]
+            added += block_yaml(blocks).splitlines()
+            opening = [line_end] * (at == len(lines))  # the last line has no end of its own
+            lines[at:at] = opening + [indent + line + line_end for line in added]
+        return mark + "".join(lines)
+
+
+def _indent(section: yaml.Node, lines: list[str]) -> str:
+    """That of the first item's dash."""
+    above = reversed(lines[: section.value[0].start_mark.line + 1])
+    line = next(line for line in above if line.lstrip().startswith("-"))
+    return line[: line.index("-")]
+
+
+def _block(variants: list[Variant], origin: str) -> dict[str, Any]:
+    source = variants[0].source
+    heard_by = sorted({listener for variant in variants for listener in variant.heard_by})
+    return {
+        "intent": source.intent,
+        "metadata": {f"{origin}_from": " ".join(source.text.split()), "by": "; ".join(heard_by)},
+        "examples": "".join(f"- {to_rasa(variant.heard.pieces)}\n" for variant in variants),
+    }

@@ -1,0 +1,48 @@
+"""A copy of a corpus with variants added."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from noisyfs.assistant.harden.variants import Variant, Wordings, wordings_of
+from noisyfs.core.groups import grouped
+from noisyfs.corpus.export import TEXT_FORMATS
+from noisyfs.corpus.utterance import Utterance
+
+
+class VariantWriter:
+    """For formats that cannot be added to in place: the whole corpus, as JSON Lines."""
+
+    def __init__(self, path: Path, corpus: Sequence[Utterance]) -> None:
+        self.path, self.corpus = path, corpus
+        self.keeps_format = type(self) is not VariantWriter
+        self.suffix = path.suffix if self.keeps_format else ".jsonl"
+
+    def wordings(self) -> Wordings:
+        """Every way in which the file names a value."""
+        return wordings_of(self.corpus)
+
+    def as_added(self, variant: Variant) -> Variant | None:
+        """What the file can hold of a variant, if anything."""
+        return variant
+
+    def content(self, variants: Sequence[Variant], origin: str) -> str:
+        """`origin` is `heard` or `simulated`."""
+        rows = [*self.corpus, *(variant.heard for variant in numbered(variants, origin))]
+        return "".join(TEXT_FORMATS["jsonl"](rows))
+
+
+def numbered(variants: Sequence[Variant], origin: str) -> list[Variant]:
+    """Each with an id that names its source."""
+    return [
+        replace(variant, heard=replace(variant.heard, id=f"{id}~{origin}-{number}"))
+        for id, group in grouped(variants, lambda variant: variant.source.id).items()
+        for number, variant in zip(count(1), group)
+    ]
+
+
+def as_written(path: Path) -> tuple[str, str]:
+    """A file's text, with its byte order mark and line ends, and the line end that it uses."""
+    text = path.read_bytes().decode()
+    return text, "\r\n" if "\r\n" in text else "\r" if "\r" in text else "\n"

@@ -1,1 +1,0 @@
-"""Training data with the ways in which it is misheard added."""

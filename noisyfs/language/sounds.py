@@ -1,0 +1,119 @@
+"""How alike two stretches of speech are, by their letters and by their phonemes."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from Levenshtein import distance
+from rapidfuzz.fuzz import partial_ratio
+
+from noisyfs.language.readings import letters, readings
+
+UNKNOWN_WORDS = frozenset({"unk", "<unk>", "[unk]"})
+# Phonemes that recognisers confuse with each other.
+_CLASSES = ("pb", "tdɾʔ", "kgɡx", "fvθð", "szʃʒ", "mnŋ", "lɬw", "rɹɚɜ", "iɪᵻjeɛ", "æaɑʌəɐ", "oɔɒuʊ")
+_TO_CLASS = str.maketrans({phoneme: group[0] for group in _CLASSES for phoneme in group})
+_MARKS = str.maketrans("", "", "ˈˌːʲ ")
+_NEARLY_ALL = 85  # percent
+_CLITIC_PHONEMES = {"s": "s", "d": "d", "m": "m", "re": "ɚ", "ve": "v", "ll": "l", "n't": "nt"}
+
+
+class Sound(NamedTuple):
+    letters: str
+    phonemes: str
+    classes: str
+
+    @property
+    def size(self) -> float:
+        """Its distance from silence."""
+        return (len(self.letters) + 2 * len(self.phonemes)) / 3
+
+    def distance(self, other: "Sound") -> float:
+        """Edits, averaged over the three spellings."""
+        return (
+            distance(self[0], other[0]) + distance(self[1], other[1]) + distance(self[2], other[2])
+        ) / 3
+
+    def holds(self, part: "Sound") -> bool:
+        """Whether this is longer than `part`, and has nearly all of it inside."""
+        likeness = max(partial_ratio(part[0], self[0]), partial_ratio(part[1], self[1]))
+        return self.size > part.size > 0 and likeness >= _NEARLY_ALL
+
+
+def join(sounds: Sequence[Sound]) -> Sound:
+    return Sound(*map("".join, zip(*sounds, strict=True))) if sounds else Sound("", "", "")
+
+
+@cache
+def _phonemiser() -> Any:
+    from piper.phonemize_espeak import EspeakPhonemizer
+
+    return EspeakPhonemizer()
+
+
+def _phonemes(text: str) -> str:
+    return "".join(map("".join, _phonemiser().phonemize("en-us", text))).translate(_MARKS)
+
+
+def phonemes_in_bulk(plain_words: Sequence[str]) -> list[str]:
+    """A clause for each word, since a call to eSpeak costs several times what a word does."""
+    return _phonemes("; ".join(plain_words)).split(";")
+
+
+@lru_cache(maxsize=200_000)
+def _sound(reading: str, is_clitic: bool = False) -> Sound:
+    """eSpeak's dictionary and spelling rules, which also cover names that no word list holds."""
+    words = reading.split()
+    if len(words) != 1:
+        return join([_sound(word) for word in words])
+    if is_clitic and reading in _CLITIC_PHONEMES:
+        phonemes = _CLITIC_PHONEMES[reading]
+    elif not reading.isascii():  # eSpeak would name each foreign letter
+        phonemes = letters(reading)
+    else:
+        phonemes = _phonemes(reading)
+    return Sound(letters(reading), phonemes, sound_classes(phonemes))
+
+
+def sound_classes(phonemes: str) -> str:
+    return phonemes.translate(_TO_CLASS)
+
+
+def sound_of(tokens: Sequence[str]) -> Sound:
+    """In their most usual reading."""
+    return join([_sound(readings(token)[0], "'" in token[:2]) for token in tokens])
+
+
+def sounds_of(reference: Sequence[str], heard: Sequence[str]) -> tuple[list[Sound], list[Sound]]:
+    """Read each token in the way that best matches the other side."""
+    shared = set(reference) & set(heard)
+
+    def read(tokens: Sequence[str], other: Sequence[str]) -> list[str]:
+        said = letters("".join(other))
+        return [readings(t)[0] if t in shared else _best_reading(t, said) for t in tokens]
+
+    reference_words = read(reference, [readings(token)[0] for token in heard])
+    heard_words = read(heard, reference_words)
+
+    def sounds(tokens: Sequence[str], words: list[str]) -> list[Sound]:
+        return [
+            _sound("" if token in UNKNOWN_WORDS - shared else reading, "'" in token[:2])
+            for token, reading in zip(tokens, words, strict=True)
+        ]
+
+    return sounds(reference, reference_words), sounds(heard, heard_words)
+
+
+def _best_reading(token: str, said: str) -> str:
+    choices = readings(token)
+    if len(choices) == 1:
+        return choices[0]
+
+    def matched_letters(reading: str) -> float:
+        spelled = letters(reading)
+        share = partial_ratio(spelled, said.ljust(len(spelled))) / 100
+        # The usual reading stands unless another is clearly there.
+        return len(spelled) * (4 * share - 3) + 0.5 * (reading == choices[0])
+
+    best = max(choices, key=matched_letters)
+    return best if matched_letters(best) > 0 else choices[0]

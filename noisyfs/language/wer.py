@@ -1,0 +1,64 @@
+"""Word error rates, on tokens and after Whisper's English normaliser."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+import jiwer
+from whisper_normalizer.english import EnglishTextNormalizer
+
+from noisyfs.language.speakable import speakable
+from noisyfs.language.tokens import tokenise
+
+_normaliser = cache(EnglishTextNormalizer)
+
+
+@lru_cache(maxsize=50_000)
+def normalise(text: str) -> str:
+    # The normaliser drops whatever is in brackets, but a user's brackets hold spoken words.
+    return _normaliser()(speakable(text).replace("(", " ").replace(")", " "))
+
+
+def align_words(reference: Sequence[str], hypothesis: Sequence[str]) -> jiwer.WordOutput:
+    return jiwer.process_words(" ".join(reference), " ".join(hypothesis))
+
+
+def error_counts(reference: str, tokens: Sequence[str], hypothesis: str) -> dict[str, int]:
+    """The error columns of a hypothesis row; `tokens` are the reference's."""
+    substitutions, deletions, insertions = _edits(list(tokens), tokenise(hypothesis))
+    words = normalise(reference).split()
+    return {
+        "words": len(tokens),
+        "substitutions": substitutions,
+        "deletions": deletions,
+        "insertions": insertions,
+        "normalised_words": len(words),
+        "normalised_errors": sum(_edits(words, normalise(hypothesis).split())),
+    }
+
+
+def _edits(reference: list[str], hypothesis: list[str]) -> tuple[int, int, int]:
+    if reference == hypothesis:
+        return 0, 0, 0
+    found = align_words(reference, hypothesis)
+    return found.substitutions, found.deletions, found.insertions
+
+
+def error_rates(rows: Iterable[Mapping[str, Any]]) -> dict[str, float]:
+    """Pool rows' counts into percentages."""
+    words = errors = normalised_words = normalised_errors = 0
+    for row in rows:
+        words += row["words"]
+        errors += row["substitutions"] + row["deletions"] + row["insertions"]
+        normalised_words += row["normalised_words"]
+        normalised_errors += row["normalised_errors"]
+    return {
+        "wer": 100 * errors / max(words, 1),
+        "normalised_wer": 100 * normalised_errors / max(normalised_words, 1),
+    }
+
+
+def normalised_wer(references: Iterable[str], hypotheses: Iterable[str]) -> float:
+    pairs = zip(references, hypotheses, strict=True)
+    rows = (error_counts(reference, tokenise(reference), heard) for reference, heard in pairs)
+    return error_rates(rows)["normalised_wer"]

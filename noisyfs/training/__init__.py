@@ -1,0 +1,1 @@
+"""Pre-trains the baselines on a benchmark, and keeps their checkpoints in its folder."""
