@@ -1,4 +1,4 @@
-"""The built-in corpora: where their files are, and checked downloads."""
+"""Reads the built-in corpora, whose files are downloaded once and checked against pinned hashes."""
 
 import hashlib
 import logging
@@ -26,15 +26,17 @@ _TIMEOUT_S = 10
 
 @cache
 def builtin_corpora() -> dict[str, Any]:
+    """The table in `builtin.toml`: each corpus's address, files, licence and intent splits."""
     return tomllib.loads(Path(__file__).with_name("builtin.toml").read_text(encoding="utf-8"))
 
 
 def is_builtin(name: object) -> bool:
-    """A Path, or a string like `./snips`, always means a file or folder."""
+    """Whether this names a built-in corpus. A Path, or a string like `./snips`, never does."""
     return isinstance(name, str) and name.lower() in NAMES
 
 
 def read_builtin(name: str) -> Corpus:
+    """Read a built-in corpus by name, downloading the files that are missing."""
     root, files = (
         (DEMO_FILE.parent, [DEMO_FILE]) if name.lower() == "demo" else _files(name.lower())
     )
@@ -43,11 +45,12 @@ def read_builtin(name: str) -> Corpus:
 
 
 def _files(name: str) -> tuple[Path, list[Path]]:
+    """The root folder and the checked files of a corpus, from NOISYFS_DATA_DIR or the cache."""
     data_dir = os.environ.get("NOISYFS_DATA_DIR")
     root = Path(data_dir).expanduser() if data_dir else cache_dir("corpora")
     files = []
     for filename, (path, pin) in _expected(name, root).items():
-        if not _is_sound(path, pin):
+        if not _is_intact(path, pin):
             if data_dir:
                 problem = "differs from the pinned file" if path.is_file() else "is missing"
                 raise NoisyfsError(f"{path} {problem}. {_instructions(root)}")
@@ -57,7 +60,7 @@ def _files(name: str) -> tuple[Path, list[Path]]:
 
 
 def _expected(name: str, root: Path) -> dict[str, tuple[Path, str]]:
-    """Each file's place and pin, or those of its stand-in where only that is there."""
+    """Each file's path and pinned hash, or those of its substitute where only that is there."""
     entry, expected = builtin_corpora()[name], {}
     for filename, pin in entry.get("files", {}).items():
         path = root / entry["folder"] / filename
@@ -68,11 +71,12 @@ def _expected(name: str, root: Path) -> dict[str, tuple[Path, str]]:
     return expected
 
 
-def _is_sound(path: Path, pin: str) -> bool:
+def _is_intact(path: Path, pin: str) -> bool:
     return path.is_file() and _matches(path.read_bytes(), pin)
 
 
 def _matches(content: bytes, pin: str) -> bool:
+    """Whether the content has the pinned SHA-256 or, after `git:`, the pinned git blob id."""
     if pin.startswith("git:"):
         return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest() == pin[4:]
     return hashlib.sha256(content).hexdigest() == pin
@@ -98,11 +102,11 @@ def _download(entry: dict[str, Any], filename: str, path: Path) -> None:
 
 
 def _instructions(root: Path) -> str:
-    """For all corpora at once, since each benchmark borrows intents from the other two."""
+    """Tell an offline user what to fetch: for all corpora, since they lend each other intents."""
     lines = ["The built-in benchmarks need these files, with their folders."]
     for name in NAMES:
         entry = builtin_corpora()[name]
-        if missing := [f for f, found in _expected(name, root).items() if not _is_sound(*found)]:
+        if missing := [f for f, found in _expected(name, root).items() if not _is_intact(*found)]:
             lines.append(f"From {entry['url']}/ into {root / entry['folder']}:")
             lines += [f"  {filename}" for filename in missing]
     return "\n".join(lines)

@@ -16,7 +16,7 @@ NO_INTENT = "unlabelled"  # for formats that hold slots only
 
 
 class SetAside(NamedTuple):
-    """A row that is well formed but cannot be used."""
+    """Stands in for a row that is well formed but cannot be used, and says why."""
 
     reason: str
 
@@ -25,13 +25,15 @@ Rows = Iterator[tuple[str, Utterance | SetAside]]  # each with its place in the 
 
 
 class Reader(Protocol):
-    """A user's own format."""
+    """What a user implements to read a format of their own."""
 
     def read(self, path: Path) -> Iterable[Utterance]: ...
 
 
 @dataclass(frozen=True)
 class Corpus(Sequence[Utterance]):
+    """The utterances that were read, with a record of their files and of the rows set aside."""
+
     utterances: list[Utterance]
     files: dict[str, str] = field(default_factory=dict)  # SHA-256 by name
     set_aside: dict[str, list[str]] = field(default_factory=dict)  # places by reason
@@ -49,6 +51,7 @@ class Corpus(Sequence[Utterance]):
         return f"Corpus({len(self):,} utterances from {listing(self.files, 3)})"
 
     def set_aside_notes(self) -> list[str]:
+        """A line for the user on each reason for setting rows aside, with the first places."""
         return [
             f"Set aside {len(places):,} ({reason}): {'; '.join(places[:3])}"
             + ("; ..." if len(places) > 3 else "")
@@ -89,7 +92,7 @@ def collect(parts: Iterable[tuple[str, Rows]], files: Iterable[Path], root: Path
 
 
 def _check_intent_names(first_places: dict[str, str]) -> None:
-    """`Greet` beside `greet` is nearly always a slip, and would quietly split an intent in two."""
+    """Refuse `Greet` beside `greet`: nearly always a slip, which splits an intent in two."""
     spellings: dict[str, str] = {}
     for intent, where in first_places.items():
         plain = unicodedata.normalize("NFKC", intent).casefold().rstrip(".")

@@ -22,6 +22,8 @@ SUFFIXES = {".jsonl": "jsonl", ".yml": "rasa", ".yaml": "rasa", ".csv": "csv"}
 
 
 class _BlockDumper(yaml.SafeDumper):
+    """Writes text of several lines as a `|` block."""
+
     def represent_str(self, data: str) -> yaml.ScalarNode:
         return self.represent_scalar("tag:yaml.org,2002:str", data, "|" if "\n" in data else None)
 
@@ -30,13 +32,14 @@ _BlockDumper.add_representer(str, _BlockDumper.represent_str)
 
 
 def block_yaml(document: Any) -> str:
-    """Text of several lines is written as a `|` block, as Rasa's examples are."""
+    """Write a document as YAML in the style of Rasa's files, with examples in `|` blocks."""
     return yaml.dump(
         document, Dumper=_BlockDumper, sort_keys=False, allow_unicode=True, width=10**6
     )
 
 
 def entities_of(utterance: Utterance) -> list[dict[str, Any]]:
+    """An utterance's slots as Rasa's JSON entities, with character offsets."""
     pieces = utterance.pieces
     ends = accumulate(len(piece.text) for piece in pieces)
     return [
@@ -87,7 +90,16 @@ TEXT_FORMATS: dict[str, Callable[[Iterable[Utterance]], Iterator[str]]] = {
 
 
 def write_corpus(utterances: Sequence[Utterance], out: str | Path, to: str | None = None) -> None:
-    """Write `jsonl`, `rasa`, `csv` or `seq`; by default, what the suffix of `out` says."""
+    """Write utterances to a file or folder, atomically.
+
+    Args:
+        utterances: A corpus, or any sequence of utterances.
+        out: The file to write; for `seq`, a folder that is new or empty.
+        to: `jsonl`, `rasa`, `csv` or `seq`. By default, what the suffix of `out` says.
+
+    Raises:
+        NoisyfsError: The format is unknown, or cannot hold these utterances.
+    """
     out = Path(out)
     to = to or SUFFIXES.get(out.suffix.lower(), "jsonl")
     if to == "seq":

@@ -36,9 +36,17 @@ _POOLED_SUFFIXES = {*_BY_SUFFIX, ".csv", ".tsv", ".iob"} - {".zip"}
 
 
 def read_corpus(path: str | Path, reader: Reader | str | None = None) -> Corpus:
-    """Read a file, a folder, `hf:owner/name`, or `snips`, `atis`, `top` or `demo`.
+    """Read labelled utterances, recognising their format from the path.
 
-    `reader` is the user's own, as an object or as `module:Class`.
+    Args:
+        path: A file, a folder, `hf:owner/name`, or `snips`, `atis`, `top` or `demo`.
+        reader: A reader for a format of your own, as an object or as `module:Class`.
+
+    Returns:
+        A sequence of `Utterance`s, whose `set_aside` lists the unusable rows by reason.
+
+    Raises:
+        NoisyfsError: A row is malformed, or there is none. The message names the file and line.
     """
     if reader is not None:
         corpus = _read_with(load_plugin(reader) if isinstance(reader, str) else reader, Path(path))
@@ -67,7 +75,7 @@ def load_corpus(dataset: Dataset, reader: Reader | str | None = None) -> Corpus:
 
 
 def _own_rows(rows: Iterable[Utterance | Mapping[str, Any]], source: object) -> Rows:
-    """Copy the user's rows through the one tokeniser."""
+    """Retokenise rows that the caller made, so that they compare with rows read from files."""
     for number, row in enumerate(rows, 1):
         where = f"{source}, row {number}"
         with located(where):
@@ -97,6 +105,7 @@ def _read_path(path: Path) -> Corpus:
 
 
 def _corpus_files(folder: Path) -> list[Path]:
+    """The files in a folder that make up its corpus."""
     files = [
         file
         for file in sorted(folder.rglob("*"))
@@ -123,10 +132,12 @@ def _read_files(files: list[Path], root: Path) -> Corpus:
 
 
 def _with_companions(file: Path) -> Iterable[Path]:
+    """The files that are read along with this one, such as `seq.out` with `seq.in`."""
     return sequences.seq_files(file.parent).values() if file.name.lower() == "seq.in" else [file]
 
 
 def reader_for(file: Path) -> Callable[[Path], Rows]:
+    """The function that reads this file, chosen by its name or else by its first lines."""
     if file.name.lower() == "seq.in":
         return sequences.read_seq
     if is_json_lines(file):

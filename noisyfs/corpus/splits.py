@@ -17,7 +17,7 @@ _ENCODER, _TEXTS_PER_INTENT = "google-bert/bert-base-uncased", 64
 
 @dataclass(frozen=True)
 class SplitRule:
-    """By default every intent is a test intent."""
+    """How to divide intents among the splits. By default every intent is a test intent."""
 
     method: str = "listed"  # or random, or farthest
     listed: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -48,7 +48,7 @@ class SplitRule:
 
 
 def _listed(intents: list[str], listed: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    """Unlisted intents go to the test split or, when that one is listed, to pre-training."""
+    """Follow the user's lists. Other intents go to test or, if that is listed, to pre-training."""
     assigned: dict[str, str] = {}
     for split, names in listed.items():
         for name in names:
@@ -66,7 +66,7 @@ def _listed(intents: list[str], listed: Mapping[str, Sequence[str]]) -> dict[str
 
 
 def _centroids(intents: list[Sequence[Utterance]]) -> Any:
-    """The paper's footnote 3: an intent is the mean of its utterances' BERT [CLS] vectors."""
+    """A vector for each intent: the mean BERT [CLS] of its utterances (Li et al., footnote 3)."""
     import torch
     from transformers import AutoModel, AutoTokenizer
 

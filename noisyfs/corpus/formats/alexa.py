@@ -1,4 +1,4 @@
-"""Alexa interaction models."""
+"""Reads Alexa interaction models, filling each sample's slots with the values of their types."""
 
 import re
 from pathlib import Path
@@ -17,10 +17,12 @@ def is_alexa(document: Any) -> bool:
 
 
 def language_model(document: dict[str, Any]) -> dict[str, Any]:
+    """The part of an interaction model that holds its intents and slot types."""
     return document.get("interactionModel", document)["languageModel"]
 
 
 def alexa_rows(model: dict[str, Any], path: Path) -> Rows:
+    """Yield the utterances made by filling the samples of every intent."""
     types = {kind["name"]: type_values(kind) for kind in model.get("types") or []}
     filler = TemplateFiller()
     for intent in model["intents"]:
@@ -49,6 +51,7 @@ def alexa_rows(model: dict[str, Any], path: Path) -> Rows:
 
 
 def type_values(kind: dict[str, Any]) -> list[tuple[str, str | None]]:
+    """A slot type's wordings, each with its canonical value if it is a synonym."""
     values: list[tuple[str, str | None]] = []
     for entry in kind.get("values") or []:
         value = entry["name"]["value"]
@@ -57,6 +60,7 @@ def type_values(kind: dict[str, Any]) -> list[tuple[str, str | None]]:
 
 
 def _template(sample: str, kinds: dict[str, str]) -> list[Piece]:
+    """Cut a sample such as `brew {drink}` into plain text and slots to fill."""
     pieces = []
     for index, part in enumerate(re.split(r"\{([^{}]*)\}", sample)):
         if index % 2 == 0:

@@ -1,4 +1,4 @@
-"""Rows with named columns: JSON Lines, CSV, TSV, SLURP, MASSIVE and Hugging Face datasets."""
+"""Reads rows with named columns: JSON Lines, CSV, TSV, SLURP, MASSIVE and Hugging Face datasets."""
 
 import re
 from collections.abc import Sequence
@@ -34,6 +34,7 @@ def read_columns(path: Path) -> Rows:
 
 
 def rows_from_records(records: Records) -> Rows:
+    """Turn each record into an utterance, whichever way it marks its slots."""
     for where, record in records:
         with located(where):
             try:
@@ -74,6 +75,7 @@ def _utterance(record: Record) -> Utterance:
 
 
 def _entities(record: Record) -> list[Any]:
+    """The record's slots, where it gives them as objects with character offsets."""
     for name in SPANS:
         found = record.get(name)
         if found and isinstance(found, list) and isinstance(found[0], dict):
@@ -94,7 +96,7 @@ def _cut_entities(text: str, entities: list[Any]) -> list[Piece]:
 
 
 def _strings(record: Record, names: Sequence[str]) -> list[str]:
-    """A list of strings, words separated by spaces, or a list as pandas writes it in a cell."""
+    """Read a field of tokens or tags: a list, words with spaces, or a list as pandas writes it."""
     name = next((name for name in names if record.get(name)), None)
     value = record[name] if name else []
     if isinstance(value, str):
@@ -107,7 +109,7 @@ def _strings(record: Record, names: Sequence[str]) -> list[str]:
 
 
 def _as_bio(tags: list[str], words: list[str], intent: str) -> list[str]:
-    """Accept labels with no B- and I-, where a run of one label is one slot."""
+    """Convert tags to BIO. With no B- and I- prefixes, a run of one label is one slot."""
     tags = normalise_tags(tags)
     if any(map(is_tag, set(tags) - {"O"})):
         return tags

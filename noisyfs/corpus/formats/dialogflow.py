@@ -1,4 +1,4 @@
-"""Dialogflow ES agent exports, zipped or unpacked."""
+"""Reads Dialogflow ES agent exports, zipped or unpacked."""
 
 import re
 import zipfile
@@ -43,6 +43,7 @@ def read_dialogflow(path: Path) -> Rows:
 
 
 def _agent_rows(path: Path, names: list[str], load: Callable[[str], Any]) -> Rows:
+    """Yield the agent's English training phrases. `load` parses one of the named JSON files."""
     known = {name for name in names if not name.startswith("__MACOSX/")}
     files = [match for name in sorted(known) if (match := _PHRASES.fullmatch(name))]
     languages = sorted({match["language"] for match in files})
@@ -89,6 +90,7 @@ def _piece(part: dict[str, Any]) -> Piece:
 
 
 def _template(text: str) -> tuple[list[Piece], dict[str, str]]:
+    """Cut a template such as `a @size:cup` into pieces, and give each slot's entity type."""
     parts = _GAP.split(text)
     pieces, kinds = [Piece(parts[0])], {}
     for kind, alias, after in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):

@@ -1,4 +1,4 @@
-"""Whole JSON documents: SNIPS, Rasa's JSON, Alexa, or a list of rows."""
+"""Recognises and reads whole JSON documents: SNIPS, Rasa's JSON, Alexa, or a list of rows."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Hugging Face datasets: on the Hub, in a folder, or one Parquet file."""
+"""Reads Hugging Face datasets: on the Hub, in a folder, or one Parquet file."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,7 +19,7 @@ def is_saved_dataset(folder: Path) -> bool:
 
 
 def parquet_files(folder: Path) -> list[Path]:
-    """A benchmark's utterances, or else every Parquet file."""
+    """The Parquet files to read in a folder: a benchmark's utterances, or else all of them."""
     manifest = folder / "manifest.json"
     if manifest.is_file() and "utterances" in (configs := read_json(manifest).get("configs", {})):
         return [folder / entry["file"] for entry in configs["utterances"].values()]
@@ -55,6 +55,7 @@ def dataset_parts(source: str | Path) -> Iterator[tuple[str, Rows]]:
 
 def _rows(dataset: Any, source: object) -> Rows:
     # Other columns may be audio, which is slow to decode and needs more packages.
+    """Read a dataset's rows, with class labels turned from numbers into names."""
     dataset = dataset.select_columns([n for n in dataset.column_names if n.lower() in _COLUMNS])
     class_names = {
         column: names

@@ -1,4 +1,4 @@
-"""Slots marked inside the text: Rasa's `[value](slot)` and SLURP's `[slot : value]`."""
+"""Reads and writes slots marked in the text: Rasa's `[value](slot)`, SLURP's `[slot : value]`."""
 
 import json
 import re
@@ -33,6 +33,7 @@ def slot_from_entity(entity: Any) -> Slot:
 
 
 def entity_from_slot(slot: Slot) -> dict[str, str]:
+    """A slot as Rasa's entity object, with its role split from its label."""
     entity, _, role = slot.label.partition(ROLE_SEPARATOR)
     if not entity or not role:
         entity, role = slot.label, ""
@@ -62,6 +63,7 @@ def _check_length(marked: str) -> None:
 
 
 def parse_rasa(marked: str) -> list[Piece]:
+    """Cut text in Rasa's markup into plain pieces and slots."""
     _check_length(marked)
     pieces, position = [], 0
 
@@ -80,6 +82,7 @@ def parse_rasa(marked: str) -> list[Piece]:
 
 
 def parse_slurp(marked: str) -> list[Piece]:
+    """Cut text in SLURP's markup into plain pieces and slots."""
     _check_length(marked)
     parts = _SLURP.split(marked)
     if any("[" in outside for outside in parts[::3]):
@@ -91,7 +94,7 @@ def parse_slurp(marked: str) -> list[Piece]:
 
 
 def to_rasa(pieces: Sequence[Piece]) -> str:
-    """Brackets in the text are escaped only where they would be read as markup."""
+    """Write pieces in Rasa's markup. Brackets are escaped only where they would read as markup."""
 
     def render(escape: bool) -> str:
         marked = ""

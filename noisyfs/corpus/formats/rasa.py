@@ -1,4 +1,4 @@
-"""Rasa's YAML training data."""
+"""Reads Rasa's YAML training data."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +15,7 @@ MAX_ALIASED_CHARACTERS = 10_000_000
 
 
 def nlu_sections(path: Path) -> list[yaml.Node]:
-    """As YAML's nodes, which know their lines and leave an intent called `no` as text."""
+    """A file's `nlu:` sections, as YAML nodes, which know their lines and keep `no` as text."""
     content = read_text(path)
     try:
         _check_limits(content, path)
@@ -80,6 +80,7 @@ def _synonyms(blocks: list[yaml.Node], path: Path) -> dict[str, str]:
 
 
 def _with_value(piece: Piece, synonyms: dict[str, str]) -> Piece:
+    """Give a slot the canonical value that the synonym blocks hold for its words."""
     text, slot = piece
     if slot and slot.value is None and (value := synonyms.get(text.lower(), text)) != text:
         return Piece(text, slot._replace(value=value))
@@ -87,6 +88,7 @@ def _with_value(piece: Piece, synonyms: dict[str, str]) -> Piece:
 
 
 def _check_limits(content: str, path: Path) -> None:
+    """Refuse YAML that is nested too deeply, or whose aliases expand too far, before loading it."""
     opened: list[tuple[str | None, int]] = []
     sizes: dict[str | None, int] = {}
     size = aliased = 0
@@ -128,6 +130,7 @@ def _items(node: yaml.Node, path: Path) -> list[yaml.Node]:
 
 
 def _examples(node: yaml.Node, path: Path) -> Iterator[tuple[str, str]]:
+    """Yield the place and text of each example, from a `|` block or a list."""
     if not isinstance(node, yaml.ScalarNode):
         for item in _items(node, path):
             text = dict(_fields(item)).get("text", item)

@@ -1,4 +1,4 @@
-"""Words with a tag each: `seq.in` folders, CoNLL, and ATIS's one-line IOB."""
+"""Reads formats with a tag for each word: `seq.in` folders, CoNLL, and ATIS's one-line IOB."""
 
 import re
 from itertools import groupby, zip_longest
@@ -55,7 +55,7 @@ def read_seq(path: Path) -> Rows:
 
 
 def read_iob(path: Path) -> Rows:
-    """`BOS words EOS<tab>tags`, where the tag under EOS is the intent."""
+    """Read lines of `BOS words EOS<tab>tags`, where the tag under EOS is the intent."""
     for number, line in filled_lines(path):
         where = place(path, number)
         with located(where):
@@ -68,7 +68,7 @@ def read_iob(path: Path) -> Rows:
 
 
 def read_conll(path: Path) -> Rows:
-    """A word a line with its tag last, a blank line between utterances, `# intent: name` above."""
+    """Read a word and its tag a line, with blank lines between utterances and `# intent:` above."""
     for filled, block in groupby(read_lines(path), key=lambda line: bool(line[1].strip())):
         if not filled:
             continue
@@ -104,5 +104,6 @@ def _ends_in_tag(cells: list[str]) -> bool:
 
 
 def looks_like_conll(lines: list[str]) -> bool:
+    """Whether most of these lines are a word followed by a BIO tag."""
     rows = [line.split() for line in lines if not line.lstrip().startswith("#")]
     return 2 * sum(len(row) <= 10 and _ends_in_tag(row) for row in rows) > len(rows)

@@ -14,6 +14,8 @@ Values = Mapping[str, Sequence[tuple[str, str | None]]]  # by slot: the words, t
 
 
 class TemplateFiller:
+    """Fills the templates of one corpus, and keeps the total of rows within the limit."""
+
     def __init__(self) -> None:
         self._rows = 0
 

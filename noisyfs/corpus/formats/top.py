@@ -1,4 +1,4 @@
-"""TOP and TOPv2: a table whose last column is a tree like `[IN:GET_EVENT [SL:DATE today ] ]`."""
+"""Reads TOP and TOPv2: tables with a column of trees like `[IN:GET_EVENT [SL:DATE today ] ]`."""
 
 import re
 from pathlib import Path
@@ -15,7 +15,7 @@ TREE_START = re.compile(r"""(?:^|([\t,;|]))\s*"?\[IN:""", re.IGNORECASE)
 
 
 def read_top(path: Path) -> Rows:
-    """Only flat trees, with one intent, can be written as BIO tags."""
+    """Read the flat trees. Those with nested intents do not fit BIO tags, and are set aside."""
     first_line, match = next(
         (number, match) for number, line in filled_lines(path) if (match := TREE_START.search(line))
     )
@@ -32,6 +32,7 @@ def read_top(path: Path) -> Rows:
 
 
 def _parse(tree: str, cells: list[str]) -> Utterance | SetAside:
+    """Turn a tree into an utterance, whose text is taken from the row's other cells."""
     words: list[str] = []
     opened: list[tuple[str, int]] = []
     closed: list[Span] = []
