@@ -14,12 +14,16 @@ Queries = Iterable[Sequence[str]]
 
 @dataclass(frozen=True)
 class Prediction:
+    """A model's answer for one query: its intent, and a BIO tag for each token."""
+
     intent: str
     tags: list[str]
     confidence: float | None = None  # in the intent, from 0 to 1
 
 
 class Model(Protocol):
+    """A few-shot model: it learns from a support set, and then labels queries."""
+
     def fit(self, support: Sequence[Utterance]) -> Any:
         """Learn from these rows alone, forgetting any earlier fit."""
 
@@ -28,12 +32,14 @@ class Model(Protocol):
 
 
 def checked_model(model: Any, needs: Sequence[str] = ("fit", "predict")) -> Any:
+    """Return `model`, having checked that it has the methods named in `needs`."""
     if missing := [method for method in needs if not callable(getattr(model, method, None))]:
         raise NoisyfsError(f"{type(model).__name__} is not a model: it has no {listing(missing)}")
     return model
 
 
 def as_support(rows: Support) -> list[Utterance]:
+    """Turn the rows given to `fit` into Utterances, naming any row that is not one."""
     support = []
     for number, row in enumerate(rows, 1):
         with located(f"support row {number}"):
@@ -44,7 +50,7 @@ def as_support(rows: Support) -> list[Utterance]:
 
 
 def as_queries(queries: Queries) -> list[tuple[str, ...]]:
-    """A query given as a string is tokenised."""
+    """Turn the queries given to `predict` into tuples of tokens; a string is tokenised."""
     if isinstance(queries, str):
         raise NoisyfsError("predict takes a list of queries, each a list of tokens")
     return [tuple(tokenise(query) if isinstance(query, str) else query) for query in queries]

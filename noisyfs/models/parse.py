@@ -11,7 +11,16 @@ from noisyfs.models.interface import Model
 
 
 def parse(model: Model, texts: Sequence[str]) -> list[dict[str, Any]]:
-    """Each text's intent, confidence, and slots with their values as written."""
+    """Find the intent and the slots of each text.
+
+    Args:
+        model: A fitted model.
+        texts: Requests as plain text.
+
+    Returns:
+        A dict for each text, with `text`, `intent`, `confidence` and `slots`. A slot has its
+        name as `slot`, its `value` as written, and its `start` and `end` in `text`.
+    """
     rows = [Utterance.from_pieces([Piece(text)], NO_INTENT) for text in texts]
     parsed = []
     for row, prediction in zip(rows, model.predict([row.tokens for row in rows]), strict=True):

@@ -17,7 +17,7 @@ from noisyfs.models.settings import AdaptSettings
 
 _BATCH_SIZE = 48
 _FEWEST_STEPS_PER_EPOCH = 40  # a small corpus needs more passes
-_MOST_HEARD_PER_EPOCH = 20_000
+_MOST_HYPOTHESES_PER_EPOCH = 20_000
 _LEARNING_RATE, _LARGEST_GRADIENT = 0.008, 5.0
 _MOST_WORDS = 50_000
 _RARE = 0.5  # a word seen n times is hidden with the chance _RARE / (_RARE + n)
@@ -30,7 +30,7 @@ def train_tagger(
     asr_output: Sequence[Tokens],
     device: str = "cpu",
 ) -> AdaptedTagger:
-    """The result depends on the rows and the seed, not on the rows' order."""
+    """Train one of Zhu et al.'s systems. The order of the rows does not affect the result."""
     labelled = sorted((r for r in labelled if r.tokens), key=lambda r: (r.tokens, r.tags, r.intent))
     unlabelled = {TRANSCRIPTS: transcripts, ASR: asr_output}
     unlabelled = {
@@ -52,14 +52,15 @@ def train_tagger(
             task: _batches([(model.number(rows),) for rows in grouped(of_task, len).values()])
             for task, of_task in unlabelled.items()
         }
-        per_epoch = max(len(labelled), min(len(asr_output), _MOST_HEARD_PER_EPOCH))
+        per_epoch = max(len(labelled), min(len(asr_output), _MOST_HYPOTHESES_PER_EPOCH))
         steps = settings.epochs * max(per_epoch // _BATCH_SIZE, _FEWEST_STEPS_PER_EPOCH)
-        trainee = MultiTaskModel(model.network, settings).to(model.device).train()
-        _descend(trainee, _batches(_numbered(model, labelled)), streams, hiding, steps)
+        multi_task = MultiTaskModel(model.network, settings).to(model.device).train()
+        _optimise(multi_task, _batches(_numbered(model, labelled)), streams, hiding, steps)
     return model
 
 
 def _numbered(model: AdaptedTagger, rows: Sequence[Utterance]) -> list[tuple[Tensor, ...]]:
+    """Turn rows into tensors of words, tags and intents, one set for each length."""
     tags, intents = ({name: n for n, name in enumerate(names)} for names in model.names[1:])
     return [
         (
@@ -72,7 +73,7 @@ def _numbered(model: AdaptedTagger, rows: Sequence[Utterance]) -> list[tuple[Ten
 
 
 def _batches(by_length: list[tuple[Tensor, ...]]) -> Iterator[list[Tensor]]:
-    """Without end. Rows of one length need no padding, which lets the LSTM take its fast path."""
+    """Yield shuffled batches for ever, each of one length, so that the LSTM needs no padding."""
     while True:
         batches = [
             (columns, chosen)
@@ -84,30 +85,30 @@ def _batches(by_length: list[tuple[Tensor, ...]]) -> Iterator[list[Tensor]]:
             yield [column[chosen] for column in columns]
 
 
-def _descend(
-    trainee: MultiTaskModel,
+def _optimise(
+    multi_task: MultiTaskModel,
     labelled: Iterator[list[Tensor]],
     unlabelled: dict[int, Iterator[list[Tensor]]],
     hiding: Tensor,
     steps: int,
 ) -> None:
-    """A step takes one batch of each task."""
+    """Run Adam on one batch of each task a step; `hiding` is each word's chance of dropout."""
 
     def hidden(words: Tensor) -> Tensor:
         is_hidden = torch.rand(words.shape) < hiding[words.cpu()]
         return words.masked_fill(is_hidden.to(words.device), UNKNOWN)
 
-    optimiser = torch.optim.Adam(trainee.parameters(), _LEARNING_RATE, fused=True)
+    optimiser = torch.optim.Adam(multi_task.parameters(), _LEARNING_RATE, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda n: min(1, 2 - 2 * n / steps))
     with progress("Training", steps) as advance:
         for _ in range(steps):
             words, tags, intents = next(labelled)
-            loss = trainee.tagging_loss(hidden(words), tags, intents)
+            loss = multi_task.tagging_loss(hidden(words), tags, intents)
             for task, batches in unlabelled.items():
-                loss = loss + trainee.reconstruction_loss(hidden(next(batches)[0]), task)
+                loss = loss + multi_task.reconstruction_loss(hidden(next(batches)[0]), task)
             optimiser.zero_grad()
             (loss / _BATCH_SIZE).backward()
-            torch.nn.utils.clip_grad_norm_(trainee.parameters(), _LARGEST_GRADIENT, foreach=True)
+            torch.nn.utils.clip_grad_norm_(multi_task.parameters(), _LARGEST_GRADIENT, foreach=True)
             optimiser.step()
             schedule.step()
             advance(1)

@@ -1,1 +1,1 @@
-"""The recommended model: ridge regression on a frozen encoder, with a learned span scorer."""
+"""The recommended model: ridge regression on a fixed text encoder, with a learned span scorer."""

@@ -4,20 +4,21 @@ from noisyfs.core.spans import Span, tags_of
 from noisyfs.models.recommended.tagger import Candidates, Tagger
 from noisyfs.models.recommended.words import Words
 
-_THRESHOLD = 0.3
+_LEAST_LOG_ODDS = 0.3  # for a span to be worth labelling
 _REPEAT_PENALTY = 2.0  # for a slot that no support row has twice
-_BEAM = 5
+_BEAM_WIDTH = 5
 _CANDIDATES_PER_TOKEN = 4
 
 
 def decode(tagger: Tagger, words: Words, candidates: Candidates) -> list[list[str]]:
-    first, last, label, score = (part[candidates.score > _THRESHOLD] for part in candidates)
+    """Turn scored candidate spans into a list of BIO tags for each utterance."""
+    first, last, label, score = (part[candidates.score > _LEAST_LOG_ODDS] for part in candidates)
     columns = words.utterance[first], words.position[first], words.position[last], label, score
     found: list[list[tuple[float, Span]]] = [[] for _ in words.utterances]
     for row, start, end, number, value in zip(
         *(column.tolist() for column in columns), strict=True
     ):
-        found[row].append((value - _THRESHOLD, Span(tagger.labels[number], start, end + 1)))
+        found[row].append((value - _LEAST_LOG_ODDS, Span(tagger.labels[number], start, end + 1)))
     return [
         tags_of(_best(spans, len(tokens), tagger.repeatable), len(tokens))
         for spans, tokens in zip(found, words.utterances, strict=True)
@@ -25,6 +26,7 @@ def decode(tagger: Tagger, words: Words, candidates: Candidates) -> list[list[st
 
 
 def _best(scored: list[tuple[float, Span]], length: int, repeatable: set[str]) -> tuple[Span, ...]:
+    """Beam-search for the spans that have the highest total score and do not overlap."""
     strongest = sorted(scored, reverse=True)[: _CANDIDATES_PER_TOKEN * length]
     paths: list[tuple[float, tuple[Span, ...]]] = [(0.0, ())]
     for score, span in sorted(strongest, key=lambda pair: pair[1].end):
@@ -34,5 +36,5 @@ def _best(scored: list[tuple[float, Span]], length: int, repeatable: set[str]) -
             for total, path in paths
             if not path or path[-1].end <= span.start
         ]
-        paths += sorted(extended, reverse=True)[:_BEAM]
+        paths += sorted(extended, reverse=True)[:_BEAM_WIDTH]
     return max(paths)[1]

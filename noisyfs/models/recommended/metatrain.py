@@ -29,7 +29,8 @@ from noisyfs.models.settings import RecommendedSettings
 
 STEPS, NOISY_STEPS = 600, 300
 _WARM_UP_STEPS = 10
-_SHARE_WITH_NAMES = 0.8
+_SHARE_WITH_NAMES = 0.8  # of episodes, in which the tagger may read the labels' names
+_PROJECTION_RATE, _KERNEL_RATE, _NETWORK_RATE, _LARGEST_GRADIENT = 0.001, 0.03, 0.008, 3
 _SHARE_MISHEARD, _QUERY_STRENGTH = 0.7, 2.0
 
 
@@ -67,8 +68,8 @@ def episode_loss(
 
 
 def _noisy_queries(rows: Sequence[Utterance], chance: random.Random) -> list[Utterance]:
-    heard = (_noisy(row) if chance.random() < _SHARE_MISHEARD else row for row in rows)
-    return [row for row in heard if row.tokens]
+    noisy = (_noisy(row) if chance.random() < _SHARE_MISHEARD else row for row in rows)
+    return [row for row in noisy if row.tokens]
 
 
 def _noisy(row: Utterance) -> Utterance:
@@ -84,9 +85,9 @@ def metatrain(
     networks = (child for child in scorer.children() if child is not scorer.projection)
     optimiser = torch.optim.Adam(
         [
-            {"params": scorer.projection.parameters(), "lr": 0.001},
-            {"params": scorer.parameters(recurse=False), "lr": 0.03},
-            {"params": [p for network in networks for p in network.parameters()], "lr": 0.008},
+            {"params": scorer.projection.parameters(), "lr": _PROJECTION_RATE},
+            {"params": scorer.parameters(recurse=False), "lr": _KERNEL_RATE},
+            {"params": [p for net in networks for p in net.parameters()], "lr": _NETWORK_RATE},
         ]
     )
     schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -103,7 +104,7 @@ def metatrain(
                 )
                 optimiser.zero_grad()
                 loss.backward()
-                torch.nn.utils.clip_grad_norm_(scorer.parameters(), 3)
+                torch.nn.utils.clip_grad_norm_(scorer.parameters(), _LARGEST_GRADIENT)
                 optimiser.step()
                 schedule.step()
                 losses.append(loss.item())
@@ -112,6 +113,7 @@ def metatrain(
 
 
 def main() -> None:
+    """Train the plain scorer, then the noise-aware one from it, and write both weight files."""
     embedder = TransformerEmbedder(RecommendedSettings.encoder, LAYERS)
     groups = practice_corpus()
     rows = [row for group in groups.values() for rows in group.values() for row in rows]
@@ -125,7 +127,7 @@ def main() -> None:
     scorer.load_state_dict(Scorer.shipped(noise_aware=False).state_dict(), strict=False)
     start = deepcopy(scorer.state_dict())
     metatrain(scorer, embedder, groups, NOISY_STEPS)
-    # Halfway there beats either end, on clean and on heard validation queries.
+    # Halfway there beats either end, on clean and on recognised validation queries.
     _ship({name: (start[name] + end) / 2 for name, end in scorer.state_dict().items()}, True)
 
 

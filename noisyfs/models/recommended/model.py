@@ -1,4 +1,4 @@
-"""The recommended model."""
+"""The recommended model: an intent classifier and a slot tagger, both fitted in closed form."""
 
 import logging
 from collections import defaultdict
@@ -33,7 +33,9 @@ logger = logging.getLogger(__name__)
 
 # A ridge solve is cubic in its rows, so a large corpus is sampled and tagged intent by intent.
 MAX_ROWS = 6_000
-_TAGGER_TOKENS, _TOKENS_WITH_BORROWED = 2_500, 1_000
+_TAGGER_TOKENS = 2_500  # the most that one tagger learns from
+_TOKENS_WITH_BORROWED = 1_000  # other intents' rows top a small intent up to this
+_FIRST_ROWS_PER_SLOT = 5
 _MOST_VARIANTS, _VARIANT_STRENGTH = 500, 2.0
 _VARIANTS = "variants.json"
 _QUERIES_AT_ONCE, _TAGGED_AT_ONCE = 2_048, 64
@@ -42,6 +44,8 @@ _scorer = cache(Scorer.shipped)
 
 
 class Recommended(BuiltInModel):
+    """The default model, which needs no pre-training on the user's domain."""
+
     settings: RecommendedSettings
 
     def __init__(self, settings: RecommendedSettings, device: str = "cpu") -> None:
@@ -53,19 +57,19 @@ class Recommended(BuiltInModel):
         super().__init__(settings, TransformerEmbedder(settings.encoder, LAYERS, device))
 
     def _variants(self, rows: Iterable[Utterance]) -> list[Utterance]:
-        """For the intents alone: among the tagger's rows they made it worse."""
+        """Simulate ASR errors in rows, for the intent classifier; they made the tagger worse."""
         if not self.settings.noise_aware:
             return []
         pairs = ((row, _variant(row)) for row in rows)
-        return [heard for row, heard in pairs if heard.tokens not in ((), row.tokens)]
+        return [noisy for row, noisy in pairs if noisy.tokens not in ((), row.tokens)]
 
     def prepare(self, support: Iterable[Utterance], queries: Iterable[Utterance]) -> None:
         rows = _folded(support)
         super().prepare(rows + self._variants(rows), _folded(queries))
 
     def _fit(self) -> None:
-        self._rows = _chosen(self.support)
-        self._heard = self._variants(self._rows[:_MOST_VARIANTS])
+        self._rows = _sampled(self.support)
+        self._noisy_rows = self._variants(self._rows[:_MOST_VARIANTS])
         if len(self._rows) == MAX_ROWS:
             logger.info(
                 f"Learning from {MAX_ROWS:,} of {len(self.support):,} rows, evenly by intent."
@@ -74,16 +78,17 @@ class Recommended(BuiltInModel):
 
     @torch.inference_mode()
     def _solve(self) -> None:
-        rows, label_names = self._rows + self._heard, self.settings.label_names
+        rows, label_names = self._rows + self._noisy_rows, self.settings.label_names
         labels = {name for row in rows for name in (row.intent, *(s.label for s in row.spans))}
         names = map(label_words, labels if label_names else ())
         self.embedder.embed_in_bulk([*(row.tokens for row in rows), *names])
-        self._intents = IntentClassifier(self.embedder, self._rows, self._heard, label_names)
+        self._intents = IntentClassifier(self.embedder, self._rows, self._noisy_rows, label_names)
         self._has_slots = {row.intent for row in self._rows if row.spans}
         self._is_small = sum(len(row.tokens) for row in self._rows) <= _TAGGER_TOKENS
         self._taggers: dict[str | None, Tagger] = {}
 
     def _tagger(self, intent: str | None) -> Tagger:
+        """Fit an intent's tagger when it is first needed; `None` is one for all intents."""
         if intent not in self._taggers:
             rows = self._rows if intent is None else _rows_for(intent, self._rows)
             self._taggers[intent] = Tagger(
@@ -116,17 +121,17 @@ class Recommended(BuiltInModel):
         return list(map(Prediction, intents, tags, confidences.tolist()))
 
     def state(self) -> dict[str, Any]:
-        """The variants, and the embeddings: all that is slow to work out again."""
+        """Give what is saved because it is slow to work out again: variants and embeddings."""
         if not self.support:
             return {}
-        embeddings = self.embedder.dump([row.tokens for row in self._rows + self._heard])
-        return {"embeddings": embeddings, _VARIANTS: [row.to_row() for row in self._heard]}
+        embeddings = self.embedder.dump([row.tokens for row in self._rows + self._noisy_rows])
+        return {"embeddings": embeddings, _VARIANTS: [row.to_row() for row in self._noisy_rows]}
 
     def restore(self, state: dict[str, Any]) -> None:
         if self.support:
-            self._rows = _chosen(self.support)
-            self._heard = [Utterance(**row) for row in state.get(_VARIANTS, ())]
-            rows = self._rows + self._heard
+            self._rows = _sampled(self.support)
+            self._noisy_rows = [Utterance(**row) for row in state.get(_VARIANTS, ())]
+            rows = self._rows + self._noisy_rows
             self.embedder.preload([row.tokens for row in rows], state["embeddings"])
             self._solve()
 
@@ -147,8 +152,8 @@ def _lower(tokens: Tokens) -> Tokens:
     return tuple(map(fold, tokens))
 
 
-def _chosen(rows: Sequence[Utterance]) -> list[Utterance]:
-    """Distinct rows, one of each intent in turn, in an order that only their content decides."""
+def _sampled(rows: Sequence[Utterance]) -> list[Utterance]:
+    """Choose the distinct rows to learn from, evenly by intent and whatever their order."""
     distinct = {(row.intent, row.tokens, row.tags): row for row in _folded(rows)}
     by_intent = grouped((distinct[key] for key in sorted(distinct)), lambda row: row.intent)
     dealt = in_turn(Draws("support").stream(group) for group in by_intent.values())
@@ -156,18 +161,19 @@ def _chosen(rows: Sequence[Utterance]) -> list[Utterance]:
 
 
 def _within(rows: list[Utterance], tokens: int) -> list[Utterance]:
+    """Take as many of the first rows as hold no more than `tokens` tokens."""
     totals = accumulate(len(row.tokens) for row in rows)
     return rows[: sum(1 for _ in takewhile(lambda total: total <= tokens, totals))]
 
 
 def _rows_for(intent: str, rows: Sequence[Utterance]) -> list[Utterance]:
-    """The intent's rows, a few of each slot first; then other intents' rows with its slots."""
+    """Choose a tagger's rows: the intent's own, each slot's first; then others with its slots."""
     own = [row for row in rows if row.intent == intent]
     examples = defaultdict(list)
     for row in own:
         for span in row.spans:
             examples[span.label].append(row)
-    first = list(in_turn(group[:5] for group in examples.values()))
+    first = list(in_turn(group[:_FIRST_ROWS_PER_SLOT] for group in examples.values()))
     own = _within(list(dict.fromkeys(first + own)), _TAGGER_TOKENS) or first[:1]
     others = [r for r in rows if r.intent != intent and any(s.label in examples for s in r.spans)]
     return own + _within(others, _TOKENS_WITH_BORROWED - sum(len(row.tokens) for row in own))

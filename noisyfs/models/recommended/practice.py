@@ -11,6 +11,9 @@ from noisyfs.corpus.utterance import Piece, Slot, Utterance
 Groups = dict[str, dict[str, list[Utterance]]]  # rows by group and intent
 
 _ROWS_PER_INTENT = 70
+# The chances with which a row is varied, and with which an episode's labels are.
+_OPTION_SKIPPED, _EXTRA_FIRST, _HAS_OPENING, _HAS_CLOSING = 0.55, 0.08, 0.1, 0.08
+_LABEL_DROPPED, _SPAN_MISSED = 0.08, 0.02
 _OPENINGS = ("please", "can you", "hey", "ok", "i was wondering", "could you please", "um", "so")
 _CLOSINGS = ("please", "thanks", "for me", "if you can", "now")
 _FUNCTION_WORDS = {"the", "a", "an", "my", "at", "on", "in", "by", "for", "from", "until", "with"}
@@ -22,6 +25,8 @@ def _lines(name: str) -> list[str]:
 
 
 class _Grammar:
+    """Expands templates: `(a|b)` is a choice, `[a]` is optional, and `{slot:kind}` is a value."""
+
     def __init__(self, chance: random.Random) -> None:
         self._chance = chance
         pairs = (line.split(": ", 1) for line in _lines("practice_values.txt"))
@@ -29,7 +34,7 @@ class _Grammar:
 
     def _choose(self, template: str) -> str:
         def pick(match: re.Match[str]) -> str:
-            is_skipped = match[0][0] == "[" and self._chance.random() < 0.55
+            is_skipped = match[0][0] == "[" and self._chance.random() < _OPTION_SKIPPED
             return "" if is_skipped else self._chance.choice(match[0][1:-1].split("|"))
 
         while (chosen := re.sub(r"\([^()\[\]]*\)|\[[^()\[\]]*\]", pick, template)) != template:
@@ -49,9 +54,9 @@ class _Grammar:
         for extra in chance.sample(extras, min(len(extras), chance.choice([0, 1, 1, 1, 2, 2, 3]))):
             extra = self._choose(extra)
             if not any(slot in " ".join(parts) for slot in re.findall(r"\{[\w.]+:", extra)):
-                parts.insert(0 if chance.random() < 0.08 else len(parts), extra)
-        parts = [chance.choice(_OPENINGS)] * (chance.random() < 0.1) + parts
-        parts += [chance.choice(_CLOSINGS)] * (chance.random() < 0.08)
+                parts.insert(0 if chance.random() < _EXTRA_FIRST else len(parts), extra)
+        parts = [chance.choice(_OPENINGS)] * (chance.random() < _HAS_OPENING) + parts
+        parts += [chance.choice(_CLOSINGS)] * (chance.random() < _HAS_CLOSING)
         cut = re.split(r"\{([\w.]+):(\w+)\}", " ".join(" ".join(parts).split()))
         pieces = [Piece(cut[0])]
         for slot, kind, after in zip(cut[1::3], cut[2::3], cut[3::3], strict=True):
@@ -60,6 +65,7 @@ class _Grammar:
 
 
 def practice_corpus(seed: int = 0) -> Groups:
+    """Generate labelled rows for every intent of the grammar."""
     grammar = _Grammar(random.Random(seed))
     groups: Groups = {}
     for group in "\n".join(["", *_lines("practice_templates.txt")]).split("\n= ")[1:]:
@@ -77,7 +83,7 @@ def practice_corpus(seed: int = 0) -> Groups:
 def practice_episode(
     groups: Groups, chance: random.Random
 ) -> tuple[list[Utterance], list[Utterance]]:
-    """Support and queries, under labelling conventions that are drawn afresh, as corpora's vary."""
+    """Draw a support set and queries. Labelling conventions are drawn too, as corpora's vary."""
     names = chance.sample(sorted(groups), chance.choice([1, 1, 2, 3]))
     pool = [rows for name in names for rows in groups[name].values()]
     shots, support, query = chance.choice([3, 5, 7, 10, 10, 10, 14]), [], []
@@ -88,7 +94,7 @@ def practice_episode(
     labels = sorted({span.label for row in support + query for span in row.spans})
     wide_share = chance.choice([0, 0, 0.3, 0.8])
     conventions = {
-        label: (chance.random() < 0.08, chance.random() < wide_share) for label in labels
+        label: (chance.random() < _LABEL_DROPPED, chance.random() < wide_share) for label in labels
     }
 
     def relabel(row: Utterance) -> Utterance:
@@ -97,7 +103,7 @@ def practice_episode(
             is_dropped, takes_function_word = conventions[label]
             if takes_function_word and start and row.tags[start - 1] == "O":
                 start -= row.tokens[start - 1] in _FUNCTION_WORDS
-            if not is_dropped and chance.random() > 0.02:  # people miss a slot now and then
+            if not is_dropped and chance.random() > _SPAN_MISSED:
                 spans.append(Span(label, start, end))
         return replace(row, tags=tuple(tags_of(spans, len(row.tokens))), markup=())
 

@@ -18,8 +18,12 @@ from noisyfs.models.recommended.words import LAYER_SIZE, LAYERS, Words
 
 TYPE, OPEN, CLOSE, SPAN = range(4)  # the ridge heads
 SPAN_VIEWS = 5  # the whole span, its first and last token, and the one on either side
-_PROJECTION, _PROBES, _EVIDENCE, _HIDDEN, _DROPOUT = 384, 4, 30, 48, 0.4
-SOUND_EVIDENCE = 6
+_PROJECTION, _HIDDEN, _DROPOUT = 384, 48, 0.4
+_PROBES = 4  # learned features of each view of a span
+_EVIDENCE, SOUND_EVIDENCE = 30, 6  # numbers that the tagger gives for each candidate
+_EDGE_SIMILARITY = 0.5  # of the edge of one utterance to that of another
+_LEAST_SCORE = -12  # weaker candidates are all equally hopeless
+_HIDDEN_GAIN = 3  # lets a small network move the log odds far
 _VIEWS_OF_RIVALS, _RIVALS_HIDDEN = 6, 24
 
 
@@ -27,17 +31,23 @@ def weights_file(noise_aware: bool) -> Path:
     return Path(__file__).with_name(f"scorer{'-noise-aware' * noise_aware}.safetensors")
 
 
-class Described(NamedTuple):
+class TokenFeatures(NamedTuple):
+    """What the kernels compare about each token."""
+
     words: Words
     layers: Tensor  # (layers, tokens, size)
     projected: Tensor  # (tokens, projection)
-    identity: Tensor  # equal where two tokens are the same word
-    intent: Tensor  # of each token's utterance
+    identity: Tensor  # (tokens,), equal where two tokens are the same word
+    intent: Tensor  # (tokens,), of each token's utterance
 
 
 class Scorer(nn.Module):
+    """Holds the meta-trained weights that compare tokens and rate candidate spans.
+
+    A noise-aware one also compares words by their sound, and a span with its rivals.
+    """
+
     def __init__(self, noise_aware: bool = False) -> None:
-        """A noise-aware one also compares words by their sound, and a span with its rivals."""
         super().__init__()
         self.noise_aware = noise_aware
         self.projection = nn.Linear(len(LAYERS) * LAYER_SIZE, _PROJECTION, bias=False)
@@ -70,19 +80,24 @@ class Scorer(nn.Module):
 
     @classmethod
     def shipped(cls, noise_aware: bool) -> "Scorer":
+        """Load the weights that come with the package."""
         with seeded(0):
             scorer = cls(noise_aware)
         scorer.load_state_dict(load_file(weights_file(noise_aware)))
         return scorer.eval().requires_grad_(False)
 
     def project(self, directions: Tensor) -> Tensor:
+        """Map (tokens, layers, size) to unit vectors in the learned space: (tokens, projection)."""
         flat = directions.flatten(1)
         if self.training:
             flat = flat * (torch.rand(flat.shape[1]) > _DROPOUT)
         return normalize(self.projection(flat), dim=1)
 
-    def kernels(self, rows: Described, support: Described) -> Tensor:
-        """(3, tokens, support tokens): for a token's type, for opening and for closing a slot."""
+    def kernels(self, rows: TokenFeatures, support: TokenFeatures) -> Tensor:
+        """Say how like each support token each token is: (3, tokens, support tokens).
+
+        The three kernels are for a token's type, for opening a slot, and for closing one.
+        """
         similarities = [
             *(rows.layers @ support.layers.mT),
             rows.projected @ support.projected.T,
@@ -94,7 +109,7 @@ class Scorer(nn.Module):
             blends = torch.cat([blends, self.sound_blends], dim=1)
         token, context = torch.tensordot(blends.softmax(1), torch.stack(similarities), dims=1)
         context = pad(context, (0, 1, 0, 1))
-        context[-1, -1] = 0.5  # the edge of one utterance is somewhat like that of another
+        context[-1, -1] = _EDGE_SIMILARITY
         left = context.index_select(0, rows.words.left).index_select(1, support.words.left)
         right = context.index_select(0, rows.words.right).index_select(1, support.words.right)
         sharpness = self.sharpness.exp()
@@ -105,27 +120,32 @@ class Scorer(nn.Module):
         return torch.tensordot(self.terms.exp(), terms, dims=1) * (1 + bonus)
 
     def forward(self, evidence: Tensor, probed: Tensor, sound_evidence: Tensor | None) -> Tensor:
-        """The log odds of each labelled span, against leaving its tokens out of every slot."""
+        """Give each candidate's log odds against leaving its tokens out of every slot.
+
+        Each argument is (candidates, features), and the result is (candidates,).
+        """
         direct, inner = self.direct(evidence), self.hidden[0](torch.cat([evidence, probed], dim=1))
         if sound_evidence is not None:
             extra = self.by_sound(sound_evidence)
             direct, inner = direct + extra[:, :1], inner + extra[:, 1:]
-        return (direct + 3 * self.hidden[1:](inner))[:, 0]
+        return (direct + _HIDDEN_GAIN * self.hidden[1:](inner))[:, 0]
 
     def rescore_against_rivals(
         self, score: Tensor, slot: Tensor, place: Tensor, uses: Tensor
     ) -> Tensor:
-        """A garbled value looks like nothing, but may be the best for a slot that is seldom absent.
+        """Adjust each score by the best ones for the same slot and for the same words.
 
-        `slot` is equal for one label in one utterance, and `place` for one span.
+        A garbled value looks like nothing, but may be the best for a slot that is seldom absent.
+        Every tensor is (candidates,). `slot` is equal for one label in one utterance, and `place`
+        for one span; `uses` is how often a row of the intent has the label.
         """
-        own = score.clamp(min=-12)
+        own = score.clamp(min=_LEAST_SCORE)
 
         def best(groups: Tensor) -> Tensor:
-            top = own.new_full((int(groups.max()) + 1,), -12)
+            top = own.new_full((int(groups.max()) + 1,), _LEAST_SCORE)
             return top.scatter_reduce(0, groups, own, "amax")[groups]
 
         of_slot, of_place = best(slot), best(place)
         scores = torch.stack([own, of_slot, of_slot - own, of_place - own], dim=1) / 4
         views = torch.cat([scores, torch.stack([uses, uses.log() / 2], dim=1)], dim=1)
-        return score + 3 * self.against_rivals(views)[:, 0]
+        return score + _HIDDEN_GAIN * self.against_rivals(views)[:, 0]

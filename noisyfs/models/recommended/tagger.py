@@ -11,16 +11,26 @@ from torch.nn.functional import normalize, one_hot, pad
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.language.vocabulary import zipf_frequency
 from noisyfs.models.embeddings.base import Embedder, Tokens
-from noisyfs.models.recommended.scorer import CLOSE, OPEN, SPAN, SPAN_VIEWS, TYPE, Described, Scorer
+from noisyfs.models.recommended.scorer import (
+    CLOSE,
+    OPEN,
+    SPAN,
+    SPAN_VIEWS,
+    TYPE,
+    Scorer,
+    TokenFeatures,
+)
 from noisyfs.models.recommended.sounds import likeness, sound_key
 from noisyfs.models.recommended.words import Words, label_words, solve_ridge
 
 _LONGEST_SPAN = 10  # unless the support has a longer one
 _LONGEST_EVER = 40
+_LEAST_MEMBERSHIP = 0.3  # a token with a lower type score does not seem to belong to the slot
+_COMMON_ZIPF = 4  # a word at least this frequent is not rare at all
 
 
 class Candidates(NamedTuple):
-    """Labelled spans, by the indexes of their first and last token among all `Words`."""
+    """Scored, labelled spans. Each field is (candidates,), and tokens are indexes into `Words`."""
 
     first: Tensor
     last: Tensor
@@ -29,7 +39,7 @@ class Candidates(NamedTuple):
 
 
 class _Spans:
-    """Every short span of some utterances."""
+    """Lists every short span of some utterances, and pools token values over each."""
 
     def __init__(self, words: Words, longest: int) -> None:
         self.first, extra = (torch.arange(longest) < words.remaining[:, None]).nonzero().T
@@ -37,6 +47,7 @@ class _Spans:
         self.before, self.after = words.left[self.first], words.right[self.last]
 
     def total(self, values: Tensor) -> Tensor:
+        """Sum (tokens, columns) over each span: (spans, columns)."""
         sums = pad(values.double().cumsum(dim=0), (0, 0, 1, 0))
         return (sums.index_select(0, self.last + 1) - sums.index_select(0, self.first)).float()
 
@@ -45,12 +56,15 @@ class _Spans:
 
 
 def _at(values: Tensor, tokens: Tensor) -> Tensor:
-    """Zeros at the edge of an utterance."""
+    """Pick the rows of `values` at `tokens`, with zeros for the edge of an utterance."""
     return pad(values, (0, 0, 0, 1)).index_select(0, tokens)
 
 
 class Tagger:
-    """Needs at least one slot in `rows`. An intent can get only the slots that it has there."""
+    """Proposes and scores slot spans, having been fitted to `rows`.
+
+    `rows` must hold at least one slot. An intent can get only the slots that it has there.
+    """
 
     def __init__(
         self, scorer: Scorer, embedder: Embedder, rows: Sequence[Utterance], label_names: bool
@@ -61,7 +75,7 @@ class Tagger:
         words = Words([row.tokens for row in rows], embedder)
         self._centre = words.centre()
         self._ids = {t: n for n, t in enumerate(words.tokens)}
-        self._support = self._describe(words, [row.intent for row in rows])
+        self._support = self._features(words, [row.intent for row in rows])
         spans = [
             (self.labels.index(label), offset + start, offset + end - 1)
             for row, offset in zip(rows, words.starts.tolist(), strict=True)
@@ -77,9 +91,9 @@ class Tagger:
             self._names = normalize(names - self._centre[-1], dim=1)
             self._names -= self._names.mean(dim=0)
 
-    def _describe(self, words: Words, intents: Sequence[str]) -> Described:
+    def _features(self, words: Words, intents: Sequence[str]) -> TokenFeatures:
         directions = words.directions(self._centre)
-        return Described(
+        return TokenFeatures(
             words,
             directions.transpose(0, 1).contiguous(),
             self._scorer.project(directions),
@@ -88,7 +102,10 @@ class Tagger:
         )
 
     def _fit_heads(self, classes: Tensor) -> None:
-        """Each token head has a column for each label, and a last one for any label."""
+        """Solve the ridge heads, given each support span's label as (spans, labels).
+
+        A token head is (support tokens, labels + 1), whose last column is for any label.
+        """
         first = self._first
         last = self._last
         size = len(self._support.identity)
@@ -108,7 +125,7 @@ class Tagger:
         self._heads.append(solve_ridge(between_spans, classes, ridge[SPAN]))
 
     def _count(self, rows: Sequence[Utterance], classes: Tensor) -> None:
-        """How often each label is used, by which intents, with what lengths and values."""
+        """Count how often each label is used, by which intents, with what lengths and values."""
         lengths = (self._last - self._first + 1).float()
         self._spans = classes.sum(dim=0)
         self.longest = min(max(_LONGEST_SPAN, int(lengths.max())), _LONGEST_EVER)
@@ -128,7 +145,7 @@ class Tagger:
 
     def candidates(self, words: Words, intents: Sequence[str]) -> Candidates:
         """Score every span under every label of its utterance's intent."""
-        rows = self._describe(words, intents)
+        rows = self._features(words, intents)
         spans = _Spans(words, self.longest)
         kernels = self._scorer.kernels(rows, self._support)
         intent = rows.intent[spans.first]
@@ -165,14 +182,14 @@ class Tagger:
         return Candidates(spans.first[span], spans.last[span], label, score)
 
     def _token_evidence(self, kernels: Tensor, spans: _Spans) -> Tensor:
-        """(spans, labels + 1, kinds of evidence)."""
+        """Pool the token heads' scores over each span: (spans, labels + 1, kinds of evidence)."""
         kind, opens, closes = (kernels[head] @ self._heads[head] for head in (TYPE, OPEN, CLOSE))
         evidence = [
             spans.mean(kind),
             _at(opens, spans.first),
             _at(closes, spans.last),
             spans.total(kind) / spans.length.sqrt() / 2,
-            spans.total((0.3 - kind).relu()),  # tokens that do not seem to belong
+            spans.total((_LEAST_MEMBERSHIP - kind).relu()),
             spans.total(opens.relu()) - _at(opens.relu(), spans.first),
             spans.total(closes.relu()) - _at(closes.relu(), spans.last),
             *(_at(kind, place) for place in (spans.first, spans.last, spans.before, spans.after)),
@@ -180,13 +197,14 @@ class Tagger:
         return torch.stack(evidence, dim=2)
 
     def _span_head(self, kernels: Tensor, spans: _Spans) -> Tensor:
-        """(spans, labels): which label a span would have, given that it is a slot."""
+        """Score which label a span would have, given that it is a slot: (spans, labels)."""
         weights = self._heads[SPAN]
         opening = _at(kernels[OPEN][:, self._first] @ weights, spans.first)
         closing = _at(kernels[CLOSE][:, self._last] @ weights, spans.last)
         return spans.mean(kernels[TYPE] @ (self._pool.T @ weights)) + (opening + closing) / 2
 
     def _known_values(self, words: Words, spans: _Spans) -> Tensor:
+        """Mark the spans that are a support value of a label, word for word: (spans, labels)."""
         known = torch.zeros(len(spans.first), len(self.labels))
         for row, (first, last) in enumerate(
             zip(spans.first.tolist(), spans.last.tolist(), strict=True)
@@ -196,14 +214,14 @@ class Tagger:
         return known
 
     def _sound_evidence(self, words: Words, spans: _Spans, span: Tensor, label: Tensor) -> Tensor:
-        """How like a known value each candidate sounds, and how rare its words are."""
+        """Give each candidate's likeness to known values, and its rarity: (candidates, kinds)."""
         edges = zip(spans.first.tolist(), spans.last.tolist(), strict=True)
         heard = ["".join(words.sounds[first : last + 1]) for first, last in edges]
         known = [(value, n) for value, labels in self._labels_of.items() for n in labels]
         alike = likeness(heard, ["".join(map(sound_key, value)) for value, _ in known])
         owners = torch.tensor([n for _, n in known]).expand_as(alike)
         nearest = torch.zeros(len(heard), len(self.labels)).scatter_reduce(1, owners, alike, "amax")
-        rarity = torch.tensor([[1 - zipf_frequency(token) / 4] for token in words.tokens]).relu()
+        rarity = torch.tensor([[1 - zipf_frequency(t) / _COMMON_ZIPF] for t in words.tokens]).relu()
         rare = [spans.mean(rarity), _at(rarity, spans.before), _at(rarity, spans.after)]
         own = nearest[span, label]
         by_value = [own, own * (1 - self._variety[label]), nearest.amax(dim=1)[span]]
