@@ -21,7 +21,10 @@ _FOLDS, _MOST_HELD_OUT, _FEWEST_TO_CALIBRATE = 5, 3_000, 100
 
 
 def learn_channel(pairs: str | Path | Iterable[str | Path | tuple[str, str]]) -> Channel:
-    """From files with `reference` and `hypothesis`, or from such pairs of texts."""
+    """Learn a recogniser's errors, and return the channel that imitates them.
+
+    `pairs` are (reference, hypothesis) texts, or files with columns of those names.
+    """
     texts = (
         pair
         for source in ([pairs] if isinstance(pairs, (str, Path)) else pairs)
@@ -65,7 +68,10 @@ def _count(pairs: Sequence[_Pair], steps_of: dict[_Pair, list[Step]]) -> Channel
 
 
 def _class_shares(steps: list[tuple[Step, int]], seen: Counter[str]) -> dict[str, Counts]:
-    """Each distinct word counts once, since an unseen word is not like the most frequent ones."""
+    """For each class of word, the rate of each kind of mistake.
+
+    Each distinct word counts once, since an unseen word is not like the most frequent ones.
+    """
     mistakes: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for step, count in steps:
         if step.said and step.said != step.heard:

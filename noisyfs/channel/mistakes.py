@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from Levenshtein import opcodes
 
-from noisyfs.language.readings import same_value
 from noisyfs.language.sounds import UNKNOWN_WORDS, join, sounds_of
+from noisyfs.language.values import same_value
 from noisyfs.language.vocabulary import zipf_frequency
 
 Tokens = tuple[str, ...]
@@ -21,6 +21,8 @@ _RARE = 3.0
 
 
 class Step(NamedTuple):
+    """A word or phrase of the reference, and what the hypothesis has in its place."""
+
     said: Tokens  # empty for an insertion
     heard: Tokens  # empty for a deletion
 
@@ -37,6 +39,7 @@ def steps_between(said: Tokens, heard: Tokens) -> Iterator[Step]:
 
 
 def _cut(said: Tokens, heard: Tokens) -> Sequence[Step]:
+    """Divide a run of differing words into the steps whose two sides sound most alike."""
     if len(said) == len(heard) or not (said and heard) or len(said + heard) > _LONGEST_RUN:
         return [Step(said[n : n + 1], heard[n : n + 1]) for n in range(max(len(said), len(heard)))]
     sounds, heard_sounds = sounds_of(said, heard)
@@ -59,7 +62,7 @@ def _cut(said: Tokens, heard: Tokens) -> Sequence[Step]:
 
 @lru_cache(maxsize=200_000)
 def word_class(word: str) -> str:
-    """Unseen words borrow the mistakes of those that are about as rare and as long."""
+    """Group a word with those as rare and as long, whose mistakes an unseen word borrows."""
     if any(map(str.isdigit, word)):
         return "digits" if word.isdigit() else "digits and signs"
     if "'" in word[:2]:
@@ -69,6 +72,7 @@ def word_class(word: str) -> str:
 
 
 def kind_of_mistake(step: Step) -> str:
+    """Which of `KINDS` a step is."""
     said, heard = step
     if not heard:
         return "dropped"

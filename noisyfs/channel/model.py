@@ -11,23 +11,26 @@ from noisyfs.channel.mistakes import KINDS, LONGEST_PHRASE, Step, Tokens, word_c
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.files import write_file
 from noisyfs.core.hashing import Draws, content_hash
-from noisyfs.core.textfiles import read_json
+from noisyfs.core.versioned import FileFormat
 from noisyfs.language.readings import readings
+from noisyfs.language.tokens import join_tokens as join_tokens
 from noisyfs.language.tokens import tokenise
 from noisyfs.language.vocabulary import respellings, sound_alikes
 
-FORMAT, FORMAT_VERSION = "noisyfs-channel", 1
 SIMULATED = "simulated"  # the recogniser's name in options, settings and rows
 DEFAULT_FILE = Path(__file__).with_name("default.json")
-_PRIOR = 1.0  # a word's class counts as much as this many hearings of the word itself
+_PRIOR = 1.0  # a word's class counts as much as this many occurrences of the word itself
 _MOST_LIKELY = 0.95
 
-Counts = Mapping[str, float]
+Counts = Mapping[str, int | float]  # whole counts stay whole, since the hash covers them
 
 
 @dataclass(frozen=True, eq=False)
 class Channel:
-    """Words and phrases are written with spaces between their tokens."""
+    """A model of a recogniser's errors, which turns a text into a hypothesis with no audio.
+
+    Its tables write a phrase with spaces between the tokens.
+    """
 
     pairs: int
     seen: Counts  # how often each word, and each misheard phrase, was said
@@ -37,36 +40,21 @@ class Channel:
     insertion_rate: float  # for each word said
     scale: float = 1.0  # on every chance, so that held-out text gets the real number of errors
 
+    def __post_init__(self) -> None:
+        tables = [self.seen, self.insertions, *self.confusions.values(), *self.classes.values()]
+        least = min(self.insertion_rate, self.scale, *(n for t in tables for n in t.values()))
+        kinds = {kind for shares in self.classes.values() for kind in shares}
+        if least < 0 or not kinds <= set(KINDS) or self.confusions.keys() - self.seen.keys():
+            raise NoisyfsError("its counts do not fit together")
+
     @classmethod
     def load(cls, path: str | Path | None = None) -> "Channel":
-        """With no path, the shipped default."""
-        if path is None:
-            return _default()
-        document = read_json(Path(path))
-        if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
-            raise NoisyfsError(f"{path} is not a channel. `noisyfs learn-channel` makes one.")
-        if document.pop("format_version", None) != FORMAT_VERSION:
-            raise NoisyfsError(f"{path} is in a newer format. Upgrade noisyfs.")
-        try:
-            channel = cls(**document)
-            channel._check()
-        except (TypeError, KeyError, AttributeError, ValueError) as error:
-            raise NoisyfsError(f"{path} is damaged ({error!r})") from None
-        return channel
-
-    def _check(self) -> None:
-        tables = [self.seen, self.insertions, *self.confusions.values(), *self.classes.values()]
-        numbers = [
-            self.insertion_rate,
-            self.scale,
-            *(n for table in tables for n in table.values()),
-        ]
-        kinds = {kind for shares in self.classes.values() for kind in shares}
-        if min(numbers) < 0 or not kinds <= set(KINDS) or self.confusions.keys() - self.seen.keys():
-            raise ValueError("its counts do not fit together")
+        """Read a saved channel, or with no path the one that ships with noisyfs."""
+        return _default() if path is None else _FORMAT.load(Path(path))
 
     def save(self, path: str | Path) -> None:
-        document = {"format": FORMAT, "format_version": FORMAT_VERSION, **self._fields()}
+        """Write the JSON file that `load` reads."""
+        document = _FORMAT.header | self._fields()
         write_file(Path(path), json.dumps(document, indent=0, ensure_ascii=False) + "\n")
 
     def _fields(self) -> dict[str, Any]:
@@ -77,16 +65,18 @@ class Channel:
         return content_hash(self._fields())
 
     def hear(self, text: str, seed: int = 0, strength: float = 1.0) -> str:
-        """A hypothesis, which depends on the text's tokens and the seed alone.
+        """Simulate a hypothesis for `text`, which depends on its tokens and `seed` alone.
 
         `strength` multiplies the chance of every mistake.
         """
         return join_tokens(self.mishear(tokenise(text), seed, strength))
 
     def mishear(self, tokens: Sequence[str], seed: int, strength: float) -> list[str]:
+        """As `hear`, from tokens to tokens."""
         return [token for step in self.steps(tokens, seed, strength) for token in step.heard]
 
     def steps(self, tokens: Sequence[str], seed: int, strength: float) -> Iterator[Step]:
+        """Draw what each word or phrase is heard as, and the words inserted between them."""
         draws, strength, position = Draws("channel", seed, tokens), strength * self.scale, 0
         while position < len(tokens):
             yield (step := self._step(tokens, position, draws, strength))
@@ -108,7 +98,7 @@ class Channel:
         if draws.uniform() * (learned + borrowed) < learned:
             return Step((word,), _split(_weighted(found, draws.uniform())))
         kind = _weighted(shares, draws.uniform())
-        return _made_up(kind, tuple(tokens[position : position + 2]), draws)
+        return _invented_mistake(kind, tuple(tokens[position : position + 2]), draws)
 
     @cached_property
     def _opens_phrase(self) -> set[str]:
@@ -121,15 +111,12 @@ class Channel:
         return found, shares, sum(found.values()), _PRIOR * sum(shares.values())
 
 
+_FORMAT = FileFormat("noisyfs-channel", "a channel. `noisyfs learn-channel` makes one.", Channel)
+
+
 @cache
 def _default() -> Channel:
     return Channel.load(DEFAULT_FILE)
-
-
-def join_tokens(tokens: Sequence[str]) -> str:
-    """Text that the tokeniser splits into the same tokens."""
-    glued = (t if "'" in t[:2] and tokenise(f"x{t}") == ["x", t] else f" {t}" for t in tokens)
-    return "".join(glued).strip()
 
 
 def _split(phrase: str) -> Tokens:
@@ -137,17 +124,18 @@ def _split(phrase: str) -> Tokens:
 
 
 def phrases_at(tokens: Sequence[str], start: int) -> list[str]:
-    """Those of several words that begin here, the longest first."""
+    """The phrases of several words that begin at `start`, the longest first."""
     longest = min(LONGEST_PHRASE, len(tokens) - start)
     return [" ".join(tokens[start : start + size]) for size in range(longest, 1, -1)]
 
 
 def _weighted(counts: Counts, share: float) -> str:
+    """Draw a key in proportion to its count, given a uniform `share` from 0 to 1."""
     left = share * sum(counts.values())
     return next((name for name, n in counts.items() if (left := left - n) < 0), next(iter(counts)))
 
 
-def _made_up(kind: str, ahead: Tokens, draws: Draws) -> Step:
+def _invented_mistake(kind: str, ahead: Tokens, draws: Draws) -> Step:
     """A mistake of this kind, or the nearest that can be found, for the first word of `ahead`."""
     word = ahead[:1]
     if kind == "dropped":

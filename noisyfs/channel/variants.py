@@ -1,12 +1,13 @@
 """Labelled variants of an utterance, for a model to learn from."""
 
-from noisyfs.channel.model import Channel, join_tokens
+from noisyfs.channel.model import Channel
 from noisyfs.core.spans import Span, tags_of
 from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.tokens import join_tokens
 
 
 def variant(channel: Channel, row: Utterance, seed: int, strength: float) -> Utterance:
-    """The channel knows which words it changed, so the labels need no projection."""
+    """A misheard copy of `row`, labelled from the channel's own edits with no projection."""
     heard: list[str] = []
     places: list[tuple[int, int]] = []  # for each token said, where it lies among those heard
     for said, written in channel.steps(row.tokens, seed, strength):

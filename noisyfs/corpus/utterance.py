@@ -30,6 +30,8 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Utterance:
+    """A text with its intent, its tokens, and a BIO slot tag for each token."""
+
     id: str
     text: str
     tokens: tuple[str, ...]

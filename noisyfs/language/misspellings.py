@@ -40,7 +40,7 @@ _SHORTEST_TO_SQUEEZE = 5
 
 
 def typo(word: str, draws: Draws) -> str:
-    """A key beside the right one, or a letter dropped, doubled or swapped with the next."""
+    """Mistype a word: a neighbouring key, or a letter dropped, doubled or swapped."""
     if len(word) < 2 or not word.isalpha():  # a slip in a number would change what was asked
         return word
     at = 1 + draws.below(len(word) - 1)
@@ -55,7 +55,7 @@ def typo(word: str, draws: Draws) -> str:
 
 
 def abbreviation(word: str, draws: Draws) -> str:
-    """A usual short form, or else a long word without its inner vowels."""
+    """Shorten a word to a usual short form, or else drop the inner vowels of a long one."""
     if forms := ABBREVIATIONS.get((word,)):
         return draws.choice(forms)
     if len(word) < _SHORTEST_TO_SQUEEZE or not word.isalpha():

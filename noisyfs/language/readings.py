@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import islice, product
 
@@ -35,7 +35,7 @@ _SHORT_FORMS = """
     ii:two iii:three iv:four jan:january feb:february mar:march apr:april jun:june
     jul:july aug:august sep:september sept:september oct:october nov:november dec:december
 """
-_ABBREVIATIONS = {
+ABBREVIATIONS = {
     short: words.split("|") for short, words in re.findall(r"(\w+):(\S+)", _SHORT_FORMS)
 }
 _PARTS = re.compile(
@@ -144,19 +144,19 @@ _READERS: dict[str | None, Callable[[str], list[str]]] = {
     "ordinal": _ordinal,
     "decade": _decade,
     "number": _number,
-    "word": lambda word: [word, *_ABBREVIATIONS.get(word, [])],
+    "word": lambda word: [word, *ABBREVIATIONS.get(word, [])],
     "sign": lambda sign: _SIGNS.get(sign, [""]),
 }
 
 
-def _is_plain_word(token: str) -> bool:
-    return token.isascii() and token.isalpha() and token.islower() and token not in _ABBREVIATIONS
+def is_plain_word(token: str) -> bool:
+    return token.isascii() and token.isalpha() and token.islower() and token not in ABBREVIATIONS
 
 
 @lru_cache(maxsize=100_000)
 def readings(token: str) -> tuple[str, ...]:
-    """Lower-case words, the most usual reading first. Bare punctuation reads as nothing."""
-    if _is_plain_word(token):
+    """The ways to say a token, in lower-case words and the usual first; punctuation is silent."""
+    if is_plain_word(token):
         return (token,)
     plain = unicodedata.normalize("NFKD", token.casefold().replace("’", "'"))
     plain = "".join(char for char in plain if not unicodedata.combining(char))
@@ -166,39 +166,3 @@ def readings(token: str) -> tuple[str, ...]:
 
 def letters(words: str) -> str:
     return "".join(filter(str.isalpha, words))
-
-
-@lru_cache(maxsize=100_000)
-def _spellings(token: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(letters, readings(token))))
-
-
-def same_value(first: Sequence[str], second: Sequence[str]) -> bool:
-    """Whether two token sequences can be read aloud alike, whatever their spelling and spacing."""
-    if tuple(first) == tuple(second):
-        return True
-    joined = "".join(first), "".join(second)
-    if _is_plain_word(joined[0] + joined[1]) and _ABBREVIATIONS.keys().isdisjoint(
-        (*first, *second)
-    ):
-        return joined[0] == joined[1]
-    sides = [list(map(_spellings, first)), list(map(_spellings, second))]
-    # A state: the tokens read on each side, and what either has said beyond the other.
-    states, seen = [(0, 0, "", "")], set()
-    while states:
-        if (state := states.pop()) in seen:
-            continue
-        seen.add(state)
-        read, ahead = list(state[:2]), list(state[2:])
-        if not any(ahead) and read == [len(first), len(second)]:
-            return True
-        for side in (0, 1):
-            if ahead[side] or read[side] == len(sides[side]):
-                continue
-            other = ahead[1 - side]
-            for said in sides[side][read[side]]:
-                if said.startswith(other) or other.startswith(said):
-                    rest = [said[len(other) :], other[len(said) :]]
-                    step = (read[0] + 1 - side, read[1] + side)
-                    states.append((*step, rest[side], rest[1 - side]))
-    return False

@@ -19,17 +19,19 @@ _CLITIC_PHONEMES = {"s": "s", "d": "d", "m": "m", "re": "ɚ", "ve": "v", "ll": "
 
 
 class Sound(NamedTuple):
+    """Speech spelt three ways: in letters, in phonemes, and in classes of similar phonemes."""
+
     letters: str
     phonemes: str
     classes: str
 
     @property
     def size(self) -> float:
-        """Its distance from silence."""
+        """The length in sounds, which is the distance from silence."""
         return (len(self.letters) + 2 * len(self.phonemes)) / 3
 
     def distance(self, other: "Sound") -> float:
-        """Edits, averaged over the three spellings."""
+        """The edit distance to `other`, averaged over the three spellings."""
         return (
             distance(self[0], other[0]) + distance(self[1], other[1]) + distance(self[2], other[2])
         ) / 3
@@ -56,13 +58,13 @@ def _phonemes(text: str) -> str:
 
 
 def phonemes_in_bulk(plain_words: Sequence[str]) -> list[str]:
-    """A clause for each word, since a call to eSpeak costs several times what a word does."""
+    """The phonemes of many words in one call, since a call to eSpeak costs more than a word."""
     return _phonemes("; ".join(plain_words)).split(";")
 
 
 @lru_cache(maxsize=200_000)
 def _sound(reading: str, is_clitic: bool = False) -> Sound:
-    """eSpeak's dictionary and spelling rules, which also cover names that no word list holds."""
+    """Pronounce words with eSpeak, whose spelling rules also cover names in no dictionary."""
     words = reading.split()
     if len(words) != 1:
         return join([_sound(word) for word in words])
@@ -80,12 +82,12 @@ def sound_classes(phonemes: str) -> str:
 
 
 def sound_of(tokens: Sequence[str]) -> Sound:
-    """In their most usual reading."""
+    """How these tokens sound together, in their most usual reading."""
     return join([_sound(readings(token)[0], "'" in token[:2]) for token in tokens])
 
 
 def sounds_of(reference: Sequence[str], heard: Sequence[str]) -> tuple[list[Sound], list[Sound]]:
-    """Read each token in the way that best matches the other side."""
+    """The sound of each token on both sides, in the reading that best matches the other side."""
     shared = set(reference) & set(heard)
 
     def read(tokens: Sequence[str], other: Sequence[str]) -> list[str]:

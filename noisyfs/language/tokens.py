@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 CLITICS = ("n't", "'s", "'d", "'m", "'re", "'ve", "'ll")
@@ -18,7 +18,7 @@ def fold(text: str) -> str:
 
 
 def _is_sign(char: str) -> bool:
-    """Signs that are said aloud, so that dropping one would change a value."""
+    """Whether this is a symbol that is said aloud, so that dropping it would change a value."""
     return char in "%°" or unicodedata.category(char) == "Sc"
 
 
@@ -44,9 +44,15 @@ def _split_word(word: str) -> tuple[str, ...]:
 
 
 def tokenise(text: str) -> list[str]:
-    """`What's on at 6:45, Dr. Lee?` gives `what 's on at 6:45 dr lee`."""
+    """Split into tokens: `What's on at 6:45, Dr. Lee?` gives `what 's on at 6:45 dr lee`."""
     words = fold(unicodedata.normalize("NFC", text)).split()
     return [token for word in words for token in _split_word(word)]
+
+
+def join_tokens(tokens: Sequence[str]) -> str:
+    """Write tokens as a text that `tokenise` splits into the same tokens."""
+    glued = (t if "'" in t[:2] and tokenise(f"x{t}") == ["x", t] else f" {t}" for t in tokens)
+    return "".join(glued).strip()
 
 
 def locate(text: str, words: Iterable[str]) -> list[tuple[int, int]] | None:
@@ -62,7 +68,7 @@ def locate(text: str, words: Iterable[str]) -> list[tuple[int, int]] | None:
 
 
 def text_key(text: str) -> str:
-    """Two texts are the same when they agree with case, spacing and punctuation stripped."""
+    """The key that tells texts apart: the text without its case, spacing and punctuation."""
     if text.isascii():
         return "".join(filter(str.isalnum, text.lower()))
     folded = unicodedata.normalize("NFKC", fold(text)).casefold()

@@ -35,7 +35,7 @@ def _frequencies() -> dict[str, float]:
 
 
 def zipf_frequency(word: str) -> float:
-    """On the Zipf scale: 3 is once in a million words, 6 once in a thousand, and 0 is unknown."""
+    """How common a word is: 3 is once in a million words, 6 once in a thousand, 0 unknown."""
     return math.log10(_frequencies().get(word, 1e-9)) + 9
 
 
@@ -87,7 +87,7 @@ def sound_alikes(said: tuple[str, ...], words: int) -> list[tuple[str, ...]]:
 
 
 def respellings(word: str) -> list[str]:
-    """The same sounds in other letters."""
+    """Other spellings of a word that sound the same."""
     plain = unicodedata.normalize("NFKD", word).encode("ascii", "ignore").decode()
     if plain != word and plain.isalpha():
         return [plain]

@@ -15,6 +15,7 @@ _normaliser = cache(EnglishTextNormalizer)
 
 @lru_cache(maxsize=50_000)
 def normalise(text: str) -> str:
+    """A text in Whisper's standard English spelling, for the normalised word error rate."""
     # The normaliser drops whatever is in brackets, but a user's brackets hold spoken words.
     return _normaliser()(speakable(text).replace("(", " ").replace(")", " "))
 
@@ -45,7 +46,7 @@ def _edits(reference: list[str], hypothesis: list[str]) -> tuple[int, int, int]:
 
 
 def error_rates(rows: Iterable[Mapping[str, Any]]) -> dict[str, float]:
-    """Pool rows' counts into percentages."""
+    """Word error rates in percent, pooled over rows that hold the columns of `error_counts`."""
     words = errors = normalised_words = normalised_errors = 0
     for row in rows:
         words += row["words"]

@@ -31,7 +31,7 @@ class Placement(NamedTuple):
 
 
 def by_words(tokens: Sequence[str], spans: list[Span], heard: Sequence[str]) -> list[Placement]:
-    """The paper's aligner: a word keeps the label of the word that Levenshtein pairs it with."""
+    """Place each slot on the words that Levenshtein pairs with its own, as Li et al. do."""
     partner: dict[int, int] = {}
     exact: set[int] = set()
     for kind, start, end, heard_start, heard_end in opcodes(tokens, heard):
@@ -87,7 +87,7 @@ def by_sound(tokens: Sequence[str], spans: list[Span], heard: Sequence[str]) -> 
 
 
 def _cut_options(edges: list[int], tokens: Sequence[str], heard: Sequence[str]) -> list[range]:
-    """An edge stays between the nearest long runs of matching words, to keep the search small."""
+    """Where each edge may lie: between the nearest long runs of matching words, for speed."""
     anchors = [(0, 0)]
     for kind, start, end, heard_start, _ in opcodes(tokens, heard):
         if kind == "equal" and end - start > _ANCHOR_WORDS:
@@ -103,6 +103,7 @@ def _cut_options(edges: list[int], tokens: Sequence[str], heard: Sequence[str]) 
 def _cheapest_paths(
     options: list[range], cost: Callable[[int, int, int], float]
 ) -> list[dict[int, float]]:
+    """For each edge and each place for it, the least cost of all the parts before it."""
     table = [dict.fromkeys(options[0], 0.0)]
     for part, ends in enumerate(options[1:]):
         paths = table[-1].items()

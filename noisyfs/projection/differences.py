@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from noisyfs.language.readings import same_value
+from noisyfs.language.values import same_value
 from noisyfs.language.wer import align_words, normalise
 
 
 class Stretch(NamedTuple):
+    """A range of the reference's tokens, and the range of the hypothesis that stands for it."""
+
     kind: str  # same, spelling or misheard
     start: int
     end: int
@@ -17,7 +19,7 @@ class Stretch(NamedTuple):
 
 
 def kind_of(said: Sequence[str], heard: Sequence[str]) -> str:
-    """A difference is one of spelling when both sides are the same words aloud."""
+    """Name a difference: `same`, `spelling` (the same words aloud) or `misheard`."""
     if tuple(said) == tuple(heard):
         return "same"
     if said and heard:
@@ -28,7 +30,7 @@ def kind_of(said: Sequence[str], heard: Sequence[str]) -> str:
 
 
 def line_up(said: Sequence[str], heard: Sequence[str]) -> list[Stretch]:
-    """Matching words one by one, and each run of differing words as a whole."""
+    """Pair up two texts: matching words one by one, and each run of differing words whole."""
     stretches = []
     chunks = align_words(said, heard).alignments[0]
     for is_same, group in groupby(chunks, key=lambda chunk: chunk.type == "equal"):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.spans import Span, check_lengths, spans_of, tags_of
-from noisyfs.language.readings import same_value
 from noisyfs.language.sounds import join, sounds_of
 from noisyfs.language.tokens import fold, tokenise
+from noisyfs.language.values import same_value
 from noisyfs.projection.aligners import ALIGNERS, Placement, by_words
 
 # From the most to the least in need of a person's eye.
@@ -18,6 +18,8 @@ _MAX_SEARCH = 400_000  # slots times heard tokens squared; a spoken command need
 
 @dataclass(frozen=True)
 class Projection:
+    """A hypothesis with the reference's slots on it, and flags for what is doubtful."""
+
     tokens: list[str]
     tags: list[str]
     flags: list[str]
@@ -35,7 +37,10 @@ def project(
     hypothesis: str | Sequence[str],
     aligner: str = "sound",
 ) -> Projection:
-    """Label `hypothesis`. A string is tokenised first; a list is labelled as given."""
+    """Carry the BIO `tags` of a reference's `tokens` onto a hypothesis of it.
+
+    A string is tokenised first; a list is labelled as given. `aligner` is `sound` or `word`.
+    """
     check_aligner(aligner)
     if isinstance(tokens, str) or isinstance(tags, str):
         raise NoisyfsError("tokens and tags must be lists, not strings")

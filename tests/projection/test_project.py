@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from benchmarks.projection import noise_sf, span_f1
 from noisyfs import NoisyfsError, project, tokenise
 from noisyfs.core.spans import spans_of, tags_of
-from noisyfs.language.readings import same_value
+from noisyfs.language.values import same_value
 from noisyfs.language.wer import error_counts
 from noisyfs.projection.differences import line_up
 from tests.support.builders import legal_tags, marked
