@@ -20,6 +20,7 @@ from noisyfs.core.hashing import Draws
 from noisyfs.core.markdown import table
 from noisyfs.language.tokens import text_key
 from noisyfs.models.recommended.practice import practice_corpus
+from noisyfs.speech.engines import round_trip
 
 SPOKEN, SIMULATED = 100, 3_000
 
@@ -37,7 +38,7 @@ def speed(_):
     texts = Draws("speed").sample(texts, SPOKEN + SIMULATED)
     with tempfile.TemporaryDirectory() as cache:
         os.environ["NOISYFS_CACHE_DIR"] = cache
-        trip, channel = noisyfs.Speech().round_trip(), noisyfs.Channel.load()
+        trip, channel = round_trip(noisyfs.Speech()), noisyfs.Channel.load()
         trip.hear([trip.request("warming up")])
         channel.hear("warming zorblat quuxes", strength=30)
         start = time.perf_counter()

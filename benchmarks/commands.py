@@ -25,6 +25,7 @@ import noisyfs
 from noisyfs.core.files import cache_dir
 from noisyfs.core.groups import grouped, in_turn
 from noisyfs.core.markdown import table
+from noisyfs.speech.engines import round_trip
 from tests.support.hub import FakeHub
 from tests.support.servers import serving
 
@@ -214,7 +215,7 @@ def limits(folder):
     os.environ["NOISYFS_CACHE_DIR"] = str(
         shutil.copytree(cache_dir("graphs"), folder / "c/graphs").parent
     )
-    trip, rows = noisyfs.Speech().round_trip(), slurp[::10]
+    trip, rows = round_trip(noisyfs.Speech()), slurp[::10]
     trip.hear([trip.request("warming up")])
     start = time.perf_counter()
     heard = trip.hear([trip.request(row.text) for row in rows])

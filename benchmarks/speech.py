@@ -29,6 +29,7 @@ from noisyfs.corpus.read import read_corpus
 from noisyfs.language.wer import normalise, normalised_wer
 from noisyfs.language.wording import reworded
 from noisyfs.speech.audio import SAMPLE_RATE, read_audio, resample
+from noisyfs.speech.engines import round_trip
 from noisyfs.speech.executors import core_count
 from noisyfs.speech.interfaces import Clip
 from noisyfs.speech.options import Speech
@@ -139,7 +140,7 @@ def timed(run, takes):
 
 
 def speed(texts, rivals, slow_count):
-    trip = Speech().round_trip()
+    trip = round_trip(Speech())
     trip.hear([trip.request("warming up", voice) for voice in DEFAULT_VOICES])
     takes = [trip.request(text) for text in texts]
     ours, rate = timed(trip.hear, takes)
@@ -173,13 +174,13 @@ def compare(texts, ours, theirs):
 
 
 def noise(texts):
-    trips = [Speech(snr_db=10, full_window=full).round_trip() for full in (False, True)]
+    trips = [round_trip(Speech(snr_db=10, full_window=full)) for full in (False, True)]
     short, full = (trip.hear([trip.request(text) for text in texts]) for trip in trips)
     print("10 dB pink noise, short against full window:", compare(texts, short, full))
 
 
 def edges(texts):
-    trip, model = Speech().round_trip(), faster_whisper(CORES)
+    trip, model = round_trip(Speech()), faster_whisper(CORES)
     words = "yes no stop next louder cancel pause help tomorrow seven repeat back skip hello off"
     words += " okay play snooze home resume quieter Paris twenty jazz goodbye"
     sets = {

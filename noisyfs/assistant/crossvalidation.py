@@ -1,22 +1,31 @@
-"""Predictions for a corpus from a model that has not seen the utterance that it is asked about."""
+"""Splits a corpus into folds, so that no model is scored on an utterance that it has seen."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.groups import grouped
 from noisyfs.core.hashing import Draws
 from noisyfs.core.progress import progress
 from noisyfs.corpus.utterance import Utterance
+from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.language.tokens import text_key
-from noisyfs.scoring.outcomes import Answer
-from noisyfs.scoring.rows import answers_for
 
 FOLDS = 5
 
 
+class Fold(NamedTuple):
+    """One round of cross-validation."""
+
+    number: int
+    rows: list[Utterance]  # to fit on
+    hypotheses: list[Hypothesis]  # of those rows
+    held_out: list[Hypothesis]  # of the other rows
+
+
 def assign_folds(corpus: Sequence[Utterance]) -> dict[str, int]:
-    """By text, so that a repeat is held out with its twin; each intent is dealt over the folds."""
+    """The fold of each distinct text. Repeats share one, and each intent is spread over all."""
     keys = defaultdict(set)
     for row in corpus:
         keys[row.intent].add(text_key(row.text))
@@ -29,26 +38,13 @@ def assign_folds(corpus: Sequence[Utterance]) -> dict[str, int]:
     return folds
 
 
-def held_out_answers(
-    model: Any, corpus: Sequence[Utterance], versions: Mapping[str, Sequence[Utterance]]
-) -> dict[str, list[Answer]]:
-    """`versions` holds, by id, an utterance and then each way in which it was heard."""
-    folds = assign_folds(corpus)
-    answers: dict[str, list[Answer]] = {}
-    with progress("Cross-validating", FOLDS) as advance:
-        for fold in range(FOLDS):
-            held = {
-                id: rows for id, rows in versions.items() if folds[text_key(rows[0].text)] == fold
-            }
-            if held:
-                model.fit([row for row in corpus if folds[text_key(row.text)] != fold])
-                answers |= plain_answers(model, held)
+def folds_of(corpus: Sequence[Utterance], hypotheses: Sequence[Hypothesis]) -> Iterator[Fold]:
+    """Each fold that holds out any of the hypotheses, with a progress bar."""
+    fold_of = assign_folds(corpus)
+    by_fold = grouped(hypotheses, lambda hypothesis: fold_of[text_key(hypothesis.said.text)])
+    with progress("Cross-validating", len(by_fold)) as advance:
+        for number, held_out in sorted(by_fold.items()):
+            rows = [row for row in corpus if fold_of[text_key(row.text)] != number]
+            others = [h for h in hypotheses if fold_of[text_key(h.said.text)] != number]
+            yield Fold(number, rows, others, held_out)
             advance(1)
-    return answers
-
-
-def plain_answers(
-    model: Any, versions: Mapping[str, Sequence[Utterance]]
-) -> dict[str, list[Answer]]:
-    found = iter(answers_for(model, [row for rows in versions.values() for row in rows]))
-    return {id: [next(found) for _ in rows] for id, rows in versions.items()}

@@ -1,49 +1,22 @@
-"""Tells a garbled request from a different one."""
+"""Decides what is safe to learn from a mishearing: a garbled request, but not a different one."""
 
-import re
 from collections.abc import Sequence
 
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import extractOne
 
+from noisyfs.core.groups import grouped
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.readings import readings
-from noisyfs.language.sounds import sound_of
+from noisyfs.hypotheses.hypothesis import HeardValue
+from noisyfs.language.meaning import POLAR_WORDS, has_quantity, is_reversed, number_words
+from noisyfs.language.sounds import join, sound_of, sounds_of
+from noisyfs.language.tokens import text_key
+from noisyfs.language.vocabulary import zipf_frequency
 from noisyfs.projection.differences import line_up
 
-_NEGATIONS = {"no", "not", "n't", "never", "without", "cannot", "none", "nothing", "off"}
-# Model-written. Each group is of words that must not be taken for one another.
-_OPPOSITES = """
-    on|off up|down in|out open|close|shut start|stop|end play|pause yes|no hi|bye more|less|fewer
-    add|remove|delete buy|sell to|from before|after first|last next|last|previous left|right
-    high|low higher|lower raise|lower warmer|cooler|colder hot|cold am|pm a.m|p.m|pm am|p.m
-    accept|reject|decline confirm|cancel send|receive with|without increase|decrease can|ca
-    monday|tuesday|wednesday|thursday|friday|saturday|sunday today|tomorrow|yesterday|tonight
-"""
-_RIVALS = [set(group.split("|")) for group in _OPPOSITES.split()]
+_MAX_DISTANCE, _MAX_GARBLED_DISTANCE = 0.34, 0.5  # edits per sound
+_UNHEARD_OF = 2.0  # on the Zipf scale
 _NEARLY_THE_SAME = 0.25  # edits per sound
-_REVERSING_PREFIXES = ("un", "dis", "de", "non")
-_NUMBER_WORDS = re.compile(
-    r"\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen"
-    r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million)\b"
-)
-
-
-def _numbers(tokens: Sequence[str]) -> list[str]:
-    return _NUMBER_WORDS.findall(" ".join(readings(token)[0] for token in tokens))
-
-
-def _is_reversed(said: set[str], heard: set[str]) -> bool:
-    return (
-        bool(_NEGATIONS & said) != bool(_NEGATIONS & heard)
-        or any(group & said and group & heard - said for group in _RIVALS)
-        or any(
-            prefix + word in others or {prefix, word} <= others
-            for words, others in ((said, heard), (heard, said))
-            for word in words
-            for prefix in _REVERSING_PREFIXES
-        )
-    )
 
 
 def changes_meaning(said: Utterance, heard: Utterance) -> bool:
@@ -58,9 +31,9 @@ def changes_meaning(said: Utterance, heard: Utterance) -> bool:
     for _, start, end, first, last in misheard:
         before, after = said.tokens[start:end], heard.tokens[first:last]
         is_homophone = sound_of(before).phonemes == sound_of(after).phonemes  # "two" and "to"
-        if _is_reversed(set(before), set(after)):
+        if is_reversed(set(before), set(after)):
             return True
-        if _numbers(before) != _numbers(after) and not is_homophone:
+        if number_words(before) != number_words(after) and not is_homophone:
             return True
     return False
 
@@ -72,7 +45,7 @@ class OtherIntents:
         self._corpus = corpus
         self._others: dict[str, list[tuple[str, ...]]] = {}
 
-    def claim(self, said: Utterance, heard: Utterance) -> bool:
+    def is_near_other_intent(self, said: Utterance, heard: Utterance) -> bool:
         if said.intent not in self._others:
             rows = {row.tokens for row in self._corpus if row.intent != said.intent}
             self._others[said.intent] = list(rows)
@@ -83,3 +56,51 @@ class OtherIntents:
         return bool(
             extractOne(heard.tokens, rivals, scorer=Levenshtein.distance, score_cutoff=reach)
         )
+
+
+def _is_safe(value: HeardValue, is_repeated_slip: bool, plain_words: set[str]) -> bool:
+    """A synonym must never turn one meaning into another: "fifty" for "fifteen", James for Jane."""
+    if value.kind == "spelling":
+        return True
+    if (
+        value.is_doubtful
+        or not value.heard
+        or has_quantity(value.said)
+        or has_quantity(value.heard)
+    ):
+        return False
+    if plain_words.issuperset(value.heard) or POLAR_WORDS & (set(value.said) ^ set(value.heard)):
+        return False
+    said, heard = map(join, sounds_of(value.said, value.heard))
+    distance = said.distance(heard) / max(said.size, 1)
+    # Nobody would ask for "wreck a vic" or "mammothonton" and mean it.
+    is_recut = len(value.heard) > len(value.said) and not set(value.said) <= set(value.heard)
+    is_no_word = any(
+        zipf_frequency(word) < _UNHEARD_OF for word in set(value.heard) - set(value.said)
+    )
+    if is_no_word:
+        return distance <= _MAX_GARBLED_DISTANCE
+    is_trusted = is_repeated_slip or is_recut
+    return said.phonemes == heard.phonemes or (is_trusted and distance <= _MAX_DISTANCE)
+
+
+def safe_synonyms(
+    values: Sequence[HeardValue], corpus: Sequence[Utterance]
+) -> dict[tuple[str, ...], HeardValue]:
+    """The mishearings that can stand for their values, by the words heard.
+
+    It leaves out a value's own wording, and what was heard for two values.
+    """
+    tagged = (pair for row in corpus for pair in zip(row.tokens, row.tags, strict=True))
+    plain_words = {token for token, tag in tagged if tag == "O"}
+    known = [value for row in corpus for value in row.values]
+    taken = {tokens for _, tokens in known}
+    # Where values seldom repeat, as with names, a near miss may well be somebody else.
+    by_slot = grouped(known, lambda value: value[0])
+    is_open = {slot: 2 * len(set(group)) > len(group) for slot, group in by_slot.items()}
+    return {
+        heard: min(group, key=lambda value: value.canonical)
+        for heard, group in sorted(grouped(values, lambda value: value.heard).items())
+        if heard not in taken and len({text_key(value.canonical) for value in group}) == 1
+        if any(_is_safe(v, len(group) > 1 and not is_open[v.slot], plain_words) for v in group)
+    }

@@ -2,15 +2,17 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from noisyfs.benchmark.folder import DEFAULT_ROOT, Benchmark, check_may_write, editing
-from noisyfs.benchmark.manifest import has_manifest
+from noisyfs.benchmark.manifest import Manifest, has_manifest
+from noisyfs.benchmark.options import BuildSettings, SplitMethod
 from noisyfs.benchmark.sources import Splits, benchmark_name, builtin_splits, own_splits, resplit
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import rows_hash
+from noisyfs.core.versioned import validated
 from noisyfs.corpus.builtin import is_builtin
 from noisyfs.corpus.corpus import Reader
 from noisyfs.corpus.read import Dataset, load_corpus
@@ -25,55 +27,47 @@ MAX_EPISODE_ROWS = 10_000_000
 _Tables = dict[str, dict[str, list[dict[str, Any]]]]  # rows by config and split
 
 
-@dataclass(frozen=True)
-class BuildSettings:
-    """What the user asked for; None leaves the choice to the corpus."""
-
-    k_support: int | None = None
-    k_query: int | None = None
-    episodes: int = 100
-    seeds: Sequence[int] = (0, 1, 2)
-    min_examples: int | None = None
-    split: str = "listed"
-    split_seed: int = 0
-    pretrain_intents: Sequence[str] = ()
-    validation_intents: Sequence[str] = ()
-    test_intents: Sequence[str] = ()
-
-    def __post_init__(self) -> None:
-        for name in ("k_support", "k_query", "episodes", "min_examples"):
-            if (value := getattr(self, name)) is not None and value < 1:
-                raise NoisyfsError(f"{name} must be at least 1")
-        if not self.seeds or not all(0 <= seed < 2**32 for seed in self.seeds):
-            raise NoisyfsError("seeds must be whole numbers from 0 to 4,294,967,295")
-        for name in ("seeds", *(f"{split}_intents" for split in SPLITS)):
-            object.__setattr__(self, name, sorted(set(getattr(self, name))))
-
-    @property
-    def split_rule(self) -> SplitRule:
-        listed = {split: names for split in SPLITS if (names := getattr(self, f"{split}_intents"))}
-        return SplitRule(self.split, listed, self.split_seed)
-
-    def changed(self, changes: dict[str, Any]) -> "BuildSettings":
-        """A new way to split replaces the old one whole."""
-        splitting = ("split", *(f"{split}_intents" for split in SPLITS))
-        reset = {name: getattr(BuildSettings, name) for name in splitting}
-        return replace(self, **(reset if changes.keys() & reset.keys() else {}) | changes)
-
-
 def build(
     dataset: Dataset | None = None,
     out: str | Path | None = None,
     *,
+    k_support: int | None = None,
+    k_query: int | None = None,
+    episodes: int | None = None,
+    seeds: Sequence[int] | None = None,
+    min_examples: int | None = None,
+    split: SplitMethod | None = None,
+    split_seed: int | None = None,
+    pretrain_intents: Sequence[str] | None = None,
+    validation_intents: Sequence[str] | None = None,
+    test_intents: Sequence[str] | None = None,
     reader: Reader | str | None = None,
     overwrite: bool = False,
-    **options: Any,
 ) -> Benchmark:
-    """Build a benchmark, or bring one up to date. `options` are those of `BuildSettings`.
+    """Split a corpus's intents and draw its clean episodes, or bring a benchmark up to date.
 
-    Options that are not given keep their stored values. `overwrite` allows a change that removes
-    the conditions built on the old episodes.
+    An option that is left out keeps the value that the benchmark was built with.
+
+    Args:
+        dataset: A path, a built-in corpus's name, or rows; by default the benchmark's own.
+        out: The benchmark's folder; by default `noisyfs-out/NAME`.
+        k_support: Support rows per intent: 10, or what fits.
+        k_query: Queries per intent: 10, or what fits.
+        episodes: Episodes for each seed and split: 100.
+        seeds: Each draws its own episodes: 0, 1 and 2.
+        min_examples: Leaves out intents with fewer distinct texts.
+        split: How intents are split: by the lists below, at random, or as far apart as possible.
+        split_seed: Seeds a random or farthest split.
+        pretrain_intents: Intents for the pre-train split.
+        validation_intents: Intents for the validation split.
+        test_intents: Intents for the test split; by default all that are not listed.
+        reader: Your own corpus reader, as an object or as `module:Class`.
+        overwrite: Allows a change that removes the conditions built on the old episodes.
+
+    Returns:
+        The benchmark.
     """
+    changes = BuildSettings.given(locals())
     if dataset is not None and out is None:
         out = default_folder(dataset)
     if dataset is not None and out is not None and not has_manifest(Path(out)):
@@ -86,7 +80,7 @@ def build(
     if old and not identity.items() <= old.manifest.items():
         old = None  # another corpus, so the stored settings do not apply
     stored = BuildSettings(**old.manifest["settings"]) if old else BuildSettings()
-    settings = stored.changed({name: value for name, value in options.items() if value is not None})
+    settings = _changed(stored, changes)
     if old and settings == stored and (dataset is None or is_builtin(dataset)) and _is_whole(old):
         return old
 
@@ -98,21 +92,33 @@ def build(
     else:
         splits, sources = builtin_splits(identity["dataset"])
     if identity["dataset"] is None:
-        splits = resplit(splits, settings.split_rule)
-    elif settings.split_rule != SplitRule():
+        splits = resplit(splits, _split_rule(settings))
+    elif _split_rule(settings) != SplitRule():
         raise NoisyfsError("a built-in benchmark has fixed splits; give its corpus by path instead")
     tables, described = _draw(splits, settings, is_own=identity["dataset"] is None)
     with editing(folder) as benchmark:
         _drop_stale_conditions(benchmark, tables, asdict(settings), overwrite)
         for config, rows in tables.items():
             benchmark.put(config, rows)
-        benchmark.manifest |= identity | described
-        benchmark.manifest |= {"sources": sources, "settings": asdict(settings)}
+        facts = identity | described | {"sources": sources, "settings": asdict(settings)}
+        benchmark.manifest = validated(Manifest, {**benchmark.manifest, **facts})
     return benchmark
 
 
 def default_folder(dataset: Dataset) -> Path:
     return DEFAULT_ROOT / benchmark_name(dataset)
+
+
+def _changed(stored: BuildSettings, changes: dict[str, Any]) -> BuildSettings:
+    """The stored settings with `changes`, where a new way to split replaces the old one."""
+    splitting = ("split", *(f"{split}_intents" for split in SPLITS))
+    reset = {name: getattr(BuildSettings, name) for name in splitting}
+    return replace(stored, **(reset if changes.keys() & reset.keys() else {}) | changes)
+
+
+def _split_rule(settings: BuildSettings) -> SplitRule:
+    listed = {split: names for split in SPLITS if (names := getattr(settings, f"{split}_intents"))}
+    return SplitRule(settings.split, listed, settings.split_seed)
 
 
 def _identity(dataset: Dataset) -> dict[str, Any]:
@@ -125,6 +131,7 @@ def _is_whole(benchmark: Benchmark) -> bool:
 
 
 def _draw(splits: Splits, settings: BuildSettings, is_own: bool) -> tuple[_Tables, dict[str, Any]]:
+    """The rows of `utterances` and `clean`, and what the manifest says of them."""
     found = distinct_texts(splits)
     k_support, k_query = settings.k_support or PAPER_K, settings.k_query or PAPER_K
     fewest = settings.min_examples or (0 if is_own else k_support + k_query)
@@ -174,6 +181,7 @@ def _draw(splits: Splits, settings: BuildSettings, is_own: bool) -> tuple[_Table
 def _drop_stale_conditions(
     benchmark: Benchmark, tables: _Tables, settings: dict[str, Any], overwrite: bool
 ) -> None:
+    """Remove the conditions, if `overwrite` allows it, where their episodes are about to change."""
     manifest = benchmark.manifest
     if not manifest["conditions"]:
         return

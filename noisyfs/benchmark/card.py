@@ -15,7 +15,7 @@ _TITLES = {"snips": "SNIPS-fs", "atis": "ATIS-fs", "top": "TOP-fs"}
 
 
 def title_of(manifest: Manifest) -> str:
-    return _TITLES.get(manifest["dataset"]) or str(manifest["name"])
+    return _TITLES.get(manifest["dataset"] or "") or str(manifest["name"])
 
 
 def _configs(manifest: Manifest) -> list[dict[str, Any]]:

@@ -5,18 +5,18 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-from noisyfs.benchmark.asr import (
+from noisyfs.benchmark.folder import Benchmark
+from noisyfs.benchmark.heard import (
     asr_condition,
     clean_episodes,
     correction_key,
     heard_rows,
     put_heard,
 )
-from noisyfs.benchmark.folder import Benchmark
 from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.records import Record, json_lines_records, text_field
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.hypotheses.hypothesis import Row
+from noisyfs.hypotheses.rows import HypothesisRow
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +27,17 @@ def apply_corrections(
     name: str | None = None,
     skip_changed: bool = False,
 ) -> dict[str, int]:
-    """Apply all of a file or none of it. Returns the number of rows for each condition."""
+    """Apply the corrections that the review page exported: all of them, or none.
+
+    Args:
+        file: The export.
+        benchmark: A benchmark or its folder; by default the only one under `noisyfs-out/`.
+        name: The ASR condition, in place of the one that each row names.
+        skip_changed: Applies the rest where some hypotheses have changed since the review.
+
+    Returns:
+        The number of rows applied to each condition.
+    """
     path, changed = Path(file), []
     accepted: dict[str, dict[str, list[str]]] = defaultdict(dict)
     with Benchmark.open(benchmark).adding() as latest:
@@ -36,7 +46,7 @@ def apply_corrections(
         }
 
         @cache
-        def rows_by_id(condition: str) -> dict[str, list[Row]]:
+        def rows_by_id(condition: str) -> dict[str, list[HypothesisRow]]:
             found = defaultdict(list)
             for row in heard_rows(latest, condition):
                 found[row["id"]].append(row)

@@ -11,6 +11,7 @@ from noisyfs.benchmark.card import CARD, card_is_current, render_card
 from noisyfs.benchmark.manifest import (
     DATA_FILE,
     MANIFEST,
+    DataFile,
     Manifest,
     current_version,
     entries,
@@ -38,7 +39,7 @@ class Benchmark:
 
     @classmethod
     def open(cls, folder: "str | Path | Benchmark | None" = None) -> "Benchmark":
-        """With no folder, open the only benchmark under `noisyfs-out/`."""
+        """Open a benchmark's folder; by default, the only one under `noisyfs-out/`."""
         folder = (
             folder.folder if isinstance(folder, Benchmark) else Path(folder or only_benchmark())
         )
@@ -59,7 +60,8 @@ class Benchmark:
     def splits(self, config: str) -> list[str]:
         return list(self.manifest["configs"].get(config, {}))
 
-    def entry(self, config: str, split: str) -> dict[str, Any]:
+    def entry(self, config: str, split: str) -> DataFile:
+        """What the manifest says of one data file."""
         configs = self.manifest["configs"]
         if config not in configs:
             raise NoisyfsError(f"{self.folder} has no {config!r}. It has {listing(configs, 40)}.")
@@ -82,7 +84,8 @@ class Benchmark:
             and card_is_current(self.folder, self.manifest)
         )
 
-    def rows(self, config: str, split: str = "test") -> list[dict[str, Any]]:
+    def rows(self, config: str, split: str = "test") -> list[Any]:
+        """A config's rows as dicts, the same as `datasets.load_dataset` gives."""
         path = self.folder / self.entry(config, split)["file"]
         if not self.is_intact(config, split):
             raise NoisyfsError(
@@ -91,6 +94,7 @@ class Benchmark:
         return read_table(path)
 
     def episodes(self, condition: str = "clean", split: str = "test") -> list[Episode]:
+        """A condition's episodes, for all seeds."""
         if condition not in self.conditions:
             raise NoisyfsError(
                 f"{self.folder} has no condition {condition!r}. "
@@ -99,7 +103,7 @@ class Benchmark:
         return episodes_from_rows(self.rows(condition, split))
 
     def utterances(self) -> dict[str, list[Utterance]]:
-        """By split."""
+        """The corpus's rows, by split."""
         return {
             split: [Utterance(**row) for row in self.rows("utterances", split)]
             for split in self.splits("utterances")
@@ -111,19 +115,21 @@ class Benchmark:
         fewest = self.manifest["episodes"]["min_examples"]
         return {split: at_least(pool, fewest) for split, pool in pools.items()}
 
-    def put(self, config: str, splits: dict[str, list[dict[str, Any]]]) -> None:
+    def put(self, config: str, splits: dict[str, list[Any]]) -> None:
         """Write a config's rows beside the old ones. They count once the manifest is saved."""
         written = {}
         for split, rows in splits.items():
             sha256 = rows_hash(rows)
-            old = self.manifest["configs"].get(config, {}).get(split, {})
-            if old.get("sha256") == sha256 and self.is_intact(config, split):
+            old = self.manifest["configs"].get(config, {}).get(split)
+            if old and old["sha256"] == sha256 and self.is_intact(config, split):
                 written[split] = old
             elif rows:  # `datasets` cannot load an empty split
                 file = f"data/{config}/{split}-{sha256[:16]}.parquet"
                 write_table(self.folder / file, config, rows)
-                written[split] = {"file": file, "rows": len(rows), "sha256": sha256}
-                written[split]["file_sha256"] = file_hash(self.folder / file)
+                stored = file_hash(self.folder / file)
+                written[split] = DataFile(
+                    file=file, rows=len(rows), sha256=sha256, file_sha256=stored
+                )
         self.manifest["configs"][config] = written
 
     @contextmanager

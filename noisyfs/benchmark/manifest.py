@@ -2,24 +2,86 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.textfiles import read_json
+from noisyfs.core.versioned import FileFormat
+from noisyfs.hypotheses.rows import ErrorSummary
 from noisyfs.version import __version__
 
 MANIFEST = "manifest.json"
-FORMAT, FORMAT_VERSION = "noisyfs-benchmark", 1
 NAME = re.compile(r"[a-z0-9][a-z0-9_\-]{0,63}")
 DATA_FILE = re.compile(r"data/[a-z0-9][a-z0-9_\-]*/[a-z]+-[0-9a-f]{16}\.parquet")
+# Names become paths, and a manifest may come from a stranger.
+_Name = Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
 
-Manifest = dict[str, Any]
+
+class DataFile(TypedDict):
+    """The Parquet file of one config's split."""
+
+    file: Annotated[str, Field(pattern=f"^{DATA_FILE.pattern}$")]
+    rows: int
+    sha256: str  # of the rows, so that it holds for any Parquet writer
+    file_sha256: str
+    withheld: NotRequired[bool]
+
+
+class AsrCondition(TypedDict):
+    """A condition with recognition errors."""
+
+    kind: Literal["asr"]
+    settings: dict[str, Any]  # the aligner, and those of the source of each side that is heard
+    calibration: dict[str, dict[str, Any]]  # by side, how a target WER was met
+    reviewed: NotRequired[int]
+    stale_corrections: NotRequired[int]
+    summary: NotRequired[list[ErrorSummary]]
+
+
+class PerturbedCondition(TypedDict):
+    """A condition with `c` support rows changed, or with text noise at `rate` on `side`."""
+
+    kind: Literal["perturb", "text"]
+    mode: str
+    c: NotRequired[int]
+    rate: NotRequired[float]
+    side: NotRequired[str]
+    on: NotRequired[str]  # the condition that it starts from, if not `clean`
+    words_changed: NotRequired[float]
+
+
+Condition = Annotated[AsrCondition | PerturbedCondition, Field(discriminator="kind")]
+
+
+class Manifest(TypedDict):
+    """`manifest.json`."""
+
+    format: str
+    format_version: int
+    noisyfs_version: str
+    name: str
+    version: str
+    dataset: str | None  # the built-in benchmark, if it is one
+    sources: list[dict[str, Any]]
+    settings: dict[str, Any]  # the fields of `BuildSettings`
+    episodes: dict[str, Any]
+    splits: dict[str, dict[str, Any]]
+    conditions: dict[_Name, Condition]
+    configs: dict[_Name, dict[str, DataFile]]
+    corrections: dict[str, dict[str, list[str]]]  # tags, by condition and `correction_key`
+    published: dict[str, Any] | None
+    withheld: NotRequired[dict[str, list[str]]]
+
+
+FORMAT = FileFormat("noisyfs-benchmark", "the manifest of a noisyfs benchmark", Manifest)
 
 
 def new_manifest() -> Manifest:
     return {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
+        "format": str(FORMAT.name),
+        "format_version": FORMAT.version,
         "noisyfs_version": __version__,
         "name": "",
         "version": "1.0.0",
@@ -36,40 +98,29 @@ def new_manifest() -> Manifest:
 
 
 def has_manifest(folder: Path) -> bool:
-    """A damaged manifest counts too, so that its error is the one that is shown."""
+    """Whether the folder is a benchmark, even one whose manifest is damaged."""
     path = folder / MANIFEST
-    return path.is_file() and f'"{FORMAT}"'.encode() in path.read_bytes()
+    return path.is_file() and f'"{FORMAT.name}"'.encode() in path.read_bytes()
 
 
 def read_manifest(path: Path) -> Manifest:
-    manifest = read_json(path)
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise NoisyfsError(f"{path} is not the manifest of a noisyfs benchmark")
-    if manifest.get("format_version") != FORMAT_VERSION:
-        raise NoisyfsError(
-            f"{path} has format version {manifest.get('format_version')}, and this noisyfs reads "
-            f"version {FORMAT_VERSION}. Upgrade noisyfs."
-        )
-    try:
-        # Names become paths, and a manifest may come from a stranger.
-        is_sound = (
-            manifest.keys() >= new_manifest().keys()
-            and all(map(NAME.fullmatch, [*manifest["configs"], *manifest["conditions"]]))
-            and all(
-                name.startswith(f"{condition['on']}_")  # so that none starts from itself
-                for name, condition in manifest["conditions"].items()
-                if "on" in condition
-            )
-            and all(DATA_FILE.fullmatch(entry["file"]) for _, _, entry in entries(manifest))
-        )
-    except (KeyError, TypeError, AttributeError):
-        is_sound = False
-    if not is_sound:
-        raise NoisyfsError(f"{path} is damaged: it lacks fields, or names files outside data/")
+    manifest = FORMAT.load(path)
+    for name, condition in manifest["conditions"].items():
+        if origin(condition) != "clean" and not name.startswith(f"{origin(condition)}_"):
+            raise NoisyfsError(f"{path} is damaged: {name} is not named after its origin")
     return manifest
 
 
-def entries(manifest: Manifest) -> list[tuple[str, str, dict[str, Any]]]:
+def origin(condition: Condition) -> str:
+    """The name of the condition that this one starts from."""
+    return "clean" if condition["kind"] == "asr" else condition.get("on", "clean")
+
+
+def asr_conditions(manifest: Manifest) -> dict[str, AsrCondition]:
+    return {name: each for name, each in manifest["conditions"].items() if each["kind"] == "asr"}
+
+
+def entries(manifest: Manifest) -> list[tuple[str, str, DataFile]]:
     """The config, split and record of each data file."""
     return [
         (config, split, entry)
@@ -78,15 +129,15 @@ def entries(manifest: Manifest) -> list[tuple[str, str, dict[str, Any]]]:
     ]
 
 
-def lineage(manifest: Manifest, name: str) -> list[dict[str, Any]]:
+def lineage(manifest: Manifest, name: str) -> list[Condition]:
     """A condition, then the one that it starts from, and so on; nothing for `clean`."""
     condition = manifest["conditions"].get(name)
-    return [condition, *lineage(manifest, condition.get("on", "clean"))] if condition else []
+    return [condition, *lineage(manifest, origin(condition))] if condition else []
 
 
 def is_simulated(manifest: Manifest, name: str) -> bool:
     """Whether any of the condition's errors came from a channel and not from a recogniser."""
-    settings = (condition.get("settings", {}) for condition in lineage(manifest, name))
+    settings = (each["settings"] for each in lineage(manifest, name) if each["kind"] == "asr")
     return any(s.get(side, {}).get("simulated") for s in settings for side in ("query", "support"))
 
 

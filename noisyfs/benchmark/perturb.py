@@ -3,17 +3,23 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.manifest import NAME, lineage
+from noisyfs.benchmark.manifest import (
+    NAME,
+    Condition,
+    PerturbedCondition,
+    asr_conditions,
+    lineage,
+    origin,
+)
+from noisyfs.benchmark.options import Mode, PerturbOptions, Side
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.episodes.episode import Episode
 from noisyfs.episodes.perturb import MODES, check_fits, perturb_episode
 from noisyfs.episodes.textnoise import DEFAULT_RATE, TEXT_MODES, TextNoise
 
 NOISY_SPLITS = ("validation", "test")
-Condition = dict[str, Any]  # as the manifest describes it
 
 
 def splits_to_build(benchmark: Benchmark, condition: str, asked: Sequence[str]) -> list[str]:
@@ -27,17 +33,27 @@ def splits_to_build(benchmark: Benchmark, condition: str, asked: Sequence[str]) 
 
 def perturb(
     benchmark: Benchmark | str | Path | None,
-    mode: str,
+    mode: Mode,
     c: int | Iterable[int] | None = None,
-    splits: Sequence[str] = ("test",),
+    splits: Sequence[str] = PerturbOptions.splits,
     *,
     rate: float | Iterable[float] | None = None,
-    side: str | None = None,
-    on: str = "clean",
+    side: Side | None = None,
+    on: str = PerturbOptions.on,
 ) -> Benchmark:
-    """Add `<mode>_c<c>` for each c, or `<mode>_<side>_<percent>` for each rate of text noise.
+    """Add conditions with support rows removed or replaced, or with noise in the typed text.
 
-    `on` names a condition to start from, which then goes in front of the name.
+    Args:
+        benchmark: A benchmark or its folder; None is the only one under `noisyfs-out/`.
+        mode: The kind of change.
+        c: Support rows to change per intent. Each number adds the condition `<mode>_c<c>`.
+        splits: `test`, `validation` or both.
+        rate: The share of words that get text noise. Each adds `<mode>_<side>_<percent>`.
+        side: Where text noise goes; by default on the queries.
+        on: A condition to start from, which then goes in front of the name.
+
+    Returns:
+        The benchmark with the conditions.
     """
     benchmark = Benchmark.open(benchmark)
     plans = {}
@@ -46,7 +62,7 @@ def perturb(
             name, condition = f"{on}_{name}", condition | {"on": on}
         planned = splits_to_build(benchmark, name, splits)
         _check(benchmark, name, condition, planned)
-        old = benchmark.manifest["conditions"].get(name, {})
+        old = dict(benchmark.manifest["conditions"].get(name) or {})
         if not (condition.items() <= old.items() and benchmark.has(name, planned)):
             plans[name] = condition, planned
     if not plans:
@@ -61,7 +77,7 @@ def perturb(
 
 def _conditions(
     mode: str, c: int | Iterable[int] | None, rate: float | Iterable[float] | None, side: str | None
-) -> dict[str, Condition]:
+) -> dict[str, PerturbedCondition]:
     if mode in MODES:
         if rate is not None or side not in (None, "support"):
             raise NoisyfsError(f"{mode} changes --c support rows; it takes no --rate or --side")
@@ -78,15 +94,17 @@ def _conditions(
     }
 
 
-def _check(benchmark: Benchmark, name: str, condition: Condition, splits: list[str]) -> None:
-    conditions, on = benchmark.manifest["conditions"], condition.get("on", "clean")
+def _check(
+    benchmark: Benchmark, name: str, condition: PerturbedCondition, splits: list[str]
+) -> None:
+    on = origin(condition)
     if on not in benchmark.conditions:
         raise NoisyfsError(f"--on can be {listing(benchmark.conditions, 40)}, not {on!r}")
     for split in splits:
         benchmark.entry(on, split)
     if not NAME.fullmatch(name):
         raise NoisyfsError(f"the name {name} would be too long; start from a shorter one")
-    if conditions.get(name, {}).get("kind") == "asr":
+    if name in asr_conditions(benchmark.manifest):
         raise NoisyfsError(f"{benchmark.folder} already has an ASR condition called {name}")
     earlier = lineage(benchmark.manifest, on)
     if condition["kind"] == "perturb" and any(map(_changes_support, earlier)):
@@ -97,9 +115,9 @@ def _check(benchmark: Benchmark, name: str, condition: Condition, splits: list[s
 
 
 def _changes_support(condition: Condition) -> bool:
-    return condition.get("side", "support") != "query" and (
-        condition["kind"] != "asr" or "support" in condition["settings"]
-    )
+    if condition["kind"] == "asr":
+        return "support" in condition["settings"]
+    return condition.get("side") != "query"
 
 
 class _Sources:
@@ -111,10 +129,10 @@ class _Sources:
 
 def _put(benchmark: Benchmark, name: str, splits: Sequence[str], sources: _Sources) -> None:
     condition, sizes = benchmark.manifest["conditions"][name], benchmark.manifest["episodes"]
-    mode, rows = condition["mode"], {}
-    noise = text_noise(condition)
+    assert condition["kind"] != "asr"
+    mode, noise, rows = condition["mode"], text_noise(condition), {}
     for split in splits:
-        episodes: Iterable[Episode] = sources.episodes(condition.get("on", "clean"), split)
+        episodes: Iterable[Episode] = sources.episodes(origin(condition), split)
         if noise:
             episodes = map(noise.on_episode, episodes)
         else:
@@ -128,7 +146,7 @@ def _put(benchmark: Benchmark, name: str, splits: Sequence[str], sources: _Sourc
     rebuild_on(benchmark, name)
 
 
-def text_noise(condition: Condition) -> TextNoise | None:
+def text_noise(condition: PerturbedCondition) -> TextNoise | None:
     is_text = condition["kind"] == "text"
     return TextNoise(condition["mode"], condition["rate"], condition["side"]) if is_text else None
 
@@ -140,5 +158,5 @@ def rebuild(benchmark: Benchmark, name: str, splits: Sequence[str]) -> None:
 def rebuild_on(benchmark: Benchmark, changed: str) -> None:
     """Keep the conditions that start from `changed` in step with it."""
     for name, condition in benchmark.manifest["conditions"].items():
-        if condition.get("on") == changed and (splits := benchmark.splits(name)):
+        if origin(condition) == changed and (splits := benchmark.splits(name)):
             rebuild(benchmark, name, splits)

@@ -18,7 +18,14 @@ from noisyfs.language.tokens import text_key
 
 
 def verify(benchmark: Benchmark | str | Path | None = None) -> Benchmark:
-    """Raise an error that lists what is wrong, or return the benchmark."""
+    """Check a benchmark's hashes and the protocol's rules, and list what is wrong in an error.
+
+    Args:
+        benchmark: A benchmark or its folder; by default the only one under `noisyfs-out/`.
+
+    Returns:
+        The benchmark, if it is sound.
+    """
     benchmark = Benchmark.open(benchmark)
     problems = list(_file_problems(benchmark)) or list(_protocol_problems(benchmark))
     if problems:

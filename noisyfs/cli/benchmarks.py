@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import noisyfs
+from noisyfs.benchmark.options import AsrOptions, PerturbOptions
 from noisyfs.cli import options as shared
 from noisyfs.cli.output import (
     json_lines,
@@ -15,56 +16,42 @@ from noisyfs.cli.output import (
 )
 
 
-@click.command()
+@shared.command()
 @shared.building
 @click.option("--overwrite", is_flag=True, help="Allow a change that removes the conditions.")
 @shared.as_json
 def build(overwrite: bool, as_json: bool, **options: Any) -> None:
     """Build splits and clean episodes."""
-    print_benchmark(shared.take_benchmark(options, overwrite), as_json)
+    print_benchmark(shared.build_benchmark(options, overwrite), as_json)
 
 
-@click.command()
-@click.option(
-    "--mode",
-    type=click.Choice(["remove", "replace", "typo", "abbreviation", "case"]),
-    required=True,
-)
-@click.option("--c", type=shared.numbers, help="Rows per intent: 2, 1,3 or 1-5.  [default: 1]")
-@click.option(
-    "--rate", type=shared.shares, help="The share of words for text noise.  [default: 0.1]"
-)
-@click.option(
-    "--side",
-    type=click.Choice(["query", "support", "both"]),
-    help="Where text noise goes.  [default: query]",
-)
-@click.option("--on", default="clean", show_default=True, help="The condition to start from.")
-@shared.noisy_splits
+@shared.command()
+@shared.declared(PerturbOptions)
 @shared.building
 @shared.as_json
 def perturb(as_json: bool, **options: Any) -> None:
-    """Add conditions with support rows removed or replaced, or with text noise."""
-    print_benchmark(noisyfs.perturb(shared.take_benchmark(options), **options), as_json)
+    """Remove or replace support rows, or add text noise."""
+    benchmark = shared.build_benchmark(options)
+    print_benchmark(noisyfs.perturb(benchmark, **PerturbOptions.given(options)), as_json)
 
 
-@click.command("build-asr")
-@click.option("--name", default="asr", show_default=True, help="The condition's name.")
-@shared.noisy_splits
+@shared.command("build-asr")
+@shared.declared(AsrOptions)
 @shared.building
-@shared.hearing
-@click.option("--support-asr", help="Hear the support rows too. With `--asr none`, only them.")
-@click.option("--support-asr-model")
-@click.option("--support-hypotheses", metavar="FILE")
-@click.option("--keep-audio", is_flag=True, help="Save what the recogniser heard, under audio/.")
-@click.option("--list-needed", is_flag=True, help="Print the utterances to be heard, and stop.")
+@shared.speech
+@click.option(
+    "--list-needed", is_flag=True, help="Print the utterances to be recognised, and stop."
+)
 @click.option("--overwrite", is_flag=True, help="Replace a condition of this name.")
 @shared.as_json
-def build_asr(list_needed: bool, dry_run: bool, as_json: bool, **options: Any) -> None:
+def build_asr(
+    list_needed: bool, dry_run: bool, overwrite: bool, as_json: bool, **options: Any
+) -> None:
     """Add a condition with speech recognition errors."""
     from noisyfs.benchmark.asr import AsrJob
 
-    job = AsrJob(shared.take_benchmark(options), shared.take_speech(options), **options)
+    benchmark, speech = shared.build_benchmark(options), shared.speech_of(options)
+    job = AsrJob(benchmark, speech, AsrOptions.pick(options), overwrite)
     if list_needed:
         print_or_write(json_lines({"id": r.id, "reference": r.text} for r in job.needed()), None)
     elif dry_run:
@@ -73,7 +60,7 @@ def build_asr(list_needed: bool, dry_run: bool, as_json: bool, **options: Any) -
         print_benchmark(job.run(), as_json)
 
 
-@click.command()
+@shared.command()
 @shared.benchmark
 @shared.as_json
 def verify(dataset: str | None, out: str | None, as_json: bool) -> None:

@@ -6,14 +6,15 @@ import noisyfs
 from noisyfs.cli import options as shared
 from noisyfs.cli.output import print_benchmark
 from noisyfs.cli.scores import print_result
+from noisyfs.speech.options import ComputeOptions
 
 _EPISODES = 5
 _EXAMPLES = 3
 
 
-@click.command()
+@shared.command()
 @click.option("--out", default="noisyfs-demo", show_default=True, metavar="DIR")
-@click.option("--workers", type=shared.count, help="[default: one per core]")
+@shared.declared(ComputeOptions, "workers")
 @shared.as_json
 def demo(out: str, workers: int | None, as_json: bool) -> None:
     """Build and score a small benchmark from the bundled corpus."""

@@ -7,9 +7,10 @@ import click
 import noisyfs
 from noisyfs.cli import options as shared
 from noisyfs.cli.output import print_json
+from noisyfs.speech.options import ComputeOptions
 
 
-@click.command()
+@shared.command()
 @click.argument("repo_id")
 @shared.benchmark
 @click.option(
@@ -42,10 +43,10 @@ def publish(
         click.echo(f'datasets.load_dataset("{repo_id}", "clean", revision="{published.revision}")')
 
 
-@click.command()
+@shared.command()
 @click.argument("source", metavar="REPO_ID@REVISION")
 @shared.out
-@click.option("--workers", type=shared.count, help="For withheld speech.  [default: one per core]")
+@shared.declared(ComputeOptions, "workers")
 @shared.as_json
 def pull(source: str, out: str | None, workers: int | None, as_json: bool) -> None:
     """Make a local benchmark of a published one."""

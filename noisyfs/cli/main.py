@@ -3,13 +3,49 @@
 import logging
 import os
 import sys
+from itertools import chain
 from typing import Any
 
 import click
 
-from noisyfs.cli import benchmarks, corpora, demo, hub, models, recipes, repairs, reports
+from noisyfs.cli import (
+    audit,
+    benchmarks,
+    corpora,
+    demo,
+    harden,
+    hub,
+    models,
+    recipes,
+    reports,
+    scores,
+    speech,
+    training,
+)
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.version import __version__
+
+_JOBS = {
+    "Start here": [demo.demo],
+    "Test and mend your own assistant": [
+        audit.audit,
+        harden.harden,
+        models.fit,
+        models.predict,
+        models.adapt,
+    ],
+    "Build a benchmark": [
+        benchmarks.build,
+        benchmarks.perturb,
+        benchmarks.build_asr,
+        reports.review,
+        benchmarks.verify,
+        recipes.run,
+    ],
+    "Score models": [scores.evaluate, training.train, scores.score, scores.compare, reports.report],
+    "Share a benchmark": [hub.publish, hub.pull],
+    "Work with files": [corpora.convert, speech.transcribe, speech.learn_channel],
+}
 
 
 class _StandardError(logging.Handler):
@@ -20,6 +56,16 @@ class _StandardError(logging.Handler):
 
 
 class _Commands(click.Group):
+    """Lists the commands by job, and shows a user's errors without a traceback."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for job, commands in _JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(f"{c.name:{width}}", c.get_short_help_str(80)) for c in commands]
+                )
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -44,7 +90,5 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
 
 
-for module in (benchmarks, corpora, demo, hub, models, recipes, repairs, reports):
-    for command in vars(module).values():
-        if isinstance(command, click.Command):
-            main.add_command(command)
+for command in chain(*_JOBS.values()):
+    main.add_command(command)

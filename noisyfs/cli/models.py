@@ -1,4 +1,4 @@
-"""Commands that train, score and serve models."""
+"""Commands that fit a model to your corpus, and run it."""
 
 import sys
 from pathlib import Path
@@ -9,120 +9,17 @@ import click
 import noisyfs
 from noisyfs.cli import options as shared
 from noisyfs.cli.options import DEFAULT_SAVED_MODEL
-from noisyfs.cli.output import json_lines, print_json, print_or_write
-from noisyfs.cli.scores import print_comparison, print_result
+from noisyfs.cli.output import json_lines, print_or_write
 from noisyfs.core.errors import NoisyfsError
-
-_encoder = click.option("--encoder", help="Any Transformers encoder, by name or folder.")
-_noise_aware = click.option(
-    "--noise-aware/--no-noise-aware",
-    default=None,
-    help="Whether the recommended model prepares for recognition errors.  [default: it does]",
-)
-_settings = shared.group(
-    _encoder,
-    click.option(
-        "--embeddings",
-        type=click.Choice(["bert", "glove", "elmo"]),
-        help="For a baseline.  [default: bert]",
-    ),
-    click.option("--glove", metavar="FILE", help="[default: glove.6B.zip from the Hub]"),
-    click.option("--elmo", metavar="DIR", help="Holds ELMo's options and weights."),
-    click.option("--schedule", type=click.Choice(["short", "paper"]), help="[default: short]"),
-    click.option("--epochs", type=shared.count),
-    click.option("--episodes-per-epoch", type=shared.count),
-    click.option("--validation-episodes", type=shared.count),
-    shared.device,
-)
-_seeds = click.option("--seeds", type=shared.numbers, help="[default: all of the benchmark's]")
-_scoring = shared.group(
-    shared.benchmark,
-    click.option("--split", default="test", show_default=True),
-    _seeds,
-    click.option("--episodes", type=shared.count, help="Only the first few of each seed."),
-    click.option("--name", help="The result's name."),
-    click.option("--details", is_flag=True, help="Print scores by intent and by slot."),
-    shared.as_json,
-)
+from noisyfs.hypotheses.options import SourceOptions
+from noisyfs.models.settings import AdaptSettings, RecommendedSettings
 
 
-@click.command()
-@click.option(
-    "--model", default="proto", show_default=True, help="proto, maml, finetune or a folder."
-)
-@shared.benchmark
-@_seeds
-@_settings
-def train(model: str, dataset: str | None, out: str | None, **options: Any) -> None:
-    """Pre-train a baseline, and print its checkpoints' folders."""
-    for folder in noisyfs.train(model, shared.open_benchmark(dataset, out), **options):
-        click.echo(folder)
-
-
-@click.command()
-@click.option(
-    "--model", default="recommended", show_default=True, help="A name, a folder or MODULE:CLASS."
-)
-@click.option("--conditions", type=shared.names, help="[default: all]")
-@_scoring
-@click.option(
-    "--label-names/--no-label-names", default=None, help="Whether the recommended model reads them."
-)
-@_noise_aware
-@_settings
-def evaluate(
-    model: str, dataset: str | None, out: str | None, details: bool, as_json: bool, **options: Any
-) -> None:
-    """Score a model on a benchmark."""
-    result = noisyfs.evaluate(model, shared.open_benchmark(dataset, out), **options)
-    print_result(result, as_json, details)
-
-
-@click.command()
-@click.argument("file")
-@_scoring
-@click.option("--reads-label-names/--no-reads-label-names", default=None, help="For the record.")
-def score(
-    file: str, dataset: str | None, out: str | None, details: bool, as_json: bool, **options: Any
-) -> None:
-    """Score a predictions file."""
-    result = noisyfs.score(file, shared.open_benchmark(dataset, out), **options)
-    print_result(result, as_json, details)
-
-
-@click.command()
-@click.argument("first")
-@click.argument("second")
-@shared.benchmark
-@click.option("--shared-episodes", is_flag=True, help="Use only the episodes that both have.")
-@shared.as_json
-def compare(
-    first: str,
-    second: str,
-    dataset: str | None,
-    out: str | None,
-    shared_episodes: bool,
-    as_json: bool,
-) -> None:
-    """Test two results against each other, by name or file."""
-    from noisyfs.scoring.stored import result_path
-
-    paths = [
-        Path(name)
-        if name.endswith(".json")
-        else result_path(shared.open_benchmark(dataset, out), name)
-        for name in (first, second)
-    ]
-    comparison = noisyfs.compare(*paths, shared_episodes=shared_episodes)
-    (print_json if as_json else print_comparison)(comparison)
-
-
-@click.command()
+@shared.command()
 @click.argument("path")
 @click.option("--model", default="recommended", show_default=True, help="Or a checkpoint's folder.")
 @click.option("--out", default=DEFAULT_SAVED_MODEL, show_default=True, metavar="DIR")
-@_encoder
-@_noise_aware
+@shared.declared(RecommendedSettings, "encoder", "noise_aware")
 @shared.reader
 @shared.device
 def fit(path: str, model: str, out: str, reader: str | None, **options: Any) -> None:
@@ -140,7 +37,7 @@ def fit(path: str, model: str, out: str, reader: str | None, **options: Any) -> 
     click.echo(f"Saved {out}: {len(intents):,} intents from {len(corpus):,} utterances.")
 
 
-@click.command()
+@shared.command()
 @click.argument("texts", nargs=-1)
 @click.option("--model", metavar="DIR", help=f"A saved model.  [default: {DEFAULT_SAVED_MODEL}]")
 @click.option("--dataset", help="Fit to this corpus first.")
@@ -149,7 +46,10 @@ def fit(path: str, model: str, out: str, reader: str | None, **options: Any) -> 
 def predict(
     texts: tuple[str, ...], model: str | None, dataset: str | None, device: str, as_json: bool
 ) -> None:
-    """Give the intent and slots of each text, or of each line of standard input."""
+    """Give the intent and slots of each text.
+
+    With no TEXTS, it reads the lines of standard input.
+    """
     from noisyfs.corpus.read import load_corpus
     from noisyfs.models.interface import checked_model
 
@@ -173,3 +73,37 @@ def predict(
         click.echo(f"{row['intent']}{confidence}")
         for slot in row["slots"]:
             click.echo(f"  {slot['slot']}: {slot['value']}")
+
+
+@shared.command()
+@click.argument("path")
+@click.option("--asr-output", metavar="FILE", help="Your recogniser's output, with no labels.")
+@click.option("--transcripts", metavar="FILE", help="More transcripts, with no labels.")
+@click.option("--out", default=DEFAULT_SAVED_MODEL, show_default=True, metavar="DIR")
+@click.option("--score-on", metavar="PATH", help="A labelled corpus to score the model on.")
+@click.option("--labelled-asr", metavar="PATH", help="For the oracles.")
+@shared.declared(AdaptSettings)
+@shared.declared(SourceOptions, "aligner")
+@shared.reader
+@shared.device
+def adapt(path: str, out: str, score_on: str | None, **options: Any) -> None:
+    """Train a tagger that adapts to unlabelled ASR output."""
+    from noisyfs.corpus.read import load_corpus
+    from noisyfs.models.saved import check_may_save
+    from noisyfs.report.cells import percent
+    from noisyfs.scoring.rows import answers_for, score_rows
+
+    check_may_save(Path(out))
+    held_out = load_corpus(score_on) if score_on else None
+    model = noisyfs.adapt(path, **{name: v for name, v in options.items() if v is not None})
+    model.save(out)
+    facts = model.facts
+    click.echo(
+        f"Saved {out}: from {facts['labelled']:,} labelled rows, {facts['transcripts']:,} "
+        f"transcripts and {facts['asr_output']:,} hypotheses"
+        + (", with simulated errors." if facts["simulated"] else ".")
+    )
+    if held_out:
+        scores = score_rows(held_out, held_out, answers_for(model, held_out))
+        accuracy, f1 = (percent(scores[name]) for name in ("intent_accuracy", "plain_slot_f1"))
+        click.echo(f"On {score_on}: intent accuracy {accuracy}, plain slot F1 {f1}.")

@@ -1,17 +1,30 @@
-"""Options that several commands share."""
+"""Turns declared options into click's, and groups a command's help by topic."""
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import Field, fields
+from functools import partial
+from inspect import get_annotations
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import noisyfs
+from noisyfs.benchmark.options import BuildSettings
+from noisyfs.core.groups import grouped
+from noisyfs.core.options import Options, choices_of, value_type
+from noisyfs.speech.options import (
+    AcousticOptions,
+    ComputeOptions,
+    EngineOptions,
+    Range,
+    ServiceOptions,
+    Speech,
+)
 
 if TYPE_CHECKING:
     from noisyfs.benchmark.folder import Benchmark
-    from noisyfs.speech.options import Speech
 
 Decorator = Callable[[Any], Any]
 DEFAULT_SAVED_MODEL = "noisyfs-model"
@@ -23,7 +36,7 @@ def names(text: str) -> list[str]:
 
 
 def numbers(text: str) -> list[int]:
-    """`0,1,2` or `1-5`."""
+    """Parse `0,1,2` or `1-5`."""
     found: list[int] = []
     for part in names(text) or [""]:
         match = re.fullmatch(r"(\d+)(?:-(\d+))?", part)
@@ -35,17 +48,20 @@ def numbers(text: str) -> list[int]:
 
 
 def shares(text: str) -> list[float]:
-    """`0.1,0.2` or `10%`."""
+    """Parse `0.1,0.2` or `10%`."""
     parts = names(text) or [""]
     return [float(part[:-1]) / 100 if part.endswith("%") else float(part) for part in parts]
 
 
 def value_or_range(text: str) -> tuple[float, float]:
+    """Parse `10` or `5:15`."""
     low, _, high = text.partition(":")
     return float(low), float(high or low)
 
 
 def group(*options: Decorator) -> Decorator:
+    """Several options as one decorator."""
+
     def apply(command: Any) -> Any:
         for option in reversed(options):
             command = option(command)
@@ -54,12 +70,69 @@ def group(*options: Decorator) -> Decorator:
     return apply
 
 
-def _ranged(name: str, help: str) -> Decorator:
-    return click.option(name, type=value_or_range, metavar="X[:Y]", help=help)
+class Option(click.Option):
+    """An option that `--help` lists under a topic."""
+
+    def __init__(self, *arguments: Any, topic: str, **details: Any) -> None:
+        super().__init__(*arguments, **details)
+        self.topic = topic
 
 
-count = click.IntRange(min=1)
-price = click.FloatRange(min=0, min_open=True)
+class Command(click.Command):
+    """A command whose help has its own options first, then the others by topic."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
+        topics = grouped(options, lambda option: getattr(option, "topic", "Options"))
+        for topic in sorted(topics, key=lambda topic: topic != "Options"):
+            with formatter.section(topic):
+                formatter.write_dl([r for o in topics[topic] if (r := o.get_help_record(ctx))])
+
+
+command = partial(click.command, cls=Command)
+
+
+def option(*flags: str, topic: str, **details: Any) -> Decorator:
+    return click.option(*flags, cls=Option, topic=topic, **details)
+
+
+_PARSERS: dict[Any, tuple[Callable[[str], Any], str]] = {
+    Sequence[str]: (names, "A,B"),
+    Sequence[int]: (numbers, "N,M"),
+    Sequence[float]: (shares, "X,Y"),
+    Range: (value_or_range, "X[:Y]"),
+}
+
+
+def declared(kind: type[Options], *only: str) -> Decorator:
+    """The options of a dataclass, or `only` some. One that is not given arrives as None."""
+    chosen = [f for f in fields(kind) if f.metadata and (f.name in only or not only)]
+    return group(*(_from_field(kind, field) for field in chosen))
+
+
+def _from_field(kind: type[Options], field: Field[Any]) -> Decorator:
+    facts, written, name = field.metadata, value_type(field), field.name.replace("_", "-")
+    owner = next(base for base in kind.__mro__ if field.name in get_annotations(base))
+    details = {"topic": facts.get("topic", getattr(owner, "topic", None)), "help": facts["help"]}
+    if (shown := facts.get("shown", field.default)) not in (None, ()) and shown is not False:
+        shown = ",".join(map(str, shown)) if isinstance(shown, tuple) else shown
+        details["help"] += f"  [default: {'on' if shown is True else shown}]"
+    if written is bool:
+        flag = f"--{name}" if field.default is False else f"--{name}/--no-{name}"
+        return option(flag, is_flag=True, default=None, **details)
+    if choices := choices_of(written):
+        details["type"] = click.Choice(choices)
+    elif written in (int, float) and facts.keys() & {"ge", "gt"}:
+        bounded = click.IntRange if written is int else click.FloatRange
+        details["metavar"] = "N" if written is int else "X"
+        details["type"] = bounded(facts.get("ge", facts.get("gt")), facts.get("le"), "gt" in facts)
+    else:
+        metavar = "PATH" if facts.get("path") == "always" else None
+        details["type"], details["metavar"] = _PARSERS.get(written, (written, metavar))
+    flags = filter(None, [f"--{name}", facts.get("flag")])
+    return option(*flags, required=facts.get("required", False), **details)
+
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 out = click.option(
     "--out", metavar="DIR", help="The benchmark folder.  [default: noisyfs-out/NAME]"
@@ -67,116 +140,35 @@ out = click.option(
 reader = click.option("--reader", metavar="MODULE:CLASS", help="Your own corpus reader.")
 device = click.option("--device", default="cpu", show_default=True, help="cpu or cuda.")
 benchmark = group(
-    click.option("--dataset", help="snips, atis, top, demo, a path, or hf:OWNER/NAME."), out
+    click.option("--dataset", help="A built-in corpus, a path or hf:OWNER/NAME."), out
 )
-noisy_splits = click.option(
-    "--splits", type=names, default="test", show_default=True, help="test, validation or both."
-)
-
-aligner = click.option(
-    "--aligner", type=click.Choice(["sound", "word"]), default="sound", show_default=True
-)
-panel = group(
-    click.option("--presets", type=names, help="Acoustic conditions.  [default: clean,cafe,phone]"),
-    click.option(
-        "--max-utterances", type=count, help="A sample even over intents.  [default: 1000]"
-    ),
-)
-
-building = group(
-    benchmark,
-    reader,
-    click.option(
-        "--k-support", type=count, help="Support rows per intent.  [default: 10, or what fits]"
-    ),
-    click.option("--k-query", type=count, help="Queries per intent.  [default: 10, or what fits]"),
-    click.option("--episodes", type=count, help="Episodes per seed and split.  [default: 100]"),
-    click.option("--seeds", type=numbers, help="[default: 0,1,2]"),
-    click.option("--min-examples", type=count, help="Leave out intents with fewer distinct texts."),
-    click.option(
-        "--split",
-        type=click.Choice(["listed", "random", "farthest"]),
-        help="How to split your intents.",
-    ),
-    click.option("--split-seed", type=int, help="For a random or farthest split.  [default: 0]"),
-    click.option("--pretrain-intents", type=names),
-    click.option("--validation-intents", type=names),
-    click.option("--test-intents", type=names, help="[default: all that are not listed]"),
-)
-
+building = group(benchmark, reader, declared(BuildSettings))
 running = group(
-    click.option("--workers", type=count, help="[default: one per core]"),
-    device,
-    click.option("--executor", type=click.Choice(["local", "ray"]), help="[default: local]"),
-    click.option("--ray-address", help="[default: auto]"),
-    click.option("--aws-profile"),
-    click.option("--aws-region"),
-    click.option("--s3-bucket", help="Your bucket, for Transcribe's audio and results."),
-    click.option("--polly-price", type=price, help="Dollars per million characters."),
-    click.option("--transcribe-price", type=price, help="Dollars per minute.  [default: 0.024]"),
-    click.option(
-        "--transcribe-minimum-s",
-        type=click.FloatRange(min=0),
-        help="Seconds billed at least.  [default: 15]",
-    ),
-    click.option(
-        "--max-cost", type=click.FloatRange(min=0), help="Agree to spend up to so many dollars."
-    ),
-    click.option("--yes", is_flag=True, help="Agree to the estimated cost."),
+    declared(ComputeOptions),
+    declared(ServiceOptions),
+    option("--yes", is_flag=True, topic=ServiceOptions.topic, help="Agree to the estimated cost."),
     click.option("--dry-run", is_flag=True, help="Show the work and its cost, and stop."),
 )
-
-engines = group(
-    click.option("--tts", help="piper, coqui, polly or MODULE:CLASS.  [default: piper]"),
-    click.option("--tts-model", help="Coqui's model or Polly's engine."),
-    click.option("--voices", "--voice", type=names, help="Voices to draw from."),
-    click.option(
-        "--asr", help="whisper, ctc, transcribe, simulated or MODULE:CLASS.  [default: whisper]"
-    ),
-    click.option("--asr-model", help="A model, Transcribe's language, or a channel's file."),
-    click.option("--full-window", is_flag=True, help="Encode Whisper's whole 30-second window."),
-    click.option("--speech-seed", type=int, help="Seeds voices and acoustics.  [default: 0]"),
-    running,
-)
-
-hearing = group(
-    engines,
-    click.option("--preset", help="clean, hurried, room, cafe, car or phone.  [default: clean]"),
-    _ranged("--rate", "Speaking rate; above 1 is faster."),
-    click.option("--noise", help="white, pink, brown, babble, or a folder of recordings."),
-    _ranged("--snr-db", "Signal-to-noise ratio."),
-    _ranged("--reverb-s", "Reverberation time."),
-    click.option("--telephone/--no-telephone", default=None, help="Keep only 300 to 3,400 Hz."),
-    click.option("--codec", help="mulaw, alaw, gsm, opus or mp3."),
-    click.option("--target-wer", type=float, help="Find the SNR that gives this normalised WER."),
-    click.option("--audio", metavar="MANIFEST", help="Recognise your recordings; no synthesis."),
-    click.option("--hypotheses", metavar="FILE", help="Use your recogniser's output; no speech."),
-    aligner,
-)
+engines = group(declared(EngineOptions), running)
+speech = group(declared(EngineOptions), declared(AcousticOptions), running)
 
 
-def _take(options: dict[str, Any], kind: Any) -> dict[str, Any]:
-    """Remove the options that are fields of the dataclass `kind`, and return those given."""
-    taken = {name: options.pop(name) for name in kind.__dataclass_fields__ if name in options}
-    return {name: value for name, value in taken.items() if value is not None}
+def build_benchmark(options: dict[str, Any], overwrite: bool = False) -> "Benchmark":
+    """Open the benchmark that the `building` options name, and build what it lacks."""
+    named = {name: options[name] for name in ("dataset", "out", "reader")}
+    return noisyfs.build(**named, overwrite=overwrite, **BuildSettings.given(options))
 
 
-def take_benchmark(options: dict[str, Any], overwrite: bool = False) -> "Benchmark":
-    """Open the benchmark that the options name, building what it lacks."""
-    from noisyfs.benchmark.build import BuildSettings
-
-    named = {name: options.pop(name) for name in ("dataset", "out", "reader")}
-    return noisyfs.build(**named, overwrite=overwrite, **_take(options, BuildSettings))
-
-
-def open_benchmark(dataset: str | None, out: str | None) -> "Benchmark":
+def open_benchmark(options: dict[str, Any]) -> "Benchmark":
+    """Open the benchmark that the `benchmark` options name."""
+    dataset, out = options["dataset"], options["out"]
     return noisyfs.build(dataset, out) if dataset else noisyfs.Benchmark.open(out)
 
 
-def take_speech(options: dict[str, Any]) -> "Speech":
-    agreed = options.pop("yes")
+def speech_of(options: dict[str, Any]) -> Speech:
+    """The speech options, with consent to spend asked for on the terminal."""
 
     def confirm(_: object) -> bool:
-        return agreed or (sys.stdin.isatty() and click.confirm("Go on?", err=True))
+        return options["yes"] or (sys.stdin.isatty() and click.confirm("Go on?", err=True))
 
-    return noisyfs.Speech(**_take(options, noisyfs.Speech), confirm=confirm)
+    return Speech(**Speech.given(options), confirm=confirm)

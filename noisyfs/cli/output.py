@@ -11,6 +11,7 @@ import click
 
 if TYPE_CHECKING:
     from noisyfs.benchmark.folder import Benchmark
+    from noisyfs.hypotheses.rows import ErrorSummary
     from noisyfs.speech.budget import Estimate
 
 
@@ -45,7 +46,7 @@ def print_estimate(estimate: "Estimate", as_json: bool = False) -> None:
         click.echo(f"{estimate}.")
 
 
-def describe_heard(summary: dict[str, Any]) -> str:
+def describe_errors(summary: "ErrorSummary") -> str:
     survival = summary["value_survival"]
     origin = " with simulated errors" * ("simulated" in summary)
     flags = ", ".join(f"{flag} {count:,}" for flag, count in summary["flags"].items())
@@ -75,11 +76,12 @@ def print_benchmark(benchmark: "Benchmark", as_json: bool) -> None:
         ],
     )
     for name, condition in manifest["conditions"].items():
-        for summary in condition.get("summary", []):
-            click.echo(f"{name} ({summary['split']} {summary['side']}): {describe_heard(summary)}")
-        for found in condition.get("calibration", {}).values():
-            click.echo(f"  for a target WER of {found['target_wer']:g}%: {_level(found)}")
-        if "words_changed" in condition:
+        if condition["kind"] == "asr":
+            for row in condition["summary"]:
+                click.echo(f"{name} ({row['split']} {row['side']}): {describe_errors(row)}")
+            for found in condition["calibration"].values():
+                click.echo(f"  for a target WER of {found['target_wer']:g}%: {_level(found)}")
+        elif "words_changed" in condition:
             click.echo(f"{name}: {condition['words_changed']:.1f}% of the words changed")
 
 

@@ -8,7 +8,7 @@ from noisyfs.cli import options as shared
 from noisyfs.cli.output import print_benchmark, print_estimate
 
 
-@click.command()
+@shared.command()
 @click.argument("recipe")
 @shared.out
 @click.option("--score/--no-score", default=True, help="Train and score too.  [default: score]")
@@ -29,7 +29,7 @@ def run(
 
     if dry_run and overwrite:
         raise click.UsageError("--dry-run builds the clean episodes, so it cannot --overwrite")
-    job = RecipeJob(recipe, out, shared.take_speech(options), overwrite)
+    job = RecipeJob(recipe, out, shared.speech_of(options), overwrite)
     if dry_run:
         print_estimate(job.estimate(), as_json)
     else:

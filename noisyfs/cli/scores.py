@@ -1,13 +1,65 @@
-"""Scores as tables for a terminal."""
+"""Commands that score models, and their tables for a terminal."""
 
 from typing import TYPE_CHECKING, Any
 
 import click
 
+import noisyfs
+from noisyfs.cli import options as shared
 from noisyfs.cli.output import print_json, print_table
+from noisyfs.models.settings import BaselineSettings, RecommendedSettings, model_options
+from noisyfs.scoring.options import ScoringOptions
 
 if TYPE_CHECKING:
     from noisyfs.scoring.result import Result
+
+
+_details = click.option("--details", is_flag=True, help="Print scores by intent and by slot.")
+
+
+@shared.command()
+@shared.benchmark
+@shared.declared(ScoringOptions)
+@shared.declared(RecommendedSettings)
+@shared.declared(BaselineSettings)
+@shared.device
+@_details
+@shared.as_json
+def evaluate(device: str, details: bool, as_json: bool, **options: Any) -> None:
+    """Score a model on a benchmark."""
+    arguments = ScoringOptions.given(options) | model_options(options)
+    result = noisyfs.evaluate(benchmark=shared.open_benchmark(options), device=device, **arguments)
+    print_result(result, as_json, details)
+
+
+@shared.command()
+@click.argument("file")
+@shared.benchmark
+@shared.declared(ScoringOptions, "split", "seeds", "episodes", "name")
+@click.option("--reads-label-names/--no-reads-label-names", default=None, help="For the record.")
+@_details
+@shared.as_json
+def score(file: str, details: bool, as_json: bool, **options: Any) -> None:
+    """Score a predictions file."""
+    arguments = ScoringOptions.given(options) | {"reads_label_names": options["reads_label_names"]}
+    print_result(noisyfs.score(file, shared.open_benchmark(options), **arguments), as_json, details)
+
+
+@shared.command()
+@click.argument("first")
+@click.argument("second")
+@shared.benchmark
+@click.option("--shared-episodes", is_flag=True, help="Use only the episodes that both have.")
+@shared.as_json
+def compare(first: str, second: str, shared_episodes: bool, as_json: bool, **options: Any) -> None:
+    """Test two results against each other, by name or file."""
+    from noisyfs.scoring.stored import result_path
+
+    one, other = (
+        name if name.endswith(".json") else result_path(shared.open_benchmark(options), name)
+        for name in (first, second)
+    )
+    (print_json if as_json else print_comparison)(noisyfs.compare(one, other, shared_episodes))
 
 
 def _bounds(described: dict[str, Any], sign: str = "") -> str:

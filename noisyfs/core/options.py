@@ -4,8 +4,12 @@
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal, Self, get_args, get_origin
+from dataclasses import Field, dataclass, field, fields
+from functools import reduce
+from operator import or_
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, Literal, Self, Union, get_args, get_origin
 
 from noisyfs.core.errors import NoisyfsError, listing
 
@@ -18,10 +22,20 @@ def option(default: Any, help: str, **details: Any) -> Any:
         help: A sentence for `--help`.
         details: `topic` heads its group in `--help`, where that is not the class's own;
             `ge`, `gt` and `le` bound a number, or each number of a list; `shown` is the default
-            as `--help` gives it; `metavar` names its value there; `flag` is another flag for it;
+            as `--help` gives it; `required` means that it must be given;
+            `flag` is another flag for it;
             `path` makes a recipe's value relative to the recipe ("always", or "if it exists").
     """
     return field(default=default, metadata={"help": help, **details})
+
+
+def value_type(declared: Field[Any]) -> Any:
+    """What a user writes for a field: its type less None, with text for a path or an object."""
+    if isinstance(declared.type, str) or declared.type is Any:
+        return str
+    is_union = get_origin(declared.type) in (Union, UnionType)
+    parts = get_args(declared.type) if is_union else [declared.type]
+    return reduce(or_, [part for part in parts if part not in (NoneType, Path)])
 
 
 def choices_of(annotation: Any) -> tuple[Any, ...]:

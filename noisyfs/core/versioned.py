@@ -21,7 +21,7 @@ def _adapter(kind: Any) -> Any:
 
 
 def validated(kind: Any, value: Any, strict: bool = False) -> Any:
-    """`value` as the dataclass, TypedDict or other type `kind`; or an error that names the field."""
+    """`value` as the dataclass, TypedDict or other type `kind`. An error names the field."""
     from pydantic import ValidationError
 
     try:
@@ -64,13 +64,13 @@ class FileFormat(Generic[Record]):
         """Bring a document up to the newest version, and check it against `record`."""
         if not isinstance(document, dict) or document.get("format") != self.name:
             raise NoisyfsError(f"{path} is not {self.title}")
-        version = document.get("format_version")
-        if version not in range(1, self.version + 1):
+        version = document.get("format_version", 0)
+        if type(version) is not int or version not in range(1, self.version + 1):
             raise NoisyfsError(
                 f"{path} has format version {version}, and this noisyfs reads up to version "
                 f"{self.version}. Upgrade noisyfs."
             )
-        for old in range(int(version), self.version):
+        for old in range(version, self.version):
             document = self.migrations[old](document)
         with located(f"{path} is damaged"):
             return validated(self.record, document | self.header)

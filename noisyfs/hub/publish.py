@@ -33,13 +33,23 @@ def publish(
     public: bool = False,
     dry_run: bool = False,
 ) -> Published:
-    """Upload the files that the manifest lists, and nothing else in the folder."""
+    """Upload a benchmark's card, manifest and data files to the Hugging Face Hub.
+
+    Args:
+        repo_id: `owner/name`.
+        benchmark: A benchmark or its folder; by default the only one under `noisyfs-out/`.
+        public: Publishes openly, less any text that may not be shared.
+        dry_run: Lists the files, and contacts nobody.
+
+    Returns:
+        The version's tag, its commit and its files.
+    """
     if repo_id.count("/") != 1:
         raise NoisyfsError(f"{repo_id!r} is not a repository id like owner/name")
     benchmark, api = verify(benchmark), HfApi()
     with tempfile.TemporaryDirectory() as scratch, hub_errors(repo_id):
         manifest, replaced = (
-            public_copy(benchmark, Path(scratch)) if public else (dict(benchmark.manifest), {})
+            public_copy(benchmark, Path(scratch)) if public else (benchmark.manifest.copy(), {})
         )
         head, previous = (None, None) if dry_run else _inspect(api, repo_id, public)
         if previous:  # the repository's own history decides the number

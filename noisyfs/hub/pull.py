@@ -23,7 +23,16 @@ class Pulled:
 
 
 def pull(source: str, out: str | Path | None = None, workers: int | None = None) -> Pulled:
-    """Pull `owner/name[@revision]`, restore withheld text, and verify the result."""
+    """Download a published benchmark, restore any withheld text, and verify the result.
+
+    Args:
+        source: `owner/name[@revision]`.
+        out: The folder; by default `noisyfs-out/NAME`.
+        workers: Threads for making withheld speech again; by default one per core.
+
+    Returns:
+        The benchmark, and what became of each withheld condition.
+    """
     repo_id, _, revision = source.partition("@")
     folder = Path(out or DEFAULT_ROOT / repo_id.rpartition("/")[2])
     api = HfApi()

@@ -3,9 +3,9 @@
 from dataclasses import fields
 from typing import Any
 
-from noisyfs.benchmark.asr import put_heard
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.manifest import Manifest
+from noisyfs.benchmark.heard import put_heard
+from noisyfs.benchmark.manifest import AsrCondition, Manifest, asr_conditions, origin
 from noisyfs.benchmark.perturb import rebuild
 from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
 from noisyfs.channel.model import SIMULATED
@@ -13,12 +13,13 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.corpus.builtin import is_builtin, read_builtin
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.hub.withholding import Row, restricted_intents, restricted_sources, utterance_rows
-from noisyfs.hypotheses.hypothesis import Hearing
+from noisyfs.hypotheses.options import SourceOptions
+from noisyfs.hypotheses.transcribe import open_source
 from noisyfs.speech.acoustics import Acoustics
 from noisyfs.speech.noise import BUILT_IN_NOISES
 from noisyfs.speech.options import Speech
 
-Tables = dict[str, dict[str, list[Row]]]  # rows by config and split
+Tables = dict[str, dict[str, list[Any]]]  # rows by config and split
 
 
 def restore(
@@ -39,8 +40,8 @@ def restore(
     }
     unheard = [name for name, facts in withheld.items() if facts["kind"] == "asr"]
     derived = [name for name, facts in withheld.items() if facts["kind"] == "text" or "on" in facts]
-    benchmark.manifest = {key: value for key, value in published.items() if key != "withheld"}
-    benchmark.manifest["configs"] = {}
+    benchmark.manifest = published | {"configs": {}}
+    benchmark.manifest.pop("withheld", None)
     for config, splits in tables.items():
         if config.removesuffix(HYPOTHESES_SUFFIX) in unheard + derived:
             continue
@@ -54,7 +55,7 @@ def restore(
     for name in unheard:
         rows = [row for rows in tables[name + HYPOTHESES_SUFFIX].values() for row in rows]
         blanks = [(_original(originals, row), row) for row in rows if row["intent"] in intents]
-        if not _hear_again(benchmark.manifest["conditions"][name], blanks, workers):
+        if not _hear_again(asr_conditions(benchmark.manifest)[name], blanks, workers):
             del benchmark.manifest["conditions"][name]
             verdicts[name] = "left out: it needs a paid service, or its builder's files or engine"
             continue
@@ -63,7 +64,7 @@ def restore(
         verdicts[name] = _verdict(benchmark, published, name)
     conditions = benchmark.manifest["conditions"]
     for name in sorted(derived, key=len):  # each after the one that it starts from
-        on = conditions[name].get("on", "clean")
+        on = origin(conditions[name])
         if on not in benchmark.conditions:
             del conditions[name]
             verdicts[name] = f"left out, since it starts from {on}"
@@ -79,7 +80,7 @@ def _verdict(benchmark: Benchmark, published: Manifest, name: str) -> str:
 
 
 def _hear_again(
-    condition: dict[str, Any], blanks: list[tuple[Utterance, Row]], workers: int | None
+    condition: AsrCondition, blanks: list[tuple[Utterance, Row]], workers: int | None
 ) -> bool:
     """Fill the blank rows in place, unless one needs an engine that cannot be run here."""
     found = {side: _speech(condition, side, workers) for side in {row["side"] for _, row in blanks}}
@@ -89,11 +90,12 @@ def _hear_again(
     settings = condition["settings"]
     for side, speech in speeches.items():
         pairs = [(said, row) for said, row in blanks if row["side"] == side]
-        hearing = Hearing([said for said, _ in pairs], speech)
-        for (_, row), heard in zip(pairs, hearing.rows(settings["aligner"]), strict=True):
-            row |= heard | {"side": side}
+        options = SourceOptions(aligner=settings["aligner"])
+        source = open_source([said for said, _ in pairs], speech, options)
+        for (_, row), heard in zip(pairs, source.recognise(), strict=True):
+            row |= heard.to_row(side)
         settings[side] |= {
-            k: v for k, v in hearing.settings.items() if k in ("synthesiser", "recogniser")
+            k: v for k, v in source.settings.items() if k in ("synthesiser", "recogniser")
         }
     return True
 
@@ -111,8 +113,11 @@ def _matches(benchmark: Benchmark, published: Manifest, config: str) -> bool:
     )
 
 
-def _speech(condition: dict[str, Any], side: str, workers: int | None) -> Speech | None:
-    """The free, built-in engines only: a stranger's manifest must not spend money or run code."""
+def _speech(condition: AsrCondition, side: str, workers: int | None) -> Speech | None:
+    """The options that a side was made with, if its engines are free and built in.
+
+    A stranger's manifest must not spend money or run code.
+    """
     settings = condition["settings"].get(side, {})
     speaker, listener = settings.get("synthesiser") or {}, settings.get("recogniser") or {}
     if settings.get("simulated"):

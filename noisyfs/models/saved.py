@@ -8,20 +8,31 @@ from typing import Any
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
+from typing_extensions import TypedDict
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.files import PARTIAL_SUFFIX, write_file
+from noisyfs.core.versioned import FileFormat
 
 MODEL_FILE = "model.safetensors"
-FORMAT_VERSION = 1
+
+
+class Header(TypedDict):
+    """The JSON in the file's metadata."""
+
+    settings: dict[str, Any]
+    facts: dict[str, Any]  # how the model was trained
+
+
+_FORMAT = FileFormat(None, "a noisyfs model", Header)
 
 
 def write_model(
     folder: Path, settings: dict[str, Any], facts: dict[str, Any], state: Mapping[str, Any]
 ) -> None:
-    """`state` holds arrays, and anything else under a name that ends in `.json`."""
+    """Save a model. `state` holds arrays, and anything else under a name that ends in `.json`."""
     check_may_save(folder)
-    header = {"format_version": FORMAT_VERSION, "settings": settings, "facts": facts}
+    header = {**_FORMAT.header, "settings": settings, "facts": facts}
     arrays = {
         name: np.frombuffer(json.dumps(value).encode(), np.uint8)
         if name.endswith(".json")
@@ -38,16 +49,14 @@ def read_state(folder: Path) -> dict[str, Any]:
     }
 
 
-def read_header(folder: Path) -> dict[str, Any]:
+def read_header(folder: Path) -> Header:
     path = folder / MODEL_FILE
     try:
         with safe_open(path, framework="numpy") as file:
             header = json.loads((file.metadata() or {})["noisyfs"])
     except (SafetensorError, KeyError) as error:
         raise NoisyfsError(f"{path} is damaged, or is not a noisyfs model ({error})") from None
-    if header["format_version"] != FORMAT_VERSION:
-        raise NoisyfsError(f"{path} is in a newer format. Upgrade noisyfs.")
-    return header
+    return _FORMAT.parse(header, path)
 
 
 def check_may_save(folder: Path) -> None:

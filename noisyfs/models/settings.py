@@ -1,24 +1,30 @@
 """The settings of the built-in models, as a folder's `settings.toml` gives them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
 
-from noisyfs.core.errors import NoisyfsError, listing
+from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.options import Options, option
 
 if TYPE_CHECKING:
     from noisyfs.models.embeddings.base import Embedder
 
 BASELINES = ("proto", "maml", "finetune")
-EMBEDDINGS = ("bert", "glove", "elmo")
+Embeddings = Literal["bert", "glove", "elmo"]
+ScheduleName = Literal["short", "paper"]
 ADAPTED = "adapted"
-SYSTEMS = ("adapted", "tied", "separate", "transcripts", "projected", "oracle-asr", "oracle-both")
-RECONSTRUCTIONS = ("blm", "s2s", "w2w")
-_LARGEST_SIZE = 2_048
+System = Literal[
+    "adapted", "tied", "separate", "transcripts", "projected", "oracle-asr", "oracle-both"
+]
+Reconstruction = Literal["blm", "s2s", "w2w"]
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """How long a baseline is pre-trained."""
+
     epochs: int
     episodes_per_epoch: int
     validation_episodes: int
@@ -30,26 +36,23 @@ SCHEDULES = {"short": Schedule(4, 100, 8, 2, 500), "paper": Schedule(30, 100, 10
 
 
 @dataclass(frozen=True)
-class BaselineSettings:
+class BaselineSettings(Options):
+    """The settings of Proto, MAML and Finetune."""
+
+    topic = "Baselines"
     method: str
-    embeddings: str = "bert"
+    embeddings: Embeddings = option("bert", "The frozen word vectors.")
     encoder: str = "google-bert/bert-base-uncased"
-    glove: str | None = None
-    elmo: str | None = None
-    hidden_size: int = 256
-    schedule: str = "short"
-    epochs: int | None = None
-    episodes_per_epoch: int | None = None
-    validation_episodes: int | None = None
+    glove: str | None = option(None, "GloVe's file.", shown="from the Hub", path="always")
+    elmo: str | None = option(None, "A folder of ELMo's options and weights.", path="always")
+    hidden_size: int = option(256, "Of each direction of the BiLSTM.", ge=1)
+    schedule: ScheduleName = option("short", "How long to pre-train.")
+    epochs: int | None = option(None, "In place of the schedule's.", ge=1)
+    episodes_per_epoch: int | None = option(None, "In place of the schedule's.", ge=1)
+    validation_episodes: int | None = option(None, "In place of the schedule's.", ge=1)
 
     def __post_init__(self) -> None:
-        if self.embeddings not in EMBEDDINGS:
-            raise NoisyfsError(f"embeddings must be one of {listing(EMBEDDINGS)}")
-        if self.schedule not in SCHEDULES:
-            raise NoisyfsError(f"schedule must be one of {listing(SCHEDULES)}")
-        for name, value in (self._overrides | {"hidden_size": self.hidden_size}).items():
-            if not isinstance(value, int) or value < 1:
-                raise NoisyfsError(f"{name} must be a whole number of at least 1")
+        super().__post_init__()
         if self.embeddings == "bert" and (self.glove or self.elmo):
             object.__setattr__(self, "embeddings", "elmo" if self.elmo else "glove")
         for name in ("glove", "elmo"):  # a saved model may be loaded from another directory
@@ -83,11 +86,19 @@ class BaselineSettings:
 
 
 @dataclass(frozen=True)
-class RecommendedSettings:
+class RecommendedSettings(Options):
+    """The settings of the recommended model."""
+
+    topic = "The model"
     method: str = "recommended"
-    encoder: str = "sentence-transformers/all-mpnet-base-v2"
-    label_names: bool = True
-    noise_aware: bool = True
+    encoder: str = option(
+        "sentence-transformers/all-mpnet-base-v2",
+        "Any Transformers encoder, by name or folder.",
+        shown="the model's own",
+        path="if it exists",
+    )
+    label_names: bool = option(True, "Whether the recommended model reads them.")
+    noise_aware: bool = option(True, "Whether it prepares for recognition errors.")
 
     @property
     def name(self) -> str:
@@ -95,30 +106,24 @@ class RecommendedSettings:
 
 
 @dataclass(frozen=True)
-class AdaptSettings:
-    """The sizes and weights were chosen on SNIPS's validation split; the poster gives none."""
+class AdaptSettings(Options):
+    """The settings of `adapt`. Zhu et al. give no sizes; these suit SNIPS's validation split."""
 
-    system: str = "adapted"
-    reconstruction: str = "blm"
-    adversarial: bool | None = None  # by default, only for the poster's own system
-    size: int = 64  # of the embeddings, and of each direction of each BiLSTM
-    epochs: int = 10
-    reconstruction_weight: float = 0.3
-    adversarial_weight: float = 0.1
-    seed: int = 0
+    topic = "The tagger"
+    system: System = option("adapted", "Zhu et al.'s method, or one that they compare it with.")
+    reconstruction: Reconstruction = option("blm", "How unlabelled text is reconstructed.")
+    adversarial: bool | None = option(None, "Use a task classifier.", shown="for adapted")
+    size: int = option(64, "Of the embeddings, and of each LSTM.", ge=2, le=2_048)
+    epochs: int = option(10, "Passes over the data.", ge=1)
+    reconstruction_weight: float = option(0.3, "Of that loss.", ge=0, le=1e6)
+    adversarial_weight: float = option(0.1, "Of that loss.", ge=0, le=1e6)
+    seed: int = option(0, "Seeds the training.", ge=0, le=2**32 - 1)
     method: str = ADAPTED
 
     def __post_init__(self) -> None:
-        if self.system not in SYSTEMS:
-            raise NoisyfsError(f"system must be one of {listing(SYSTEMS)}")
-        if self.reconstruction not in RECONSTRUCTIONS:
-            raise NoisyfsError(f"reconstruction must be one of {listing(RECONSTRUCTIONS)}")
+        super().__post_init__()
         if self.adversarial and not self.reconstructs:
             raise NoisyfsError(f"the system {self.system!r} has one task, so it has no adversary")
-        if not 2 <= self.size <= _LARGEST_SIZE or self.epochs < 1:
-            raise NoisyfsError(f"size must be from 2 to {_LARGEST_SIZE:,}, and epochs at least 1")
-        if not all(0 <= w < 1e6 for w in (self.reconstruction_weight, self.adversarial_weight)):
-            raise NoisyfsError("the weight of a loss must be a number, and not negative")
 
     @property
     def reconstructs(self) -> bool:
@@ -130,3 +135,8 @@ class AdaptSettings:
 
 
 Settings = BaselineSettings | RecommendedSettings
+
+
+def model_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a function's arguments that change a built-in model's settings."""
+    return RecommendedSettings.given(arguments) | BaselineSettings.given(arguments)

@@ -1,111 +1,104 @@
 """Reads and checks a recipe, so that a slip shows before any slow work."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import Field, dataclass, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
+from noisyfs.benchmark.options import AsrOptions, BuildSettings, PerturbOptions
 from noisyfs.core.errors import NoisyfsError, listing, located
+from noisyfs.core.options import Options, option, value_type
 from noisyfs.core.plugins import is_plugin
 from noisyfs.core.textfiles import read_toml
+from noisyfs.core.versioned import validated
 from noisyfs.corpus.builtin import is_builtin
 from noisyfs.corpus.formats.huggingface import HUB_PREFIX
+from noisyfs.models.settings import BaselineSettings, RecommendedSettings, model_options
+from noisyfs.scoring.options import ScoringOptions
+from noisyfs.speech.options import AcousticOptions, EngineOptions, Range, Speech
 
-Table = dict[str, Any]
-_KINDS = {
-    "text": (str,),
-    "a path": (str,),
-    "a whole number": (int,),
-    "a number": (int, float),
-    "true or false": (bool,),
+
+@dataclass(frozen=True)
+class _Top(Options):
+    dataset: str = option(None, "The corpus.", required=True, path="always")
+    out: str | None = option(None, "The benchmark's folder.", path="always")
+
+
+_TABLES: dict[str, list[type[Options]]] = {
+    "build": [BuildSettings],
+    "asr": [EngineOptions, AcousticOptions, AsrOptions],
+    "perturb": [PerturbOptions],
+    "score": [ScoringOptions, BaselineSettings, RecommendedSettings],
 }
-# By table, the keys of each kind. `[]` marks a list, for which one item may stand.
-_KEYS = {
-    "": {"a path": "dataset out"},
-    "build": {
-        "a whole number": "k_support k_query episodes seeds[] min_examples split_seed",
-        "text": "split pretrain_intents[] validation_intents[] test_intents[]",
-    },
-    "asr": {
-        "text": "name splits[] aligner tts tts_model voices[] asr preset noise codec support_asr",
-        "a path": "hypotheses audio support_hypotheses asr_model support_asr_model",
-        "a whole number": "speech_seed",
-        "a number": "target_wer rate[] snr_db[] reverb_s[]",
-        "true or false": "full_window telephone",
-    },
-    "perturb": {"text": "mode side on splits[]", "a whole number": "c[]", "a number": "rate[]"},
-    "score": {
-        "a path": "model encoder glove elmo",
-        "text": "name split conditions[] embeddings schedule",
-        "a whole number": "seeds[] episodes epochs episodes_per_epoch validation_episodes",
-        "true or false": "label_names noise_aware",
-    },
-}
-_REQUIRED = {"": "dataset", "perturb": "mode", "score": "model"}
-_STEPS = ("asr", "perturb", "score")
-_NAMED = {"model", "encoder", "asr_model", "support_asr_model"}  # a path only if it is one
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """A recipe's steps. A dict holds only the settings that the recipe changes."""
+
     dataset: str
     out: str | None
-    build: Table
-    asr: list[Table]
-    perturb: list[Table]
-    score: list[Table]
+    build: dict[str, Any]
+    asr: list[tuple[Speech, AsrOptions]]
+    perturb: list[PerturbOptions]
+    score: list[tuple[ScoringOptions, dict[str, Any]]]
 
 
-def read_recipe(path: Path) -> Recipe:
-    """Paths in a recipe are relative to it."""
+def read_recipe(path: Path, running: Speech) -> Recipe:
+    """Read a recipe, whose paths are relative to it. `running` says where its speech will run."""
     document = _folded(read_toml(path))
+
+    def steps(name: str) -> list[dict[str, Any]]:
+        tables = document.pop(name, [])
+        numbered = enumerate(tables if isinstance(tables, list) else [tables], 1)
+        return [_checked(t, _TABLES[name], path, f"[[{name}]] number {n}") for n, t in numbered]
+
     with located(path):
-        build = _checked("build", document.pop("build", {}), path.parent)
-        steps = {}
-        for step in _STEPS:
-            tables = document.pop(step, [])
-            tables = tables if isinstance(tables, list) else [tables]
-            steps[step] = [_checked(step, t, path.parent, n) for n, t in enumerate(tables, 1)]
-        top = _checked("", document, path.parent)
-    return Recipe(top["dataset"], top.get("out"), build, **steps)
+        build = _checked(document.pop("build", {}), _TABLES["build"], path, "[build]")
+        asr = [(replace(running, **Speech.given(t)), AsrOptions.pick(t)) for t in steps("asr")]
+        perturb = list(map(PerturbOptions.pick, steps("perturb")))
+        score = [(ScoringOptions.pick(table), model_options(table)) for table in steps("score")]
+        top = _Top.pick(_checked(document, [_Top], path, "at the top", list(_TABLES)))
+    return Recipe(top.dataset, top.out, build, asr, perturb, score)
 
 
-def _folded(table: Table) -> Table:
-    """`target-wer`, as on the command line, is `target_wer`."""
+def _folded(table: dict[str, Any]) -> dict[str, Any]:
+    """The table with its keys as fields are named: `target-wer` is `target_wer`."""
     return {key.lower().replace("-", "_"): value for key, value in table.items()}
 
 
-def _checked(name: str, table: Any, folder: Path, number: int | None = None) -> Table:
-    with located(
-        f"[[{name}]] number {number}" if number else f"[{name}]" if name else "at the top"
-    ):
+def _checked(
+    table: Any, kinds: list[type[Options]], recipe: Path, place: str, also: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The table's values, as the options of these classes."""
+    declared = {field.name: field for kind in kinds for field in fields(kind) if field.metadata}
+    with located(place):
         if not isinstance(table, dict):
             raise NoisyfsError("expected a table")
-        table = _folded(table)
-        kinds = {key: kind for kind, keys in _KEYS[name].items() for key in keys.split()}
-        known = [key.removesuffix("[]") for key in kinds] + ["build", *_STEPS] * (not name)
+        table, known = _folded(table), [*declared, *also]
         for key in table.keys() - known:
             options = listing(get_close_matches(key, known, 1) or known, 30)
             raise NoisyfsError(f"unknown key {key!r}: did you mean {options}?")
-        if name in _REQUIRED and _REQUIRED[name] not in table:
-            raise NoisyfsError(f"`{_REQUIRED[name]}` is missing")
-        checked = {}
-        for key, value in table.items():
-            if key in kinds:
-                checked[key] = _value(key, value, kinds[key], folder)
-            else:
-                items = value if isinstance(value, list) and value else [value]
-                checked[key] = [_value(key, item, kinds[f"{key}[]"], folder) for item in items]
-        return checked
+        for key in declared.keys() - table.keys():
+            if declared[key].metadata.get("required"):
+                raise NoisyfsError(f"`{key}` is missing")
+        return {key: _value(declared[key], value, recipe.parent) for key, value in table.items()}
 
 
-def _value(key: str, value: Any, kind: str, folder: Path) -> Any:
-    if type(value) not in _KINDS[kind]:
-        raise NoisyfsError(f"`{key}` must be {kind}, not {value!r:.60}")
+def _value(field: Field[Any], value: Any, folder: Path) -> Any:
+    key, kind = field.name, value_type(field)
+    items = value if isinstance(value, list) else [value]
+    with located(f"`{key}`"):
+        if kind == Range:
+            if len(numbers := validated(list[float], items, strict=True)) not in (1, 2):
+                raise NoisyfsError("must be a number, or a range of two")
+            return numbers[0], numbers[-1]
+        value = validated(kind, items if get_origin(kind) is Sequence else value, strict=True)
     if key in ("tts", "asr", "support_asr", "model") and is_plugin(value):
         raise NoisyfsError(f"`{key}` must name a built-in, since a recipe runs no code of its own")
-    if key == "dataset" and (is_builtin(value) or value.startswith(HUB_PREFIX)):
-        return value
-    if kind == "a path" and (key not in _NAMED or (folder / value).exists()):
-        return str(folder / value)
-    return float(value) if kind == "a number" else value
+    is_named = key == "dataset" and (is_builtin(value) or value.startswith(HUB_PREFIX))
+    when = None if is_named else field.metadata.get("path")
+    return (
+        str(folder / value) if when and (when == "always" or (folder / value).exists()) else value
+    )

@@ -30,5 +30,5 @@ def write_page(path: Path, template: str, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": percent, "data_uri": data_uri}
+    environment.filters |= {"percent": percent, "data_uri": data_uri, "audio_uri": audio_uri}
     write_file(path, environment.get_template(template).render(values, version=__version__))

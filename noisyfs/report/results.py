@@ -57,7 +57,15 @@ def _check_comparable(results: list[Result]) -> None:
 
 
 def write_report(sources: Source | Sequence[Source], folder: str | Path | None = None) -> Path:
-    """Report on results, result files, or all current test results of benchmarks."""
+    """Write results as tables and figures, with one page that shows them all.
+
+    Args:
+        sources: Results, their files, or benchmarks, which stand for their current test results.
+        folder: By default `report/` in the only benchmark named, or else `noisyfs-report`.
+
+    Returns:
+        The folder.
+    """
     sources = [sources] if isinstance(sources, Source) else sources
     results = [result for source in sources for result in _results(source)]
     if not results:

@@ -3,14 +3,16 @@
 import logging
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
-from noisyfs.benchmark.asr import asr_condition, audio_folder, correction_key, heard_rows
 from noisyfs.benchmark.card import title_of
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.manifest import is_simulated
+from noisyfs.benchmark.heard import asr_condition, audio_folder, correction_key, heard_rows
+from noisyfs.benchmark.manifest import asr_conditions, is_simulated
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import content_hash
-from noisyfs.hypotheses.hypothesis import Row, audio_name
+from noisyfs.hypotheses.clips import clip_name
+from noisyfs.hypotheses.rows import HypothesisRow
 from noisyfs.projection.differences import line_up
 from noisyfs.projection.project import FLAGS
 from noisyfs.report.pages import audio_uri, write_page
@@ -21,7 +23,7 @@ logger = logging.getLogger(__name__)
 MAX_CLIPS = 1_000  # about 20 MB of page
 
 
-def _doubt(row: Row) -> tuple[int, int, str]:
+def _doubt(row: HypothesisRow) -> tuple[int, int, str]:
     rank = min(map(FLAGS.index, row["flags"]), default=len(FLAGS))
     return rank, -row["normalised_errors"], row["id"]
 
@@ -31,7 +33,16 @@ def write_review(
     name: str | None = None,
     page: str | Path | None = None,
 ) -> Path:
-    """Write the page for an ASR condition, with the most doubtful rows first."""
+    """Write the page for correcting an ASR condition's labels, with the most doubtful rows first.
+
+    Args:
+        benchmark: A benchmark or its folder; by default the only one under `noisyfs-out/`.
+        name: The condition; by default `asr`, or the only one.
+        page: The file; by default `review-NAME.html` in the benchmark.
+
+    Returns:
+        The page's path.
+    """
     benchmark = Benchmark.open(benchmark)
     name = asr_condition(benchmark, name)
     page = Path(page or benchmark.folder / f"review-{name}.html")
@@ -42,15 +53,15 @@ def write_review(
     for utterance in said.values():
         slots[utterance.intent] |= {span.label for span in utterance.spans}
     stored = benchmark.manifest["corrections"].get(name, {})
-    clips = audio_folder(benchmark, name, benchmark.manifest["conditions"][name]["settings"])
+    clips = audio_folder(benchmark, name, asr_conditions(benchmark.manifest)[name]["settings"])
     distinct = {correction_key(row): row for row in sorted(heard_rows(benchmark, name), key=_doubt)}
-    rows: list[Row] = []
+    rows: list[dict[str, Any]] = []
     for key, row in distinct.items():
-        reference, clip = said[row["id"]], clips / row["side"] / audio_name(row["id"])
+        reference, clip = said[row["id"]], clips / row["side"] / clip_name(row["id"])
         has_audio = len(rows) < MAX_CLIPS and clip.is_file()
         rows.append(
             {
-                column: row[column]
+                column: dict(row)[column]
                 for column in ("id", "intent", "text", "reference", "tokens", "tags", "flags")
             }
             | {

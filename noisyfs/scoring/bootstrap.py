@@ -34,7 +34,7 @@ def deviations(influence: np.ndarray, layout: Layout) -> np.ndarray:
 
 
 def interval(estimate: float, errors: np.ndarray) -> list[float]:
-    """Of 95%."""
+    """The 95% bootstrap interval of an estimate, from its resampled errors."""
     return [estimate + float(error) for error in np.quantile(errors, [0.025, 0.975])]
 
 

@@ -15,9 +15,14 @@ logger = logging.getLogger(__name__)
 def compare(
     first: Result | str | Path, second: Result | str | Path, shared_episodes: bool = False
 ) -> dict[str, Any]:
-    """`second` less `first`, in each condition that both have.
+    """Test whether two results differ, with a paired bootstrap.
 
-    `shared_episodes` allows results on different episodes, and compares those that they share.
+    Args:
+        first, second: Results, or their files.
+        shared_episodes: Allows results on different episodes, and compares those that they share.
+
+    Returns:
+        For each condition and metric, `second` less `first`, with its interval and p value.
     """
     a, b = (r if isinstance(r, Result) else Result.load(r) for r in (first, second))
     names = [name for name in a.conditions if name in b.conditions]

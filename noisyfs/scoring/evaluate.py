@@ -11,12 +11,13 @@ from noisyfs.core.hashing import content_hash
 from noisyfs.core.plugins import is_plugin
 from noisyfs.models.base import is_built_in
 from noisyfs.models.interface import Model, checked_model
-from noisyfs.models.load import find_settings, is_saved, load_model, trained
-from noisyfs.models.settings import BaselineSettings
+from noisyfs.models.load import find_settings, is_saved, open_model
+from noisyfs.models.settings import BaselineSettings, Embeddings, ScheduleName, model_options
 from noisyfs.scoring.answers import Answers, answer_seed
 from noisyfs.scoring.result import Result
 from noisyfs.scoring.selection import Selection
 from noisyfs.scoring.stored import keep_result, result_path, scored_before
+from noisyfs.training.checkpoints import trained
 
 logger = logging.getLogger(__name__)
 
@@ -31,12 +32,36 @@ def evaluate(
     episodes: int | None = None,
     name: str | None = None,
     device: str = "cpu",
-    **options: Any,
+    encoder: str | None = None,
+    label_names: bool | None = None,
+    noise_aware: bool | None = None,
+    embeddings: Embeddings | None = None,
+    glove: str | None = None,
+    elmo: str | None = None,
+    hidden_size: int | None = None,
+    schedule: ScheduleName | None = None,
+    epochs: int | None = None,
+    episodes_per_epoch: int | None = None,
+    validation_episodes: int | None = None,
 ) -> Result:
-    """Score a model and keep the result in the benchmark's `results/`.
+    """Score a model on a benchmark's episodes, and keep the result in its `results/`.
 
-    `episodes` limits each seed to its first few. `options` change a built-in model's settings.
+    Args:
+        model: An object with `fit` and `predict`, a built-in's name, a folder or `module:Class`.
+        benchmark: A benchmark or its folder; by default the only one under `noisyfs-out/`.
+        conditions: Only these; by default all.
+        split: `test` or `validation`.
+        seeds: Only these of the benchmark's seeds.
+        episodes: Only the first few of each seed.
+        name: The result's name; by default the model's.
+        device: `cpu` or `cuda`.
+        encoder, label_names, noise_aware, embeddings, glove, elmo, hidden_size, schedule, epochs,
+        episodes_per_epoch, validation_episodes: A built-in model's settings, as for `load_model`.
+
+    Returns:
+        The scores, with their intervals.
     """
+    options = model_options(locals())
     selection = Selection(Benchmark.open(benchmark), split, seeds, episodes)
     wanted = selection.checked(conditions)
     default_name, model_for = _resolve(model, selection.benchmark, device, options)
@@ -64,15 +89,15 @@ def _resolve(
 ) -> tuple[str, Callable[[int], Any]]:
     """A name for the result, and the model for each seed."""
     if isinstance(model, (str, Path)) and not is_plugin(str(model)):
-        settings = find_settings(model, **options)
+        settings = find_settings(model, options)
         name = settings.name if model == settings.method else Path(model).resolve().name
         if isinstance(settings, BaselineSettings) and not is_saved(model):
             return name, lambda seed: trained(settings, benchmark, seed, device)
-        instance = load_model(model, device, **options)
+        instance = open_model(model, device, options)
         return f"{settings.name}-{name}" if name.startswith("seed-") else name, lambda _: instance
-    if given := [option for option, value in options.items() if value is not None]:
-        raise NoisyfsError(f"{listing(given)} can be set for built-in models only")
-    own = checked_model(load_model(model) if isinstance(model, str) else model)
+    if options:
+        raise NoisyfsError(f"{listing(options)} can be set for built-in models only")
+    own = checked_model(open_model(model) if isinstance(model, str) else model)
     return own.settings.name if is_built_in(own) else type(own).__name__, lambda _: own
 
 

@@ -25,7 +25,20 @@ def score(
     episodes: int | None = None,
     reads_label_names: bool | None = None,
 ) -> Result:
-    """Each condition that the file names needs exactly one prediction for every query."""
+    """Score predictions that were made elsewhere, and keep the result in the benchmark.
+
+    Args:
+        file: JSON Lines, with one prediction for every query of each condition that it names.
+        benchmark: A benchmark or its folder; by default the only one under `noisyfs-out/`.
+        name: The result's name; by default the file's.
+        split: `test` or `validation`.
+        seeds: Only these of the benchmark's seeds.
+        episodes: Only the first few of each seed.
+        reads_label_names: Whether the model read them, for the record.
+
+    Returns:
+        The scores, with their intervals.
+    """
     path = Path(file)
     selection = Selection(Benchmark.open(benchmark), split, seeds, episodes)
     queries: dict[str, dict[tuple[str, str], Utterance]] = {}

@@ -8,23 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.files import write_file
-from noisyfs.core.textfiles import read_json
+from noisyfs.core.versioned import FileFormat
 from noisyfs.scoring.bootstrap import describe, difference
 from noisyfs.scoring.metrics import METRICS, Layout, Metric
-
-FORMAT, FORMAT_VERSION = "noisyfs-result", 1
 
 
 @dataclass(frozen=True)
 class ConditionScores:
+    """The counts that every metric of one condition is worked out from."""
+
     sha256: str
     normalised_wer: float | None
     per_slot: dict[str, dict[str, float]]
     distinct_counts: list[list[int]]
     outcomes: list[int]  # for each query, an index into `distinct_counts`
-    simulated: bool = False  # whether its errors came from a channel
+    simulated: bool  # whether its errors came from a channel
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -38,6 +37,8 @@ def titled(condition: str, scores: dict[str, Any]) -> str:
 
 @dataclass
 class Result:
+    """One model's scores on one split of a benchmark, down to each query's counts."""
+
     name: str
     model: dict[str, Any]  # its settings, its fingerprint and whether it read label names
     benchmark: str
@@ -92,7 +93,7 @@ class Result:
         }
 
     def save(self, path: str | Path) -> None:
-        document = {"format": FORMAT, "format_version": FORMAT_VERSION, **self.summary()}
+        document = _FORMAT.header | self.summary()
         document["layout"] = asdict(self.layout)
         for name, scored in self.conditions.items():
             document["conditions"][name] |= asdict(scored)
@@ -101,22 +102,8 @@ class Result:
 
     @classmethod
     def load(cls, path: str | Path) -> "Result":
-        document = read_json(Path(path))
-        if not isinstance(document, dict) or document.get("format") != FORMAT:
-            raise NoisyfsError(f"{path} is not a result of `noisyfs evaluate` or `noisyfs score`")
-        if document.get("format_version") != FORMAT_VERSION:
-            raise NoisyfsError(f"{path} is in a newer format. Upgrade noisyfs.")
-        stored_fields = ConditionScores.__annotations__.keys()
-        try:
-            conditions = {
-                name: ConditionScores(**{key: scored[key] for key in scored.keys() & stored_fields})
-                for name, scored in document["conditions"].items()
-            }
-            header = {key: document[key] for key in ("name", "model", "benchmark", "split")}
-            layout = Layout(**document["layout"])
-            return cls(**header, layout=layout, conditions=conditions, path=Path(path))
-        except (KeyError, TypeError, AttributeError) as error:
-            raise NoisyfsError(f"{path} is damaged ({error!r})") from None
+        """Read a file that `evaluate` or `score` saved."""
+        return replace(_FORMAT.load(Path(path)), path=Path(path))
 
     def only(self, episode_ids: set[str]) -> "Result":
         """The same result on some of its episodes."""
@@ -135,3 +122,6 @@ class Result:
             for name, scored in self.conditions.items()
         }
         return replace(self, layout=layout, conditions=conditions, path=None)
+
+
+_FORMAT = FileFormat("noisyfs-result", "a result of `noisyfs evaluate` or `noisyfs score`", Result)

@@ -6,13 +6,12 @@ from typing import Any
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode, slot_labels
-from noisyfs.models.interface import Model
 from noisyfs.scoring.metrics import METRICS, Metric
 from noisyfs.scoring.outcomes import Answer
 from noisyfs.scoring.tally import as_answer, layout_of, tally
 
 
-def answers_for(model: Model, queries: Sequence[Utterance]) -> list[Answer]:
+def answers_for(model: Any, queries: Sequence[Utterance]) -> list[Answer]:
     predictions = list(model.predict([list(row.tokens) for row in queries]))
     if len(predictions) != len(queries):
         raise NoisyfsError(

@@ -8,7 +8,7 @@ from typing import Any
 
 from noisyfs.benchmark.card import title_of
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.manifest import is_simulated
+from noisyfs.benchmark.manifest import asr_conditions, is_simulated
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.episodes.episode import Episode
 from noisyfs.scoring.outcomes import Answer
@@ -57,7 +57,8 @@ class Selection:
         return [name for name in self.conditions if not conditions or name in conditions]
 
     def _wer(self, condition: str) -> float | None:
-        summary = self.benchmark.manifest["conditions"].get(condition, {}).get("summary", [])
+        found = asr_conditions(self.benchmark.manifest).get(condition)
+        summary = found["summary"] if found else []
         rows = (row for row in summary if (row["split"], row["side"]) == (self.split, "query"))
         return next((row["normalised_wer"] for row in rows), None)
 

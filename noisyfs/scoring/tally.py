@@ -53,4 +53,4 @@ def tally(
     as_bytes = counts.view(f"V{counts[0].nbytes}")[:, 0]  # far quicker to sort than rows
     _, firsts, numbers = np.unique(as_bytes, return_index=True, return_inverse=True)
     distinct = counts[firsts].tolist()
-    return ConditionScores("", None, outcomes.per_slot(), distinct, numbers.tolist())
+    return ConditionScores("", None, outcomes.per_slot(), distinct, numbers.tolist(), False)

@@ -9,8 +9,7 @@ from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import Draws
 from noisyfs.speech import audio
 from noisyfs.speech.audio import SAMPLE_RATE
-
-Range = float | tuple[float, float]  # one value, or the limits of a uniform draw
+from noisyfs.speech.options import Range
 
 # Container, libsndfile's name for the codec, and sample rate.
 CODECS = {

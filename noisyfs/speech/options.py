@@ -1,124 +1,85 @@
-"""Makes a round trip from the names and numbers that a user gives."""
+"""The options that say how text is spoken and recognised, and where that runs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from itertools import takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Literal
 
-from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.plugins import is_plugin, load_plugin
-from noisyfs.speech.acoustics import Acoustics, Range
-from noisyfs.speech.aws.client import Account
-from noisyfs.speech.aws.polly import Polly
-from noisyfs.speech.aws.transcribe import Transcribe
-from noisyfs.speech.budget import Budget, Estimate
-from noisyfs.speech.coqui import Coqui
-from noisyfs.speech.interfaces import Recogniser, Synthesiser
-from noisyfs.speech.piper.engine import Piper
-from noisyfs.speech.roundtrip import RoundTrip
-from noisyfs.speech.torch_recognisers import CTC, TorchWhisper
-from noisyfs.speech.whisper.engine import Whisper
+from noisyfs.core.options import Options, option
 
+if TYPE_CHECKING:
+    from noisyfs.speech.budget import Estimate
+    from noisyfs.speech.interfaces import Recogniser, Synthesiser
 
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
+Range = float | tuple[float, float]  # one value, or the limits of a uniform draw
 
 
 @dataclass(frozen=True)
-class Speech:
-    """The speech options of the command line, under the same names."""
+class EngineOptions(Options):
+    """Which synthesiser speaks, and which recogniser listens."""
 
-    tts: str | Synthesiser = "piper"
-    tts_model: str | None = None
-    voices: Sequence[str] | None = None
-    asr: str | Recogniser = "whisper"
-    asr_model: str | None = None
-    full_window: bool = False
-    speech_seed: int = 0
-    preset: str = "clean"
-    rate: Range | None = None
-    noise: str | None = None
-    snr_db: Range | None = None
-    reverb_s: Range | None = None
-    telephone: bool | None = None
-    codec: str | None = None
-    # The rest say where to run and what to pay, not what is heard.
-    workers: int | None = None
-    device: str = "cpu"
-    executor: str = "local"
-    ray_address: str = "auto"
-    aws_profile: str | None = None
-    aws_region: str | None = None
-    s3_bucket: str | None = None
-    polly_price: float | None = None
-    transcribe_price: float | None = None
-    transcribe_minimum_s: float | None = None
-    max_cost: float | None = None
-    confirm: Callable[[Estimate], bool] | None = None
+    topic = "Speech engines"
+    tts: "str | Synthesiser" = option("piper", "piper, coqui, polly or MODULE:CLASS.")
+    tts_model: str | None = option(None, "Coqui's model or Polly's engine.")
+    voices: Sequence[str] | None = option(None, "Voices to draw from.", flag="--voice")
+    asr: "str | Recogniser" = option(
+        "whisper", "whisper, ctc, transcribe, simulated or MODULE:CLASS."
+    )
+    asr_model: str | None = option(
+        None, "A model, Transcribe's language, or a channel's file.", path="if it exists"
+    )
+    full_window: bool = option(False, "Encode Whisper's whole 30-second window.")
+    speech_seed: int = option(0, "Seeds voices and acoustics.")
+
+
+@dataclass(frozen=True)
+class AcousticOptions(Options):
+    """What happens to the audio before it is recognised. The rest override `preset`."""
+
+    topic = "Acoustics"
+    preset: str = option("clean", "clean, hurried, room, cafe, car or phone.")
+    rate: Range | None = option(None, "Speaking rate; above 1 is faster.")
+    noise: str | None = option(None, "white, pink, brown, babble, or a folder of recordings.")
+    snr_db: Range | None = option(None, "Signal-to-noise ratio.")
+    reverb_s: Range | None = option(None, "Reverberation time.")
+    telephone: bool | None = option(None, "Keep only 300 to 3,400 Hz.")
+    codec: str | None = option(None, "mulaw, alaw, gsm, opus or mp3.")
+
+
+@dataclass(frozen=True)
+class ComputeOptions(Options):
+    """Where the engines run."""
+
+    topic = "Where to run"
+    workers: int | None = option(None, "Clips in hand at once.", ge=1, shown="one per core")
+    device: str = option("cpu", "cpu or cuda.")
+    executor: Literal["local", "ray"] = option("local", "This machine, or a Ray cluster.")
+    ray_address: str = option("auto", "The cluster's address.")
+
+
+@dataclass(frozen=True)
+class ServiceOptions(Options):
+    """The AWS account to use, and what may be spent there."""
+
+    topic = "Paid services"
+    aws_profile: str | None = option(None, "A profile in your AWS configuration.")
+    aws_region: str | None = option(None, "The region of the services and the bucket.")
+    s3_bucket: str | None = option(None, "Your bucket, for Transcribe's audio and results.")
+    polly_price: float | None = option(None, "Dollars per million characters.", gt=0)
+    transcribe_price: float | None = option(None, "Dollars per minute.", gt=0, shown=0.024)
+    transcribe_minimum_s: float | None = option(None, "Seconds billed at least.", ge=0, shown=15)
+    max_cost: float | None = option(None, "Agree to spend up to so many dollars.", ge=0)
+
+
+@dataclass(frozen=True)
+class Speech(ServiceOptions, ComputeOptions, AcousticOptions, EngineOptions):
+    """The speech options of the command line, under the same names.
+
+    `confirm` is shown the estimate before a paid service is used, and returns whether to go on.
+    """
+
+    confirm: "Callable[[Estimate], bool] | None" = None
 
     def sounds_like(self, other: "Speech") -> bool:
-        names = takewhile(lambda name: name != "workers", (field.name for field in fields(self)))
+        """Whether both give the same hypotheses, wherever they run."""
+        names = (field.name for field in (*fields(EngineOptions), *fields(AcousticOptions)))
         return all(getattr(self, name) == getattr(other, name) for name in names)
-
-    def round_trip(self, synthesise: bool = True) -> RoundTrip:
-        if self.executor not in ("local", "ray"):
-            raise NoisyfsError(f"unknown executor {self.executor!r}: use local or ray")
-        changes = _given(**{field.name: getattr(self, field.name) for field in fields(Acoustics)})
-        acoustics = Acoustics.preset(self.preset, **changes)
-        return RoundTrip(
-            self.synthesiser() if synthesise else None,
-            self.recogniser(),
-            acoustics,
-            self.speech_seed,
-            self.workers,
-            self.ray_address if self.executor == "ray" else None,
-            Budget(self.max_cost, self.confirm),
-        )
-
-    @property
-    def _account(self) -> Account:
-        return Account(self.aws_profile, self.aws_region)
-
-    def synthesiser(self) -> Synthesiser:
-        voices = _given(
-            voices=[self.voices] if isinstance(self.voices, str) else self.voices or None
-        )
-        if self.tts == "piper":
-            if self.tts_model:
-                raise NoisyfsError("a Piper voice is its own model: name it with --voices")
-            return Piper(**voices)
-        if self.tts == "coqui":
-            return Coqui(**voices, **_given(model=self.tts_model))
-        if self.tts == "polly":
-            options = _given(engine=self.tts_model, usd_per_million_characters=self.polly_price)
-            return Polly(**voices, **options, account=self._account)
-        return _own_engine(self.tts, Synthesiser, "piper, coqui, polly")
-
-    def recogniser(self) -> Recogniser:
-        model = _given(model=self.asr_model)
-        if self.asr == "whisper" and self.device == "cpu":
-            return Whisper(**model, full_window=self.full_window)
-        if self.asr == "whisper":
-            return TorchWhisper(**model, device=self.device)
-        if self.asr == "ctc":
-            return CTC(**model, device=self.device)
-        if self.asr == "transcribe":
-            options = _given(
-                language=self.asr_model,
-                usd_per_minute=self.transcribe_price,
-                minimum_billed_seconds=self.transcribe_minimum_s,
-            )
-            return Transcribe(self.s3_bucket, account=self._account, **options)
-        if self.asr == "simulated":
-            raise NoisyfsError("this needs real speech; --asr simulated has no voices or audio")
-        return _own_engine(self.asr, Recogniser, "whisper, ctc, transcribe, simulated")
-
-
-def _own_engine(named: Any, kind: type, built_in: str) -> Any:
-    engine = load_plugin(named) if isinstance(named, str) and is_plugin(named) else named
-    if not isinstance(engine, kind):
-        raise NoisyfsError(
-            f"{named!r} is not a {kind.__name__.lower()}: use {built_in}, "
-            f"or module:Class for a subclass of noisyfs.{kind.__name__}"
-        )
-    return engine

@@ -40,7 +40,7 @@ class Recording:
 
 @dataclass(frozen=True)
 class ClipRequest:
-    """One text, by one voice, under drawn acoustics."""
+    """A clip to be recognised: one text, by one voice, under drawn acoustics."""
 
     text: str
     voice: str
@@ -102,9 +102,9 @@ class RoundTrip:
             voice = voice or Draws("voice", *seed).choice(sorted(self.synthesiser.voices))
             sound = type(self.synthesiser).__name__, self.synthesiser.voice_settings(voice)
             source = content_hash(sound, voice, drawn.get("rate", 1.0), spoken)
-        hearing = type(self.recogniser).__name__, self.recogniser.settings
+        listener = type(self.recogniser).__name__, self.recogniser.settings
         return ClipRequest(
-            spoken, voice, drawn, recording, source, content_hash(source, drawn, hearing)
+            spoken, voice, drawn, recording, source, content_hash(source, drawn, listener)
         )
 
     def estimate(self, requests: Iterable[ClipRequest]) -> Estimate:

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import noisyfs
-from noisyfs.models.baselines import training
 from noisyfs.models.load import find_settings
+from noisyfs.training import pretraining as training
 from tests.support.builders import write
 from tests.support.models import small_glove
 
@@ -88,7 +88,7 @@ def test_a_reference_folder_holds_the_default_settings(name):
 
 
 def test_the_papers_schedule():
-    schedule = find_settings("maml", schedule="paper").schedule_in_force
+    schedule = find_settings("maml", {"schedule": "paper"}).schedule_in_force
     assert (schedule.epochs, schedule.episodes_per_epoch, schedule.rows_per_intent) == (
         30,
         100,

@@ -7,6 +7,7 @@ from noisyfs.language.speakable import speakable
 from noisyfs.language.wer import normalised_wer
 from noisyfs.language.wording import reworded
 from noisyfs.speech import audio
+from noisyfs.speech.engines import round_trip
 from noisyfs.speech.piper.engine import DEFAULT_VOICES, Piper, voice_files
 from noisyfs.speech.torch_recognisers import CTC, TorchWhisper
 from noisyfs.speech.whisper import network
@@ -145,5 +146,5 @@ def test_human_speech(data):
 )
 def test_bad_options_are_named(options, message):
     with pytest.raises(NoisyfsError, match=message):
-        trip = Speech(**options).round_trip()
+        trip = round_trip(Speech(**options))
         trip.hear([trip.request("hello")])

@@ -12,7 +12,7 @@ import noisyfs
 from noisyfs.benchmark.manifest import row_hashes
 from noisyfs.core.hashing import Draws
 from noisyfs.core.store import Store
-from noisyfs.hypotheses.hypothesis import summarise
+from noisyfs.hypotheses.summary import summarise
 from noisyfs.speech import audio, calibrate
 from noisyfs.speech.piper.engine import DEFAULT_VOICES, Piper
 from tests.support.builders import DEMO_TEST_ROWS, kill_when, marked, read_rows, write, write_rows

@@ -1,78 +1,47 @@
-"""Ranks what broke, from the hearings of an audit."""
+"""Ranks what broke, from the trials of an audit."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, TypedDict
 
+from noisyfs.assistant.trials import Trial
 from noisyfs.core.groups import grouped
-from noisyfs.corpus.utterance import Utterance
-from noisyfs.hypotheses.hypothesis import Row
+from noisyfs.hypotheses.hypothesis import HeardValue
 from noisyfs.language.wer import error_rates
-from noisyfs.projection.differences import kind_of
-from noisyfs.projection.project import project
-from noisyfs.scoring.outcomes import Answer
 from noisyfs.scoring.rows import score_rows
 
 _ALTERNATIVES = 5
-DOUBTFUL = {"boundary_unsure", "unrelated", "slot_lost"}
 
 
-class HeardValue(NamedTuple):
-    slot: str
-    written: str
-    canonical: str
-    said: tuple[str, ...]
-    heard: tuple[str, ...]  # empty where the slot was lost
-    kind: str  # same, spelling or misheard
-    is_doubtful: bool  # its edges may be wrong
+class Findings(TypedDict):
+    """What `audit` returns, and prints with `--json`. Rankings have the worst first."""
 
-
-@dataclass(frozen=True)
-class Heard:
-    """One utterance, heard once."""
-
-    said: Utterance
-    row: Row
-    preset: str
-
-    @cached_property
-    def heard(self) -> Utterance:
-        return Utterance.coerce(self.row)
-
-    @cached_property
-    def values(self) -> list[HeardValue]:
-        said, heard = self.said, self.heard.tokens
-        is_doubtful = not DOUBTFUL.isdisjoint(self.row["flags"])
-        marked = [(text, slot) for text, slot in said.pieces if slot]
-        spans, values = project(said.tokens, said.tags, heard).spans, []
-        for (text, slot), (label, tokens), span in zip(marked, said.values, spans, strict=True):
-            found = heard[span.start : span.end] if span else ()
-            kind = kind_of(tokens, found)
-            values.append(
-                HeardValue(label, text, slot.value or text, tokens, found, kind, is_doubtful)
-            )
-        return values
-
-
-@dataclass(frozen=True)
-class Trial(Heard):
-    """With the model's answers to the clean and the heard text."""
-
-    clean_answer: Answer
-    answer: Answer
-
-    @property
-    def intent_broke(self) -> bool:
-        return self.clean_answer[0] == self.said.intent != self.answer[0]
+    corpus: str
+    utterances: int
+    audited: int  # how many of them were spoken
+    set_aside: dict[str, int]
+    voices: list[str]
+    presets: list[str]
+    recogniser: str
+    model: str
+    cross_validated: bool
+    clean: dict[str, Any]  # each metric on the text as written
+    heard: dict[str, Any]  # and on all hypotheses
+    overview: list[dict[str, Any]]  # those two, then each voice and condition
+    intents: list[dict[str, Any]]
+    slots: list[dict[str, Any]]
+    misheard_values: list[dict[str, Any]]
+    respelled_values: list[dict[str, Any]]
+    synonyms: list[dict[str, Any]]
+    vocabulary: list[str]
 
 
 def scores(trials: Sequence[Trial], clean: bool = False) -> dict[str, Any]:
-    said = [trial.said for trial in trials]
-    queries = said if clean else [trial.heard for trial in trials]
+    """The error rates and every metric, on the hypotheses or, with `clean`, on their references."""
+    said = [trial.hypothesis.said for trial in trials]
+    queries = said if clean else [trial.hypothesis.heard for trial in trials]
     answers = [trial.clean_answer if clean else trial.answer for trial in trials]
-    rates = error_rates([] if clean else (trial.row for trial in trials))
+    rates = error_rates([] if clean else (trial.hypothesis.errors for trial in trials))
     rounded = {name: round(rate, 2) for name, rate in rates.items()}
     return rounded | score_rows(said, queries, answers)
 
@@ -88,7 +57,7 @@ def _ranked(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def rank_intents(trials: Sequence[Trial]) -> list[dict[str, Any]]:
-    """An intent breaks when the model is right on the clean text and wrong on the heard one."""
+    """Intents by how often the model is right on the written text and wrong on the heard one."""
     return _ranked(
         [
             {
@@ -99,7 +68,7 @@ def rank_intents(trials: Sequence[Trial]) -> list[dict[str, Any]]:
                 "heard_accuracy": scores(group)["intent_accuracy"],
                 "taken_for": _commonest(trial.answer[0] for trial in group if trial.intent_broke),
             }
-            for intent, group in grouped(trials, lambda trial: trial.said.intent).items()
+            for intent, group in grouped(trials, lambda trial: trial.hypothesis.said.intent).items()
         ]
     )
 

@@ -7,14 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from noisyfs.assistant.audit.findings import HeardValue
 from noisyfs.assistant.harden.variants import Variant, Wordings
 from noisyfs.assistant.harden.writer import VariantWriter, as_written
-from noisyfs.channel.model import join_tokens
 from noisyfs.core.textfiles import read_json
 from noisyfs.corpus.formats.alexa import language_model, type_values
 from noisyfs.corpus.utterance import Piece, Utterance
-from noisyfs.language.tokens import tokenise
+from noisyfs.hypotheses.hypothesis import HeardValue
+from noisyfs.language.tokens import join_tokens, tokenise
 
 
 class AlexaWriter(VariantWriter):

@@ -1,15 +1,14 @@
-"""Chooses the hearings that are safe to train on, and maps their values to the canonical ones."""
+"""Chooses the hypotheses that are safe to train on, and maps their values to the canonical ones."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from noisyfs.assistant.audit.findings import Heard, HeardValue
-from noisyfs.assistant.safety import OtherIntents, changes_meaning
-from noisyfs.assistant.synonyms import safe_synonyms
+from noisyfs.assistant.safety import OtherIntents, changes_meaning, safe_synonyms
 from noisyfs.core.groups import grouped
 from noisyfs.corpus.formats.markup import to_rasa
 from noisyfs.corpus.utterance import Piece, Utterance
+from noisyfs.hypotheses.hypothesis import HeardValue, Hypothesis
 from noisyfs.language.tokens import text_key, tokenise
 
 Wordings = dict[tuple[str, ...], str]  # canonical values, by the tokens that stand for them
@@ -46,11 +45,11 @@ class Variant:
 @dataclass
 class Choice:
     variants: list[Variant] = field(default_factory=list)
-    left_out: list[tuple[str, Heard]] = field(default_factory=list)  # each with one of REASONS
+    left_out: list[tuple[str, Hypothesis]] = field(default_factory=list)  # each with one of REASONS
 
 
-def listener(hearing: Heard) -> str:
-    return f"{hearing.row['voice']}, {hearing.preset}"
+def listener(hypothesis: Hypothesis) -> str:
+    return f"{hypothesis.voice}, {hypothesis.preset}"
 
 
 def wordings_of(corpus: Iterable[Utterance]) -> Wordings:
@@ -59,18 +58,25 @@ def wordings_of(corpus: Iterable[Utterance]) -> Wordings:
     return own | {tuple(tokenise(text)): value or text for text, value in marked}
 
 
-def choose(hearings: Sequence[Heard], corpus: Sequence[Utterance], known: Wordings) -> Choice:
+def choose(
+    hypotheses: Sequence[Hypothesis], corpus: Sequence[Utterance], known: Wordings
+) -> Choice:
     """`known` holds every wording that the user's file has for a value."""
     others, choice = OtherIntents(corpus), Choice()
-    faults = [_fault(hearing, others) for hearing in hearings]
-    sound = [hearing for hearing, fault in zip(hearings, faults, strict=True) if not fault]
+    faults = [_fault(hypothesis, others) for hypothesis in hypotheses]
+    sound = [hypothesis for hypothesis, fault in zip(hypotheses, faults, strict=True) if not fault]
     # A value that came through unharmed elsewhere counts too, as a rival for the same words.
-    safe = safe_synonyms([value for hearing in hearings for value in hearing.values], corpus)
-    readings = grouped(sound, lambda hearing: hearing.heard.tokens)
+    safe = safe_synonyms(
+        [value for hypothesis in hypotheses for value in hypothesis.values], corpus
+    )
+    readings = grouped(sound, lambda hypothesis: hypothesis.heard.tokens)
     written = {row.tokens for row in corpus}
     chosen: dict[tuple[str, ...], Variant] = {}
-    for hearing, fault in zip(hearings, faults, strict=True):
-        tokens, changed = hearing.heard.tokens, [v for v in hearing.values if v.kind != "same"]
+    for hypothesis, fault in zip(hypotheses, faults, strict=True):
+        tokens, changed = (
+            hypothesis.heard.tokens,
+            [v for v in hypothesis.values if v.kind != "same"],
+        )
         new = [value for value in changed if value.heard not in known]
         if not fault and not all(_maps_back(value, known, safe) for value in changed):
             fault = "unsafe_value"
@@ -78,20 +84,20 @@ def choose(hearings: Sequence[Heard], corpus: Sequence[Utterance], known: Wordin
             fault = "other_intent"
         if not fault and (tokens in written or tokens in chosen):
             fault = "duplicate"
-            if tokens in chosen and chosen[tokens].source == hearing.said:
-                chosen[tokens].heard_by.append(listener(hearing))
+            if tokens in chosen and chosen[tokens].source == hypothesis.said:
+                chosen[tokens].heard_by.append(listener(hypothesis))
         if fault:
-            choice.left_out.append((fault, hearing))
+            choice.left_out.append((fault, hypothesis))
         else:
             chosen[tokens] = Variant(
-                hearing.said, _mapped(hearing, known), new, [listener(hearing)]
+                hypothesis.said, _mapped(hypothesis, known), new, [listener(hypothesis)]
             )
     choice.variants = list(chosen.values())
     return choice
 
 
-def _fault(hearing: Heard, others: OtherIntents) -> str | None:
-    said, heard, flags = hearing.said, hearing.heard, hearing.row["flags"]
+def _fault(hypothesis: Hypothesis, others: OtherIntents) -> str | None:
+    said, heard, flags = hypothesis.said, hypothesis.heard, hypothesis.projection.flags
     if heard.tokens == said.tokens:
         return "unchanged"
     if flag := next((flag for flag in ("empty", "slot_lost") if flag in flags), None):
@@ -100,7 +106,7 @@ def _fault(hearing: Heard, others: OtherIntents) -> str | None:
         return "meaning_changed"
     if "boundary_unsure" in flags:
         return "doubtful_labels"
-    return "other_intent" if others.claim(said, heard) else None
+    return "other_intent" if others.is_near_other_intent(said, heard) else None
 
 
 def _maps_back(value: HeardValue, known: Wordings, safe: dict[tuple[str, ...], HeardValue]) -> bool:
@@ -109,11 +115,13 @@ def _maps_back(value: HeardValue, known: Wordings, safe: dict[tuple[str, ...], H
     return value.heard in safe
 
 
-def _mapped(hearing: Heard, known: Wordings) -> Utterance:
+def _mapped(hypothesis: Hypothesis, known: Wordings) -> Utterance:
     """A wording that the file already has keeps its value, since a synonym holds everywhere."""
-    sources = zip((slot for _, slot in hearing.said.pieces if slot), hearing.values, strict=True)
+    sources = zip(
+        (slot for _, slot in hypothesis.said.pieces if slot), hypothesis.values, strict=True
+    )
     pieces = []
-    for text, slot in hearing.heard.pieces:
+    for text, slot in hypothesis.heard.pieces:
         text = text.replace("\n", " ")
         if slot:
             slot, value = next(sources)
@@ -122,4 +130,4 @@ def _mapped(hearing: Heard, known: Wordings) -> Utterance:
             is_plain = slot.value is None and tuple(tokenise(canonical)) == value.heard
             slot = slot._replace(value=None if is_plain or canonical == text else canonical)
         pieces.append(Piece(text, slot))
-    return Utterance.from_pieces(pieces, hearing.said.intent, hearing.said.id)
+    return Utterance.from_pieces(pieces, hypothesis.said.intent, hypothesis.said.id)

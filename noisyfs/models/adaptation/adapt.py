@@ -1,9 +1,9 @@
-"""Gathers what each of the poster's systems learns from."""
+"""Gathers what each of Zhu et al.'s systems learns from."""
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError, located
@@ -12,13 +12,13 @@ from noisyfs.core.textfiles import filled_lines, mend_surrogates, place
 from noisyfs.corpus.corpus import Reader
 from noisyfs.corpus.formats.columns import TEXT
 from noisyfs.corpus.read import Dataset, load_corpus
-from noisyfs.corpus.utterance import MAX_CHARACTERS, Utterance
-from noisyfs.hypotheses.hypothesis import Hearing
+from noisyfs.corpus.utterance import MAX_CHARACTERS
+from noisyfs.hypotheses.given import FileSource
+from noisyfs.hypotheses.options import Aligner
 from noisyfs.language.tokens import tokenise
 from noisyfs.models.embeddings.base import Tokens
-from noisyfs.models.settings import AdaptSettings
+from noisyfs.models.settings import AdaptSettings, Reconstruction, System
 from noisyfs.projection.project import check_aligner
-from noisyfs.speech.options import Speech
 
 logger = logging.getLogger(__name__)
 
@@ -42,16 +42,40 @@ def adapt(
     *,
     transcripts: Texts | None = None,
     labelled_asr: Dataset | None = None,
-    aligner: str = "sound",
+    aligner: Aligner = "sound",
+    system: System = AdaptSettings.system,
+    reconstruction: Reconstruction = AdaptSettings.reconstruction,
+    adversarial: bool | None = None,
+    size: int = AdaptSettings.size,
+    epochs: int = AdaptSettings.epochs,
+    reconstruction_weight: float = AdaptSettings.reconstruction_weight,
+    adversarial_weight: float = AdaptSettings.adversarial_weight,
+    seed: int = AdaptSettings.seed,
     reader: Reader | str | None = None,
     device: str = "cpu",
-    **options: Any,
 ) -> "AdaptedTagger":
-    """Train on a labelled corpus and unlabelled ASR output. `options` are `AdaptSettings`'s.
+    """Train a slot tagger on a labelled corpus and unlabelled ASR output (Zhu, Lan and Yu 2018).
 
-    `transcripts` are unlabelled ones; the corpus's own are always used as well.
+    Args:
+        corpus: The labelled rows: a path, a built-in corpus's name, or rows.
+        asr_output: Your recogniser's output, as a file or as texts.
+        transcripts: Unlabelled transcripts, besides the corpus's own.
+        labelled_asr: A labelled corpus of hypotheses, for the oracle systems.
+        aligner: How the system `projected` projects labels.
+        system: Their method, or one that they compare it with.
+        reconstruction: How unlabelled text is reconstructed.
+        adversarial: Whether a task classifier is used; by default, for `adapted` only.
+        size: The size of the embeddings and of each LSTM.
+        epochs: Passes over the data.
+        reconstruction_weight, adversarial_weight: The weights of those losses.
+        seed: Seeds the training.
+        reader: Your own corpus reader, as an object or as `module:Class`.
+        device: `cpu` or `cuda`.
+
+    Returns:
+        A model with `predict` and `save`.
     """
-    settings = AdaptSettings(**{name: v for name, v in options.items() if v is not None})
+    settings = AdaptSettings.pick(locals())
     check_aligner(aligner)
     given = {"--asr-output": asr_output, "--labelled-asr": labelled_asr}
     needed = _NEEDS.get(settings.system, "--asr-output")
@@ -59,7 +83,7 @@ def adapt(
         raise NoisyfsError(f"the system {settings.system!r} needs {needed}")
     given["--transcripts"] = None if settings.reconstructs else transcripts
     for option in (option for option, value in given.items() if value and option != needed):
-        logger.info(f"The system {settings.system!r} does not use {option}.")
+        logger.warning(f"The system {settings.system!r} does not use {option}.")
     said = list(load_corpus(corpus, reader))
     labelled = [] if settings.system == "oracle-asr" else list(said)
     unlabelled: list[Tokens] = []
@@ -71,7 +95,7 @@ def adapt(
             raise NoisyfsError(
                 "to project labels, give a file that pairs hypotheses with their rows"
             )
-        labelled += map(Utterance.coerce, Hearing(said, Speech(), asr_output).rows(aligner))
+        labelled += (each.heard for each in FileSource(said, Path(asr_output), aligner).recognise())
     elif settings.reconstructs and asr_output:
         heard = _tokenised(asr_output, _HEARD_COLUMNS)
         unlabelled = [row.tokens for row in said]
@@ -112,7 +136,7 @@ def _tokenised(source: Texts, columns: Sequence[str]) -> list[Tokens]:
     if not any(found):
         raise NoisyfsError(f"{source} holds no words")
     if empty := found.count(()):
-        logger.info(f"Set aside {empty:,} unlabelled rows (no words).")
+        logger.warning(f"Set aside {empty:,} unlabelled rows (no words).")
     return list(filter(None, found))
 
 

@@ -1,12 +1,12 @@
 """Embeds each distinct utterance once."""
 
 from abc import ABC, abstractmethod
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from cachetools import LRUCache
 
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.progress import progress
@@ -22,8 +22,7 @@ class Embedder(ABC):
     """Gives an utterance a matrix: a row for the whole, then a row for each token."""
 
     def __init__(self) -> None:
-        self._memory: OrderedDict[Tokens, np.ndarray] = OrderedDict()
-        self._bytes = 0
+        self._memory = LRUCache[Tokens, np.ndarray](_MEMORY_BYTES, lambda vectors: vectors.nbytes)
         self._disk: Store | None = None
 
     @property
@@ -39,7 +38,7 @@ class Embedder(ABC):
         return self.embed([("a",)])[0].shape[1]
 
     def embed(self, utterances: Sequence[Tokens]) -> list[np.ndarray]:
-        """In half precision, as they are kept: torch widens them far faster than NumPy."""
+        """A (1 + tokens, size) matrix for each, in half precision, which torch widens quickly."""
         self.embed_in_bulk(utterances)
         return list(map(self._fetch, utterances))
 
@@ -85,7 +84,6 @@ class Embedder(ABC):
 
     def _recall(self, tokens: Tokens) -> np.ndarray | None:
         if tokens in self._memory:
-            self._memory.move_to_end(tokens)
             return self._memory[tokens]
         if self._disk and (content := self._disk.get(self._key(tokens))):
             return self._keep(
@@ -98,10 +96,7 @@ class Embedder(ABC):
         return [self._keep(tokens, vectors.astype(np.float16)) for tokens, vectors in computed]
 
     def _keep(self, tokens: Tokens, vectors: np.ndarray) -> np.ndarray:
-        self._bytes += 0 if tokens in self._memory else vectors.nbytes
         self._memory[tokens] = vectors
-        while self._bytes > _MEMORY_BYTES:
-            self._bytes -= self._memory.popitem(last=False)[1].nbytes
         return vectors
 
 

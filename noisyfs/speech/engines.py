@@ -1,0 +1,82 @@
+"""Makes the engines and the round trip that a user's options name."""
+
+from dataclasses import fields
+from typing import Any
+
+from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.plugins import is_plugin, load_plugin
+from noisyfs.speech.acoustics import Acoustics
+from noisyfs.speech.aws.client import Account
+from noisyfs.speech.aws.polly import Polly
+from noisyfs.speech.aws.transcribe import Transcribe
+from noisyfs.speech.budget import Budget
+from noisyfs.speech.coqui import Coqui
+from noisyfs.speech.interfaces import Recogniser, Synthesiser
+from noisyfs.speech.options import Speech
+from noisyfs.speech.piper.engine import Piper
+from noisyfs.speech.roundtrip import RoundTrip
+from noisyfs.speech.torch_recognisers import CTC, TorchWhisper
+from noisyfs.speech.whisper.engine import Whisper
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def round_trip(speech: Speech, budget: Budget | None = None, synthesise: bool = True) -> RoundTrip:
+    """The pipeline for these options. `budget` is one that several round trips share."""
+    changes = _given(**{field.name: getattr(speech, field.name) for field in fields(Acoustics)})
+    acoustics = Acoustics.preset(speech.preset, **changes)
+    return RoundTrip(
+        synthesiser(speech) if synthesise else None,
+        recogniser(speech),
+        acoustics,
+        speech.speech_seed,
+        speech.workers,
+        speech.ray_address if speech.executor == "ray" else None,
+        budget or Budget(speech.max_cost, speech.confirm),
+    )
+
+
+def synthesiser(speech: Speech) -> Synthesiser:
+    named = [speech.voices] if isinstance(speech.voices, str) else speech.voices
+    voices = _given(voices=named or None)
+    if speech.tts == "piper":
+        if speech.tts_model:
+            raise NoisyfsError("a Piper voice is its own model: name it with --voices")
+        return Piper(**voices)
+    if speech.tts == "coqui":
+        return Coqui(**voices, **_given(model=speech.tts_model))
+    if speech.tts == "polly":
+        options = _given(engine=speech.tts_model, usd_per_million_characters=speech.polly_price)
+        return Polly(**voices, **options, account=Account(speech.aws_profile, speech.aws_region))
+    return _own_engine(speech.tts, Synthesiser, "piper, coqui, polly")
+
+
+def recogniser(speech: Speech) -> Recogniser:
+    model = _given(model=speech.asr_model)
+    if speech.asr == "whisper" and speech.device == "cpu":
+        return Whisper(**model, full_window=speech.full_window)
+    if speech.asr == "whisper":
+        return TorchWhisper(**model, device=speech.device)
+    if speech.asr == "ctc":
+        return CTC(**model, device=speech.device)
+    if speech.asr == "transcribe":
+        options = _given(
+            language=speech.asr_model,
+            usd_per_minute=speech.transcribe_price,
+            minimum_billed_seconds=speech.transcribe_minimum_s,
+        )
+        account = Account(speech.aws_profile, speech.aws_region)
+        return Transcribe(speech.s3_bucket, account=account, **options)
+    return _own_engine(speech.asr, Recogniser, "whisper, ctc, transcribe, simulated")
+
+
+def _own_engine(named: Any, kind: type, built_in: str) -> Any:
+    engine = load_plugin(named) if isinstance(named, str) and is_plugin(named) else named
+    if not isinstance(engine, kind):
+        raise NoisyfsError(
+            f"{named!r} is not a {kind.__name__.lower()}: use {built_in}, "
+            f"or module:Class for a subclass of noisyfs.{kind.__name__}"
+        )
+    return engine
