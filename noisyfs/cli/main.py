@@ -11,6 +11,7 @@ import click
 from noisyfs.cli import (
     audit,
     benchmarks,
+    cache,
     corpora,
     demo,
     harden,
@@ -44,7 +45,7 @@ _JOBS = {
     ],
     "Score models": [scores.evaluate, training.train, scores.score, scores.compare, reports.report],
     "Share a benchmark": [hub.publish, hub.pull],
-    "Work with files": [corpora.convert, speech.transcribe, speech.learn_channel],
+    "Work with files": [corpora.convert, speech.transcribe, speech.learn_channel, cache.cache],
 }
 
 

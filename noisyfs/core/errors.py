@@ -31,7 +31,7 @@ def problem_lines(problems: Sequence[str], limit: int = 20) -> str:
     return "".join(f"\n  {line}" for line in (*problems[:limit], *more))
 
 
-def first_line(error: Exception) -> str:
+def first_line(error: object) -> str:
     """A library's message, without the advice and details that follow it."""
     return str(error).strip().partition("\n")[0]
 

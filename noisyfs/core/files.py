@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,13 +25,20 @@ def cache_dir(*parts: str) -> Path:
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that becomes `path` only if the block succeeds."""
+    """Yield a temporary path that becomes `path`, in its mode, only if the block succeeds.
+
+    This replaces any file. For a place that a user names, use `core.outputs.Output`.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
     try:
+        if path.is_file():  # before any content, so that a private file is never readable
+            partial.touch(0o600)
         yield partial
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
+        if path.is_file():
+            shutil.copymode(path, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

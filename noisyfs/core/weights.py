@@ -1,31 +1,91 @@
 """Model files from the Hugging Face Hub or from a local folder."""
 
+import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlparse
 
+from noisyfs.core.downloads import download
 from noisyfs.core.errors import NoisyfsError, first_line
 from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.core.textfiles import read_json
 
+logger = logging.getLogger(__name__)
+
+_WEIGHTS_FILE = "model.safetensors"
+_CONFIGURATION_SUFFIXES = (".json", ".txt", ".model")  # a model's settings and its tokeniser
+
 
 def hub_file(repository: str, filename: str, revision: str | None = None) -> Path:
-    """Prefer the copy on disk: a rerun then needs no network and keeps its revision."""
+    """A file of a model on the Hub. The copy on disk comes first, so a rerun needs no network."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import EntryNotFoundError
 
-    try:
+    with _hub_errors(f"cannot get {filename} of the model {repository} from the Hugging Face Hub"):
         cached = try_to_load_from_cache(repository, filename, revision=revision)
         if isinstance(cached, str):
             return Path(cached)
+        _fetch_blob(repository, filename, revision)
         return Path(hf_hub_download(repository, filename, revision=revision))
-    except (OSError, ValueError, EntryNotFoundError) as error:
+
+
+def _has_file(repository: str, filename: str, revision: str) -> bool:
+    from huggingface_hub import file_exists, try_to_load_from_cache
+
+    if cached := try_to_load_from_cache(repository, filename, revision=revision):
+        return isinstance(cached, str)  # the cache also remembers files that do not exist
+    with _hub_errors(f"cannot get the model {repository} from the Hugging Face Hub"):
+        return file_exists(repository, filename, revision=revision)
+
+
+def _fetch_blob(repository: str, filename: str, revision: str | None) -> None:
+    """Put a large file where the Hub's client looks for it, by a download that can resume."""
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
+    from huggingface_hub.file_download import repo_folder_name
+    from huggingface_hub.utils import build_hf_headers
+
+    url = hf_hub_url(repository, filename, revision=revision)
+    found = get_hf_file_metadata(url)
+    if not (found.size and re.fullmatch("[0-9a-f]{64}", found.etag or "")):
+        return  # only a large file is named by its SHA-256
+    folder = Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=repository, repo_type="model"))
+    is_same_host = urlparse(found.location).netloc == urlparse(url).netloc
+    logger.info(f"Downloading {filename} of {repository} ({found.size / 1e6:,.0f} MB)")
+    download(
+        found.location,
+        folder / "blobs" / str(found.etag),
+        lambda path: path.stat().st_size == found.size and file_hash(path) == found.etag,
+        most_bytes=found.size,
+        headers=build_hf_headers() if is_same_host else {},
+        timeout_s=constants.HF_HUB_DOWNLOAD_TIMEOUT,
+        title=f"{filename} of the model {repository}",
+    )
+
+
+@contextmanager
+def _hub_errors(failure: str) -> Iterator[None]:
+    """Give whatever the Hub's client raises in one line."""
+    try:
+        yield
+    except NoisyfsError:
+        raise
+    except Exception as error:
+        if not is_hub_error(error):
+            raise
         raise NoisyfsError(
-            f"cannot get {filename} of the model {repository} from the Hugging Face Hub. "
-            f"Check the name and the network, or name a local copy. ({first_line(error)})"
+            f"{failure}. Check the name and the network, or name a local copy. "
+            f"({first_line(error)})"
         ) from None
+
+
+def is_hub_error(error: Exception) -> bool:
+    """Whether the Hub's client raises this for a bad name, a refusal or a lost connection."""
+    # Its transport errors come from whichever HTTP library its release is built on.
+    libraries = ("httpx", "huggingface_hub")
+    return isinstance(error, (OSError, ValueError)) or type(error).__module__.startswith(libraries)
 
 
 @dataclass(frozen=True)
@@ -38,10 +98,14 @@ class Weights:
 
     @classmethod
     def find(cls, name: str, short_for: str = "") -> "Weights":
-        """Resolve a folder or `owner/model[@revision]`; `short_for` goes before a bare name."""
+        """Resolve a folder or `owner/model[@revision]`; `short_for` goes before a bare name.
+
+        A folder's revision is a hash of its weights and configuration.
+        """
         folder = Path(name)
         if (folder / "config.json").is_file():
-            hashes = [file_hash(path) for path in sorted(folder.glob("*.safetensors"))]
+            suffixes = (".safetensors", *_CONFIGURATION_SUFFIXES)
+            hashes = {p.name: file_hash(p) for p in folder.iterdir() if p.suffix in suffixes}
             return cls(str(folder.resolve()), content_hash(hashes)[:40], is_local=True)
         repository, _, revision = (name if "/" in name else short_for + name).partition("@")
         snapshot = hub_file(repository, "config.json", revision or None).parent
@@ -65,21 +129,26 @@ class Weights:
 
     def load(self, loader: Any, **options: Any) -> Any:
         """Call `from_pretrained` of a Transformers class at this revision."""
-        from transformers.utils import logging
+        from transformers.utils import logging as their_logging
 
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
+        their_logging.set_verbosity_error()
+        their_logging.disable_progress_bar()
         if not self.is_local:
             options["revision"] = self.revision
         try:
             return loader.from_pretrained(self.source, **options)
-        except (OSError, ValueError) as error:
+        except Exception as error:
+            if not is_hub_error(error):
+                raise
             reason = first_line(error)
             raise NoisyfsError(f"cannot load the model {self.name}: {reason}") from None
 
     def load_network(self, loader: Any, device: str) -> Any:
+        """The frozen network, in single precision."""
         import torch
 
+        if not self.is_local and _has_file(self.source, _WEIGHTS_FILE, self.revision):
+            self.file(_WEIGHTS_FILE)  # Transformers' own download would not resume
         network = self.load(loader, use_safetensors=True, dtype=torch.float32)
         return network.to(checked_device(device)).eval().requires_grad_(False)
 
