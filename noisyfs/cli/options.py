@@ -137,6 +137,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 out = click.option(
     "--out", metavar="DIR", help="The benchmark folder.  [default: noisyfs-out/NAME]"
 )
+overwrite = click.option("--overwrite", is_flag=True, help="Replace an edited or foreign file.")
 reader = click.option("--reader", metavar="MODULE:CLASS", help="Your own corpus reader.")
 device = click.option("--device", default="cpu", show_default=True, help="cpu or cuda.")
 benchmark = group(

@@ -11,6 +11,7 @@ import click
 
 if TYPE_CHECKING:
     from noisyfs.benchmark.folder import Benchmark
+    from noisyfs.core.outputs import Output
     from noisyfs.hypotheses.rows import ErrorSummary
     from noisyfs.speech.budget import Estimate
 
@@ -30,11 +31,11 @@ def json_lines(rows: Iterable[Any]) -> Iterable[str]:
     return (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 
-def print_or_write(lines: Iterable[str], out: str | None) -> None:
-    from noisyfs.core.files import write_lines
+def print_or_write(lines: Iterable[str], out: "Output | str | None") -> None:
+    from noisyfs.core.outputs import Output
 
     if out:
-        write_lines(Path(out), lines)
+        (out if isinstance(out, Output) else Output(Path(out))).write(lines)
     else:
         sys.stdout.writelines(lines)
 
