@@ -13,8 +13,8 @@ from noisyfs.core.files import write_file
 from noisyfs.core.hashing import Draws, content_hash
 from noisyfs.core.versioned import FileFormat
 from noisyfs.language.readings import readings
+from noisyfs.language.tokens import TOKENISER_VERSION, is_currency, is_symbol, tokenise
 from noisyfs.language.tokens import join_tokens as join_tokens
-from noisyfs.language.tokens import tokenise
 from noisyfs.language.vocabulary import respellings, sound_alikes
 
 SIMULATED = "simulated"  # the recogniser's name in options, settings and rows
@@ -64,12 +64,14 @@ class Channel:
     def sha256(self) -> str:
         return content_hash(self._fields())
 
-    def hear(self, text: str, seed: int = 0, strength: float = 1.0) -> str:
+    def hear(
+        self, text: str, seed: int = 0, strength: float = 1.0, version: int = TOKENISER_VERSION
+    ) -> str:
         """Simulate a hypothesis for `text`, which depends on its tokens and `seed` alone.
 
-        `strength` multiplies the chance of every mistake.
+        `strength` multiplies the chance of every mistake, and `version` is the tokeniser's.
         """
-        return join_tokens(self.mishear(tokenise(text), seed, strength))
+        return join_tokens(self.mishear(tokenise(text, version), seed, strength), version)
 
     def mishear(self, tokens: Sequence[str], seed: int, strength: float) -> list[str]:
         """As `hear`, from tokens to tokens."""
@@ -98,6 +100,8 @@ class Channel:
         if draws.uniform() * (learned + borrowed) < learned:
             return Step((word,), _split(_weighted(found, draws.uniform())))
         kind = _weighted(shares, draws.uniform())
+        if is_symbol(word) or (position and is_currency(tokens[position - 1])):
+            return Step((word,), (word,))  # no recogniser writes "$ twenty"
         return _invented_mistake(kind, tuple(tokens[position : position + 2]), draws)
 
     @cached_property

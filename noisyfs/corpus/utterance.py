@@ -1,23 +1,28 @@
 """The record that flows through every stage."""
 
+import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.spans import Span, check_lengths, legal_tags, spans_of, tags_of
-from noisyfs.language.tokens import locate, tokenise
+from noisyfs.language.tokens import TOKENISER_VERSION, locate, text_key, tokenise
 
 MAX_CHARACTERS = 5_000
 ROLE_SEPARATOR = "@"  # `city@departure` is the entity `city` in the role `departure`
+# Marks that a piece would tokenise wrongly on its own, such as the dash of `[2](from)-[3](to)`.
+_DEPENDS_ON_NEIGHBOURS = re.compile(r"[^\w ,?!:&](?<![^\d ]')(?<!\.$)")
 
 
 class Slot(NamedTuple):
     """A slot as its file marked it."""
 
     label: str
-    value: str | None = None  # the canonical value, where the file maps to one
+    value: str | int | float | None = None  # the canonical value, where the file maps to one
     group: str | None = None
 
 
@@ -39,6 +44,8 @@ class Utterance:
     intent: str
     # Only what tokens and tags cannot say: slot edges on punctuation, values and groups.
     markup: tuple[Piece, ...] = field(default=(), compare=False, repr=False)
+    # The text of the template or row that this one was made from; "" if it stands alone.
+    source: str = field(default="", compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.tokens, str) or isinstance(self.tags, str):
@@ -56,37 +63,55 @@ class Utterance:
             raise NoisyfsError(f"a slot opens with I- in {' '.join(self.tags)}")
 
     @classmethod
-    def from_pieces(cls, pieces: Iterable[Piece], intent: str, id: str = "") -> "Utterance":
-        """Tokenise marked-up text. A slot's edge always ends a token."""
-        tidied = _tidy(pieces)
-        text = "".join(piece.text for piece in tidied)
+    def from_pieces(
+        cls,
+        pieces: Iterable[Piece],
+        intent: str,
+        id: str = "",
+        source: str = "",
+        version: int = TOKENISER_VERSION,
+    ) -> "Utterance":
+        """Tokenise marked-up text, by that `version` of the rules. A slot's edge ends a word."""
+        tidied = _tidy(pieces, version)
+        text = "".join([piece.text for piece in tidied])
         if len(text) > MAX_CHARACTERS:
             raise NoisyfsError(
                 f"the utterance has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}"
             )
+        if version == 1 or len(tidied) == 1 or not _DEPENDS_ON_NEIGHBOURS.search(text):
+            groups = [tokenise(piece.text, version) for piece in tidied]
+        else:
+            groups = _tokens_by_piece(text, tidied)
         tokens: list[str] = []
         spans, has_more_to_say = [], False
-        for words, slot in tidied:
-            start = len(tokens)
-            tokens += tokenise(words)
-            if slot:
-                spans.append(Span(slot.label, start, len(tokens)))
-                plain = words[0].isalnum() and words[-1].isalnum() and slot[1:] == (None, None)
-                has_more_to_say |= not plain
+        for (words, slot), group in zip(tidied, groups, strict=True):
+            tokens += group
+            if slot and group:
+                spans.append(Span(slot.label, len(tokens) - len(group), len(tokens)))
+                edges = words[0] + words[-1] + group[0][0] + group[-1][-1]
+                has_more_to_say |= not edges.isalnum() or slot[1:] != (None, None)
         tags = legal_tags(tuple(tags_of(spans, len(tokens))))
-        return cls(id, text, tuple(tokens), tags, intent, tuple(tidied) if has_more_to_say else ())
+        markup = tuple(tidied) if has_more_to_say else ()
+        return cls(id, text, tuple(tokens), tags, intent, markup, source)
 
     @classmethod
     def from_words(
-        cls, words: Sequence[str], tags: Sequence[str], intent: str, text: str = "", id: str = ""
+        cls,
+        words: Sequence[str],
+        tags: Sequence[str],
+        intent: str,
+        text: str = "",
+        id: str = "",
+        source: str = "",
+        version: int = TOKENISER_VERSION,
     ) -> "Utterance":
         """Retokenise words that another tool split and tagged."""
         check_lengths(words, tags)
         text = text or " ".join(words)
-        tokens = tokenise(text)
+        tokens = tokenise(text, version)
         if tokens == words and _is_plain(text, tokens, tags):  # most rows, at a third of the cost
-            return cls(id, text, tuple(tokens), legal_tags(tuple(tags)), intent)
-        return cls.from_pieces(_cut(text, words, spans_of(tags)), intent, id)
+            return cls(id, text, tuple(tokens), legal_tags(tuple(tags)), intent, (), source)
+        return cls.from_pieces(_cut(text, words, spans_of(tags)), intent, id, source, version)
 
     @classmethod
     def coerce(cls, row: "Utterance | Mapping[str, Any]") -> "Utterance":
@@ -98,7 +123,13 @@ class Utterance:
         tokens, tags = row["tokens"], row.get("tags")
         tags = ["O"] * len(tokens) if tags is None else tags_of(spans_of(tags), len(tags))
         text = row.get("text", " ".join(map(str, tokens)))
-        return cls(str(row.get("id", "")), text, tokens, tuple(tags), row.get("intent", ""))
+        id, source = str(row.get("id", "")), str(row.get("derived_from") or "")
+        return cls(id, text, tokens, tuple(tags), row.get("intent", ""), source=source)
+
+    @property
+    def group(self) -> str:
+        """The key of the rows that must stay on one side of any fold or episode."""
+        return text_key(self.source or self.text)
 
     @property
     def spans(self) -> list[Span]:
@@ -122,6 +153,30 @@ class Utterance:
             "tags": list(self.tags),
             "intent": self.intent,
         }
+
+
+def _tokens_by_piece(text: str, pieces: Sequence[Piece]) -> list[list[str]]:
+    """Tokenise the text as a whole, and share the tokens out among its pieces.
+
+    A token that crosses an edge is cut there, unless that would only part it from its sign.
+    """
+    edges = [0, *accumulate(len(piece.text) for piece in pieces)]
+    groups: list[list[str]] = [[] for _ in pieces]
+    tokens = tokenise(text)
+    for token, (start, end) in zip(tokens, locate(text, tokens) or (), strict=False):
+        first, last = bisect_right(edges, start) - 1, bisect_left(edges, end)
+        if last == first + 1:
+            groups[first].append(token)
+            continue
+        cuts = pairwise([start, *edges[first + 1 : last], end])
+        parts = [token[left - start : right - start] for left, right in cuts]
+        worded = [index for index, part in enumerate(parts) if any(map(str.isalnum, part))]
+        if len(worded) < 2:
+            groups[first + (worded or [len(parts) - 1])[0]].append(token)
+        else:
+            for index in worded:
+                groups[first + index] += tokenise(parts[index].lstrip("-+." if index else ""))
+    return groups
 
 
 def _is_plain(text: str, tokens: Sequence[str], tags: Sequence[str]) -> bool:
@@ -158,12 +213,12 @@ def cut_at(text: str, slots: Iterable[tuple[int, int, Slot]]) -> list[Piece]:
     return [piece for piece in (*pieces, Piece(text[position:])) if piece.text]
 
 
-def _tidy(pieces: Iterable[Piece]) -> list[Piece]:
+def _tidy(pieces: Iterable[Piece], version: int) -> list[Piece]:
     """Trim the text and its slots, drop slots that hold no word, and join what lies outside."""
     tidied, outside = [], ""
     for text, slot in pieces:
         text = unicodedata.normalize("NFC", text)
-        if slot is None or not (text[:1].isalnum() or tokenise(text)):
+        if slot is None or not (text[:1].isalnum() or tokenise(text, version)):
             outside += text
             continue
         if not slot.label.strip():

@@ -2,64 +2,178 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain, pairwise
 
-CLITICS = ("n't", "'s", "'d", "'m", "'re", "'ve", "'ll")
-_APOSTROPHES = {"’": "'", "‘": "'", "ʼ": "'"}
-_CLITIC_AFTER_PUNCTUATION = re.compile(r"\W*(?:'s|'d|'m|'re|'ve|'ll)")
+import regex
+
+from noisyfs.core.errors import NoisyfsError
+from noisyfs.language import tokens_v1
+
+TOKENISER_VERSION = 2
+CLITICS = tokens_v1.CLITICS
+_PLAIN_MARKS = {
+    variant: plain
+    for plain, variants in {"'": "’‘ʼ′", '"': "“”″", "-": "−–‐‑‒－"}.items()  # noqa: RUF001
+    for variant in variants
+}
+
+_ALNUM = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}--\ufe0e\ufe0f\u20e3]*"
+_END = r"(?![\p{L}\p{N}])"
+# A dash after a word, a number or its unit joins two things; anywhere else it is a sign.
+_SIGN = r"""(?:(?<![-.)\]%°+\#\p{L}\p{N}]|\d[\p{Sc}"'])|(?<=\d-|\butc|\bgmt))[-+]"""
+_POINT = r"(?<![.)\p{L}\p{N}])\."
+_FRACTION = "[¼-¾⅐-⅞]"
+_NUMBER = rf"(?:(?:{_POINT})?\d++(?:[.,:/\u2044]\d++)*+{_FRACTION}?|{_FRACTION})"
+_TOKEN = regex.compile(
+    rf"""
+      (?:https?://|www\.)[^"'<>()\[\]]*[\p{{L}}\p{{N}}]                 # a web address
+    | (?<![-\w.+@])[\p{{L}}\p{{N}}][-\w.+]*+@\w[-\w]*+(?:\.\w[-\w]*)+\b  # an email address
+    | (?<![-\w.])\p{{L}}[-\w]*+\.(?:com|org|net|io|gov|edu)\b(?![./]\w)
+    | (?:{_SIGN})?(?:\d++(?:-\d++){{2,}}+|\d{{3}}-\d{{4}}|\d++-0\d++)(?![.,:/]?\d)  # 555-0142
+    | (?:{_SIGN})?{_NUMBER}(?:st|nd|rd|th|(?<=\d0)s){_END}              # 21st, 1980s
+    | (?:{_SIGN})?{_NUMBER}(?!\p{{L}}++\d|[_@]\w)                       # but not the 4 of 4b2
+    | {_SIGN}\p{{Sc}}(?=\.?\d|$)
+    | (?:usd|eur|gbp|inr|jpy|chf|cad|aud|rs)(?=\.?\d)
+    | (?:a{{1,3}}|b{{1,3}}|ab|[cdfo])-(?![-\p{{L}}\p{{N}}\p{{Sc}}])     # a grade or a blood group
+    | (?:{_POINT}(?=\p{{L}})|'(?=(?:s|d|m|re|ve|ll){_END}(?!')))?
+      {_ALNUM}(?:(?:[.':/_!@&·\u00ad\u200c\u200d]|\*++|[$+\#](?=\p{{L}})){_ALNUM})*+
+      (?:\+\+(?:\d++)?|\+(?!\d)|(?<=\b[a-g])[\#♯♭](?:{_ALNUM})?)?       # c++, disney+, f#
+    | (?P<opening>(?<![\p{{L}}\p{{N}}])["'](?=[-+.\p{{Sc}}]?[\p{{L}}\p{{N}}]))
+    | [-/"'&%‰°℃℉+@\#×÷±≤≥\p{{Sc}}] | (?<![-=\p{{L}}])[*<>^] | =
+    """,
+    regex.VERBOSE | regex.VERSION1,
+)
+_OPENING = {'"': "“", "'": "‘"}
+_OPERATORS = frozenset("*<>^=")
+# These are part of a value beside a number, and mere punctuation anywhere else.
+_NEEDS_NUMBER = _OPERATORS | frozenset("-/\"'“‘")
+_ENDS_QUANTITY = regex.compile(r"[ap]\.?m|[%°\"'\p{Sc}]|[kcf]")
+_IS_NUMBER = re.compile(rf"[-+]?\.?\d|{_FRACTION}")
+_IS_CURRENCY = regex.compile(r"[-+]?\p{Sc}")
+_NO_MEANING = b" .,!?'\"&():;"
+_SILENT_IN_KEY = re.compile(r"(?<!\d)[.':/_!&·*](?!\d)|(?<=\d),(?=\d{3}(?!\d))")
 
 
 def fold(text: str) -> str:
-    """Lower case with plain apostrophes, character for character, so that offsets still hold."""
+    """Lower case with plain quotes and dashes, character for character, so that offsets hold."""
     if text.isascii():
         return text.lower()
-    return "".join(_APOSTROPHES.get(char) or char.lower()[0] for char in text)
+    return "".join(_PLAIN_MARKS.get(char) or char.lower()[0] for char in text)
 
 
-def _is_sign(char: str) -> bool:
-    """Whether this is a symbol that is said aloud, so that dropping it would change a value."""
-    return char in "%°" or unicodedata.category(char) == "Sc"
+def is_number(token: str) -> bool:
+    """Whether a token opens with a number in digits, as `-18`, `.5` and `21st` do."""
+    return bool(_IS_NUMBER.match(token))
 
 
-def _is_word_character(char: str) -> bool:
-    is_accent = unicodedata.category(char)[0] == "M" and char not in "\ufe0e\ufe0f"
-    return char.isalnum() or is_accent or _is_sign(char)
+def is_symbol(token: str) -> bool:
+    """Whether a token is a mark that goes with a number, such as `$`, `%` or the dash of `2-3`."""
+    return token != "&" and not any(map(str.isalnum, token))
+
+
+def is_currency(token: str) -> bool:
+    """Whether a token is a currency sign."""
+    return bool(_IS_CURRENCY.fullmatch(token))
+
+
+def tokenise(text: str, version: int = TOKENISER_VERSION) -> list[str]:
+    """Split a text into lower-case tokens, keeping every mark that is part of a value.
+
+    `What's -18°C at 6:45, Dr. Lee?` gives `what 's -18 ° c at 6:45 dr lee`.
+
+    Args:
+        text: Any text.
+        version: The rules to follow. Version 1 is for files that were made with it.
+    """
+    if version != TOKENISER_VERSION:
+        _check_old(version)
+        return tokens_v1.tokenise(text)
+    folded = text.lower() if text.isascii() else fold(unicodedata.normalize("NFC", text))
+    if folded.isascii() and folded.encode().translate(None, b" ").isalpha():  # most texts
+        return folded.split()
+    tokens = [token for word in folded.split() for token in _split_word(word)]
+    return tokens if _NEEDS_NUMBER.isdisjoint(tokens) else list(_without_punctuation(tokens))
+
+
+def _check_old(version: int) -> None:
+    if version != 1:
+        raise NoisyfsError(f"there is no version {version} of the tokeniser. Upgrade noisyfs.")
 
 
 @lru_cache(maxsize=200_000)
 def _split_word(word: str) -> tuple[str, ...]:
-    kept = [index for index, char in enumerate(word) if _is_word_character(char)]
-    if not kept:
-        return ("&",) if "&" in word else ()
-    start, end = kept[0], kept[-1] + 1
-    if _CLITIC_AFTER_PUNCTUATION.fullmatch(word, 0, end) and word[start - 1] == "'":
-        start -= 1
-    core, clitics = word[start:end], []
-    while clitic := next((c for c in CLITICS if core.endswith(c) and core != c), None):
-        clitics.append(clitic)
-        core = core.removesuffix(clitic)
-    tokens = (*_split_word(core), *reversed(clitics)) if clitics else (core,)
-    return ("&",) * ("&" in word[:start]) + tokens + ("&",) * ("&" in word[end:])
+    if word.isalpha() or word.isdecimal():
+        return (word,)
+    tokens: list[str] = []
+    for match in _TOKEN.finditer(word):
+        core, clitics = match[0], []
+        while clitic := next((c for c in CLITICS if core.endswith(c) and core != c), None):
+            clitics.append(clitic)
+            core = core.removesuffix(clitic)
+        if clitics:
+            tokens += (*_split_word(core), *reversed(clitics))
+        else:
+            tokens.append(_OPENING[core] if match["opening"] else core)
+    return tuple(tokens)
 
 
-def tokenise(text: str) -> list[str]:
-    """Split into tokens: `What's on at 6:45, Dr. Lee?` gives `what 's on at 6:45 dr lee`."""
-    words = fold(unicodedata.normalize("NFC", text)).split()
-    return [token for word in words for token in _split_word(word)]
+def _without_punctuation(tokens: list[str]) -> Iterator[str]:
+    """Keep the dash of `2-3`, the slash of `$5/day` and the inches of `12"`; drop the others."""
+    before, last, open_quotes = "", "", set()
+    for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
+        if token in _NEEDS_NUMBER:
+            number_follows = is_number(following) or is_currency(following)
+            if token == "-":
+                has_unit = (is_number(before) or before == "°") and _ENDS_QUANTITY.fullmatch(last)
+                is_kept = number_follows and bool(is_number(last) or has_unit)
+            elif token == "/":
+                is_kept = is_number(last) and following[:1].isalnum()
+            elif token in _OPERATORS:
+                is_kept = number_follows
+            elif token in _OPENING:
+                is_kept = is_number(last) and _OPENING[token] not in open_quotes
+                open_quotes.discard(_OPENING[token])
+            else:
+                is_kept = False
+                open_quotes.add(token)
+            if not is_kept:
+                continue
+        yield token
+        before, last = last, token
 
 
-def join_tokens(tokens: Sequence[str]) -> str:
-    """Write tokens as a text that `tokenise` splits into the same tokens."""
-    glued = (t if "'" in t[:2] and tokenise(f"x{t}") == ["x", t] else f" {t}" for t in tokens)
-    return "".join(glued).strip()
+def join_tokens(tokens: Sequence[str], version: int = TOKENISER_VERSION) -> str:
+    """Write tokens as a person would, in a text that `tokenise` splits into the same tokens."""
+    gaps = ("" if _is_attached(*pair, version) else " " for pair in pairwise(["", *tokens]))
+    text = "".join(chain.from_iterable(zip(gaps, tokens, strict=True))).strip()
+    is_spaced = text.count(" ") == len(tokens) - 1
+    if is_spaced or version == 1 or tokenise(text) == list(tokens):
+        return text
+    return " ".join(tokens)
+
+
+def _is_attached(last: str, token: str, version: int) -> bool:
+    if "'" in token[:2] and tokenise(f"x{token}", version) == ["x", token]:
+        return True
+    if version == 1 or (last.isalnum() and token.isalnum()):
+        return False
+    return (
+        (is_number(last) and token in ("%", "°", "-", "/", '"', "'"))
+        or (last == "°" and token in ("c", "f"))
+        or last in ("-", "/", "#")
+        or token == "-"
+        or (is_currency(last) and is_number(token))
+        or (last == "@" and token.isalpha())
+    )
 
 
 def locate(text: str, words: Iterable[str]) -> list[tuple[int, int]] | None:
     """The character range of each word in `text`, in order; None if one is not there."""
     folded, ranges, position = fold(text), [], 0
     for word in words:
-        start = folded.find(fold(word), position)
+        start = folded.find(word if word.isascii() and word.islower() else fold(word), position)
         if start < 0:
             return None
         position = start + len(word)
@@ -67,9 +181,54 @@ def locate(text: str, words: Iterable[str]) -> list[tuple[int, int]] | None:
     return ranges
 
 
-def text_key(text: str) -> str:
-    """The key that tells texts apart: the text without its case, spacing and punctuation."""
-    if text.isascii():
-        return "".join(filter(str.isalnum, text.lower()))
-    folded = unicodedata.normalize("NFKC", fold(text)).casefold()
-    return "".join(char for char in folded if _is_word_character(char) and not _is_sign(char))
+def value_range(text: str, tokens: Sequence[str], start: int, end: int) -> tuple[int, int]:
+    """The character range in `text` of the value `tokens[start:end]`, exactly as it is written.
+
+    It takes in a bracket or quote that the value opens or closes, as in `(212) 555-0100`, the last
+    point of `p.m.`, and any sign that tokens of version 1 left out.
+    """
+    ranges = locate(text, tokens)
+    if ranges is None:
+        raise NoisyfsError(f"the tokens {' '.join(tokens)!r} do not spell the text {text!r}")
+    first, last = ranges[start][0], ranges[end - 1][1]
+    for left, right in locate(text, tokenise(text)) or ():
+        if left < first < right and not any(map(str.isalnum, text[left:first])):
+            first = left
+        if left < last < right and not any(map(str.isalnum, text[last:right])):
+            last = right
+    if re.fullmatch(r"(?:[a-z]\.)+[a-z]", tokens[end - 1]) and text[last : last + 1] == ".":
+        last += 1
+    for opening, closing in ("()", "[]", "“”", '""'):
+        value = text[first:last]
+        unclosed = value.count(opening) - value.count(closing)
+        is_odd = opening == closing and value.count(opening) % 2 == 1
+        if (unclosed < 0 or is_odd) and text[first - 1 : first] == opening:
+            first -= 1
+        elif (unclosed > 0 or is_odd) and text[last : last + 1] == closing:
+            last += 1
+    return first, last
+
+
+def text_key(text: str, version: int = TOKENISER_VERSION) -> str:
+    """The key that tells texts apart: their tokens, less the spacing and punctuation in words.
+
+    `I'd like Moon River!` and `i d like moonriver` are one text; `-4` and `4` are two.
+    """
+    if version != TOKENISER_VERSION:
+        _check_old(version)
+        return tokens_v1.text_key(text)
+    if text.isascii() and (letters := text.encode().translate(None, _NO_MEANING)).isalpha():
+        return letters.lower().decode()  # most texts
+    key = ""
+    for part in map(_key_part, tokenise(text)):
+        is_new_number = not part.isalpha() and key[-1:].isdigit() and is_number(part)
+        key += f" {part}" if is_new_number else part
+    return key
+
+
+@lru_cache(maxsize=200_000)
+def _key_part(token: str) -> str:
+    if token in _NEEDS_NUMBER:
+        return token
+    plain = unicodedata.normalize("NFKC", re.sub(rf"(?<=\d)(?={_FRACTION})", " ", token))
+    return _SILENT_IN_KEY.sub("", plain.casefold().replace("\u2044", "/"))

@@ -8,7 +8,7 @@ import jiwer
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from noisyfs.language.speakable import speakable
-from noisyfs.language.tokens import tokenise
+from noisyfs.language.tokens import TOKENISER_VERSION, tokenise
 
 _normaliser = cache(EnglishTextNormalizer)
 
@@ -24,9 +24,11 @@ def align_words(reference: Sequence[str], hypothesis: Sequence[str]) -> jiwer.Wo
     return jiwer.process_words(" ".join(reference), " ".join(hypothesis))
 
 
-def error_counts(reference: str, tokens: Sequence[str], hypothesis: str) -> dict[str, int]:
-    """The error columns of a hypothesis row; `tokens` are the reference's."""
-    substitutions, deletions, insertions = _edits(list(tokens), tokenise(hypothesis))
+def error_counts(
+    reference: str, tokens: Sequence[str], hypothesis: str, version: int = TOKENISER_VERSION
+) -> dict[str, int]:
+    """The error columns of a hypothesis row; `tokens` are the reference's, of that `version`."""
+    substitutions, deletions, insertions = _edits(list(tokens), tokenise(hypothesis, version))
     words = normalise(reference).split()
     return {
         "words": len(tokens),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.spans import Span, check_lengths, spans_of, tags_of
 from noisyfs.language.sounds import join, sounds_of
-from noisyfs.language.tokens import fold, tokenise
+from noisyfs.language.tokens import TOKENISER_VERSION, fold, tokenise
 from noisyfs.language.values import same_value
 from noisyfs.projection.aligners import ALIGNERS, Placement, by_words
 
@@ -36,16 +36,18 @@ def project(
     tags: Sequence[str],
     hypothesis: str | Sequence[str],
     aligner: str = "sound",
+    version: int = TOKENISER_VERSION,
 ) -> Projection:
     """Carry the BIO `tags` of a reference's `tokens` onto a hypothesis of it.
 
-    A string is tokenised first; a list is labelled as given. `aligner` is `sound` or `word`.
+    A string is tokenised first, by the `version` of the rules that made `tokens`; a list is
+    labelled as given. `aligner` is `sound` or `word`.
     """
     check_aligner(aligner)
     if isinstance(tokens, str) or isinstance(tags, str):
         raise NoisyfsError("tokens and tags must be lists, not strings")
     check_lengths(tokens, tags)
-    output = tokenise(hypothesis) if isinstance(hypothesis, str) else list(hypothesis)
+    output = tokenise(hypothesis, version) if isinstance(hypothesis, str) else list(hypothesis)
     said = list(map(fold, tokens))
     heard = list(map(fold, output))
     slots = spans_of(tags)
