@@ -12,10 +12,29 @@ _LOST_APOSTROPHE = re.compile(
     r"|o(?= clock\b)) (?=\w+(?: |$))"
 )
 _MARKUP = re.compile(r"[\[\]{}<>|\\^~*_`]")
+# After these words, a lone s is a letter and not the end of a possessive.
+_LETTER_S = re.compile(
+    r"\b(size|sizes|model|type|letter|plan|class|series|gate|row|section|group|block|zone|galaxy"
+    r"|terminal|an|the|in|or|and|to|with|of|for|is|press) s\b(?!')",
+    re.IGNORECASE,
+)
+_OPERATORS = {
+    r"(?<=\d) ?\* ?(?=\d)": " times ",
+    r"(?<=\d) ?\^ ?(?=\d)": " to the power of ",
+    r"(?<![-=\w])<(?= ?[$€£]?\d)": "less than ",
+    r"(?<![-=\w])>(?= ?[$€£]?\d)": "more than ",
+    r"(?<!\S)\*(?=\d+(?![\d*]))": "star ",
+    "℃": "°C",
+    "℉": "°F",
+    "♭": " flat",
+}
 
 
 def speakable(text: str) -> str:
-    """Rejoin contractions, and drop what an engine would take for markup or name aloud."""
+    """Rejoin contractions, and drop what an engine would take for markup or name aloud.
+
+    Cached speech is keyed by this, so what it gives for a text must not change. Mend `spoken`.
+    """
     text = "".join(
         " " if unicodedata.category(char) in ("So", "Cc", "Cf") and char != "°" else char
         for char in text.replace("’", "'")
@@ -25,3 +44,16 @@ def speakable(text: str) -> str:
         text = text.lower()
     text = _LOST_APOSTROPHE.sub(lambda match: match[0][:-1] + "'", _LOOSE_CLITIC.sub(r"\1", text))
     return re.sub(r" ([,.?!;:])(?= |$)", r"\1", text)
+
+
+def spoken(text: str) -> str:
+    """What to give a synthesiser: `speakable`, but for the few texts whose sense that changes.
+
+    It would turn `size s` into "size's", and drop the sign of `5*3` and `<5`.
+    """
+    for pattern, words in _OPERATORS.items():
+        text = re.sub(pattern, words, text)
+    said = speakable(text)
+    for word in _LETTER_S.findall(text):
+        said = re.sub(rf"\b({word})'s\b", r"\1 S", said, flags=re.IGNORECASE)
+    return said

@@ -41,11 +41,7 @@ LABELLED = SENTENCES.flatmap(lambda tokens: st.tuples(st.just(tokens), legal_tag
         ("the [1980s](year) hits", "the [nineteen eighties](year) hits", []),
         ("table for [eight](size) please", "table for [ate](size) please", ["value_changed"]),
         ("fly to [Oslo](city) [today](date)", "fly to uh [Oslo](city) um [today](date)", []),
-        (
-            "some [best](sort) selling songs",
-            "some [best-selling](sort) songs",
-            ["boundary_unsure", "value_changed"],
-        ),
+        ("some [best](sort) selling songs", "some [best](sort)-selling songs", []),
         ("play [pop](genre) music", "[playpop](genre) music", ["boundary_unsure", "value_changed"]),
         ("wait [fifteen](count) minutes", "wait [50](count) minutes", ["value_changed"]),
         ("play some [jazz](genre) right now", "play some right now", ["slot_lost"]),
