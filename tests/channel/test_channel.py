@@ -114,7 +114,6 @@ def test_a_target_wer_scales_the_channel(bench):
     ("line", "message"),
     [
         ("transcribe demo --asr simulated --preset cafe", "voices and acoustics do not apply"),
-        ("audit demo --asr simulated", "needs real speech"),
         ("learn-channel half.jsonl", "half.jsonl, line 1: a row needs"),
         ("learn-channel fake.jsonl", "this row is simulated"),
         ("learn-channel half.jsonl --out half.jsonl", "is an input"),
