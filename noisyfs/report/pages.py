@@ -1,4 +1,4 @@
-"""Self-contained HTML pages."""
+"""Renders HTML pages that hold their own styles, images and audio, and need no network."""
 
 import base64
 from pathlib import Path
@@ -22,7 +22,8 @@ def audio_uri(samples: np.ndarray) -> str:
     return data_uri(audio.encode(samples, "MP3", "MPEG_LAYER_III"), "audio/mpeg")
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
+def render_page(template: str, **values: Any) -> str:
+    """Fill a file of `templates/` with `values`, which are escaped. Write it with an `Output`."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -31,4 +32,8 @@ def write_page(path: Path, template: str, **values: Any) -> None:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": percent, "data_uri": data_uri, "audio_uri": audio_uri}
-    write_file(path, environment.get_template(template).render(values, version=__version__))
+    return environment.get_template(template).render(values, version=__version__)
+
+
+def write_page(path: Path, template: str, **values: Any) -> None:
+    write_file(path, render_page(template, **values))
