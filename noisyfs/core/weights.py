@@ -16,6 +16,12 @@ from noisyfs.core.textfiles import read_json
 
 logger = logging.getLogger(__name__)
 
+# The default models, fixed so that a change on the Hub cannot change a result.
+_PINNED = {
+    "google-bert/bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
+    "openai/whisper-base.en": "911407f4214e0e1d82085af863093ec0b66f9cd6",
+    "sentence-transformers/all-mpnet-base-v2": "e8c3b32edf5434bc2275fc9bab85f82640a19130",
+}
 _WEIGHTS_FILE = "model.safetensors"
 _CONFIGURATION_SUFFIXES = (".json", ".txt", ".model")  # a model's settings and its tokeniser
 
@@ -108,7 +114,7 @@ class Weights:
             hashes = {p.name: file_hash(p) for p in folder.iterdir() if p.suffix in suffixes}
             return cls(str(folder.resolve()), content_hash(hashes)[:40], is_local=True)
         repository, _, revision = (name if "/" in name else short_for + name).partition("@")
-        snapshot = hub_file(repository, "config.json", revision or None).parent
+        snapshot = hub_file(repository, "config.json", revision or _PINNED.get(repository)).parent
         return cls(repository, snapshot.name, is_local=False)
 
     @property
@@ -143,13 +149,13 @@ class Weights:
             reason = first_line(error)
             raise NoisyfsError(f"cannot load the model {self.name}: {reason}") from None
 
-    def load_network(self, loader: Any, device: str) -> Any:
+    def load_network(self, loader: Any, device: str, **options: Any) -> Any:
         """The frozen network, in single precision."""
         import torch
 
         if not self.is_local and _has_file(self.source, _WEIGHTS_FILE, self.revision):
             self.file(_WEIGHTS_FILE)  # Transformers' own download would not resume
-        network = self.load(loader, use_safetensors=True, dtype=torch.float32)
+        network = self.load(loader, use_safetensors=True, dtype=torch.float32, **options)
         return network.to(checked_device(device)).eval().requires_grad_(False)
 
 

@@ -1,7 +1,7 @@
 """The settings of the built-in models, as a folder's `settings.toml` gives them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -32,7 +32,34 @@ class Schedule:
     rows_per_intent: int | None  # embedding all of a large intent would take most of the time
 
 
-SCHEDULES = {"short": Schedule(4, 100, 8, 2, 500), "paper": Schedule(30, 100, 100, 30, None)}
+SCHEDULES = {"short": Schedule(4, 100, 8, 2, 300), "paper": Schedule(30, 100, 100, 30, None)}
+_MAML_SHARE = 4  # an episode of MAML takes nine passes, so its short schedule has fewer
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Adam's learning rates for a baseline, and how it adapts to a support set."""
+
+    learning_rate: float  # in pre-training
+    head_rate: float = 0.0  # of the output layers, in adapting
+    encoder_rate: float = 0.0  # of the BiLSTM, in adapting
+    adaptation_steps: int = 10
+    row_by_row: bool = False  # whether a step is a pass of single rows, and not one batch
+
+
+# Those of `short` had the least validation loss in benchmarks/baseline_grid.py.
+RATES = {
+    "short": {
+        "proto": Rates(0.0001),
+        "maml": Rates(0.0001, 0.01, 0.001),
+        "finetune": Rates(0.0001, 0.003, adaptation_steps=100),
+    },
+    "paper": {
+        "proto": Rates(0.001),
+        "maml": Rates(0.003, 0.01, 0.01),
+        "finetune": Rates(0.001, 0.001, row_by_row=True),
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -50,9 +77,15 @@ class BaselineSettings(Options):
     epochs: int | None = option(None, "In place of the schedule's.", ge=1)
     episodes_per_epoch: int | None = option(None, "In place of the schedule's.", ge=1)
     validation_episodes: int | None = option(None, "In place of the schedule's.", ge=1)
+    # The rest are set in `settings.toml` only.
+    layer: int = 8  # of the encoder, or its last if it has fewer
+    rates: Rates | None = None  # by default, the schedule's
+    slots_by_intent: bool = False  # each intent has its own slot classes, and its own O
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        # Filled in here, so that a saved model keeps its rates when the defaults change.
+        object.__setattr__(self, "rates", self.rates_in_force)
         if self.embeddings == "bert" and (self.glove or self.elmo):
             object.__setattr__(self, "embeddings", "elmo" if self.elmo else "glove")
         for name in ("glove", "elmo"):  # a saved model may be loaded from another directory
@@ -66,7 +99,15 @@ class BaselineSettings(Options):
 
     @property
     def schedule_in_force(self) -> Schedule:
-        return replace(SCHEDULES[self.schedule], **self._overrides)
+        schedule = SCHEDULES[self.schedule]
+        if (self.method, self.schedule) == ("maml", "short"):
+            per_epoch = -(-schedule.episodes_per_epoch // _MAML_SHARE)
+            schedule = replace(schedule, episodes_per_epoch=per_epoch)
+        return replace(schedule, **self._overrides)
+
+    @property
+    def rates_in_force(self) -> Rates:
+        return self.rates or RATES[self.schedule][self.method]
 
     @property
     def name(self) -> str:
@@ -76,7 +117,7 @@ class BaselineSettings(Options):
         if self.embeddings == "bert":
             from noisyfs.models.embeddings.transformer import TransformerEmbedder
 
-            return TransformerEmbedder(self.encoder, device=device)
+            return TransformerEmbedder(self.encoder, [self.layer], device)
         from noisyfs.models.embeddings.elmo import ElmoWithGloVe
         from noisyfs.models.embeddings.glove import GloVe
 
@@ -135,6 +176,14 @@ class AdaptSettings(Options):
 
 
 Settings = BaselineSettings | RecommendedSettings
+
+
+def from_first_format(settings: dict[str, Any]) -> dict[str, Any]:
+    """A model's settings in format version 1, with what its baselines then took for granted."""
+    if settings.get("method") not in BASELINES:
+        return settings
+    rates = asdict(RATES["paper"][settings["method"]])
+    return {"layer": -1, "rates": rates, "slots_by_intent": True} | settings
 
 
 def model_options(arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -27,6 +27,8 @@ _TIMED_SECONDS = 3
 
 @dataclass
 class History:
+    """The course of a run. Epoch 0 is the untrained network, which can be the best."""
+
     epochs: int = 0
     validation_losses: list[float] = field(default_factory=list)
     best_epoch: int = 0
@@ -34,7 +36,7 @@ class History:
 
 
 def pretrain(model: Baseline, benchmark: Benchmark, seed: int, checkpoint: Path) -> History:
-    """Leave `model` with the weights of its best epoch. `checkpoint` is saved after each epoch."""
+    """Train `model`, and leave it with its best epoch's weights. `checkpoint` lets a run resume."""
     started, schedule = time.monotonic(), model.settings.schedule_in_force
     epochs, validation = _episodes(model, benchmark, seed)
     used = [e for epoch in (*epochs, validation) for e in epoch]
@@ -42,11 +44,14 @@ def pretrain(model: Baseline, benchmark: Benchmark, seed: int, checkpoint: Path)
     network = model.trainable(
         [row for rows in benchmark.pools()["pretrain"].values() for row in rows]
     )
-    optimiser = torch.optim.Adam(network.parameters(), model.learning_rate, fused=True)
+    optimiser = torch.optim.Adam(network.parameters(), model.rates.learning_rate, fused=True)
     history, best = History(), _copy(model.encoder)
     if checkpoint.exists():
         history, best = _resume(checkpoint, network, optimiser)
         logger.info(f"Resuming after epoch {history.epochs}.")
+    elif validation:
+        history.validation_losses.append(model.validation_loss(validation))
+        logger.info(f"Before training: validation loss {history.validation_losses[0]:.3f}")
     countdown = _Countdown((len(epochs) - history.epochs) * (len(epochs[0]) + len(validation)))
     with progress(f"Training {model.settings.method}", countdown.total) as advance:
         for episodes in epochs[history.epochs :]:
@@ -58,7 +63,7 @@ def pretrain(model: Baseline, benchmark: Benchmark, seed: int, checkpoint: Path)
                 advance(countdown.tick(count))
             history.epochs += 1
             if validation:
-                loss = sum(float(model.validation_loss(e)) for e in validation) / len(validation)
+                loss = model.validation_loss(validation)
                 history.validation_losses.append(loss)
                 advance(len(validation))
                 logger.info(f"Epoch {history.epochs}: validation loss {loss:.3f}")

@@ -2,14 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from noisyfs.core.spans import legal_tags
 from noisyfs.core.weights import checked_device, seeded
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
@@ -29,16 +27,18 @@ from noisyfs.models.settings import BaselineSettings
 
 Classifier = Callable[[Sequence[Tokens]], Logits]
 _MOST_REMEMBERED = 20_000
-TEST_STEPS = 10
 
 
 class Baseline(BuiltInModel):
+    """A BiLSTM over frozen embeddings, with a way to pre-train it and a way to adapt it."""
+
     settings: BaselineSettings
-    learning_rate: ClassVar[float] = 0.001
+    revision = 2
 
     def __init__(self, settings: BaselineSettings, seed: int = 0, device: str = "cpu") -> None:
         self.device = checked_device(device)
         super().__init__(settings, settings.embedder(device))
+        self.rates = settings.rates_in_force
         embedding_size = self.embedder.size
         with seeded(seed):
             self.encoder = Encoder(embedding_size, settings.hidden_size).to(self.device)
@@ -56,6 +56,9 @@ class Baseline(BuiltInModel):
         """All that pre-training on these rows updates."""
         return nn.ModuleDict({"encoder": self.encoder})
 
+    def labels(self, rows: Sequence[Utterance]) -> Labels:
+        return Labels(rows, self.settings.slots_by_intent)
+
     def words(self, utterances: Sequence[Tokens]) -> PackedSequence:
         return pack(self.embedder.embed(utterances), self.device)
 
@@ -66,7 +69,7 @@ class Baseline(BuiltInModel):
         return Batch(self.words([row.tokens for row in rows]), self.targets(rows, labels))
 
     @torch.no_grad()
-    def frozen(self, utterances: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
+    def encode_cached(self, utterances: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
         """The encoder's output, worked out once for each utterance while its weights stand."""
         if len(self._states) > _MOST_REMEMBERED:
             self._states.clear()
@@ -77,19 +80,23 @@ class Baseline(BuiltInModel):
         return torch.stack([states.mean(dim=0) for states in found]), torch.cat(found)
 
     def batches(self, episode: Episode) -> tuple[Batch, Batch, Labels]:
-        labels = Labels(episode.support)
+        labels = self.labels(episode.support)
         return self.batch(episode.support, labels), self.batch(episode.query, labels), labels
 
-    def validation_loss(self, episode: Episode) -> Tensor:
+    def validation_loss(self, episodes: Sequence[Episode]) -> float:
+        """The mean joint loss of the episodes' queries, after adapting to their supports."""
         self._states.clear()  # training has moved the weights
-        labels = Labels(episode.support)
+        return sum(float(self._query_loss(episode)) for episode in episodes) / len(episodes)
+
+    def _query_loss(self, episode: Episode) -> Tensor:
+        labels = self.labels(episode.support)
         classify = self.adapt(episode.support, labels)
         with torch.no_grad():
             logits = classify([row.tokens for row in episode.query])
         return joint_loss(logits, self.targets(episode.query, labels))
 
     def _fit(self) -> None:
-        self._labels = Labels(self.support)
+        self._labels = self.labels(self.support)
         self._classify = self.adapt(self.support, self._labels)
 
     def _predict(self, queries: list[Tokens]) -> list[Prediction]:
@@ -97,15 +104,11 @@ class Baseline(BuiltInModel):
             logits = self._classify(queries)
         confidences, intents = logits.intents.softmax(dim=1).max(dim=1)
         lengths = [max(len(tokens), 1) for tokens in queries]
-        intent_of_token = intents.cpu().repeat_interleave(torch.tensor(lengths))
-        is_foreign = self._labels.owners() != intent_of_token[:, None]
-        slots = logits.slots.cpu().masked_fill(is_foreign, -torch.inf).argmax(dim=1).split(lengths)
-        predictions = []
+        slots, predictions = logits.slots.cpu().split(lengths), []
         for index, tokens in enumerate(queries):
-            tags = [self._labels.slots[label][1] for label in slots[index].tolist()][: len(tokens)]
             intent = self._labels.intents[intents[index]]
-            legal = list(legal_tags(tuple(tags)))
-            predictions.append(Prediction(intent, legal, float(confidences[index])))
+            tags = self._labels.tags(slots[index], intent)[: len(tokens)]
+            predictions.append(Prediction(intent, tags, float(confidences[index])))
         return predictions
 
     def state(self) -> dict[str, np.ndarray]:

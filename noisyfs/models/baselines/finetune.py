@@ -8,15 +8,17 @@ from torch import nn
 from noisyfs.core.hashing import Draws
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
-from noisyfs.models.baselines.base import TEST_STEPS, Baseline, Classifier
+from noisyfs.models.baselines.base import Baseline, Classifier
 from noisyfs.models.baselines.network import Heads, Labels, descend, joint_loss
 
 _BATCH_SIZE = 512
 
 
 class Finetune(Baseline):
+    """Keeps the pre-trained BiLSTM fixed, and fits only the output layers to a support set."""
+
     def trainable(self, rows: Sequence[Utterance]) -> nn.Module:
-        self._all_labels = Labels(rows)
+        self._all_labels = self.labels(rows)
         self._heads = Heads(self.encoder.output_size, self._all_labels, start_at_zero=False)
         self._heads.to(self.device)
         return nn.ModuleDict({"encoder": self.encoder, "heads": self._heads})
@@ -33,12 +35,15 @@ class Finetune(Baseline):
             reported = used
 
     def adapt(self, support: Sequence[Utterance], labels: Labels) -> Classifier:
-        """The paper counts a pass over the support as a step; here a pass goes row by row."""
-        self.frozen([row.tokens for row in support])  # in one batch
-        rows = [(self.frozen([row.tokens]), self.targets([row], labels)) for row in support]
+        groups = [[row] for row in support] if self.rates.row_by_row else [support]
+        self.encode_cached([row.tokens for row in support])  # in one batch
+        batches = [
+            (self.encode_cached([row.tokens for row in rows]), self.targets(rows, labels))
+            for rows in groups
+        ]
         heads = Heads(self.encoder.output_size, labels).to(self.device)
-        optimiser = torch.optim.Adam(heads.parameters(), self.learning_rate, fused=True)
-        for step in range(TEST_STEPS):
-            for encoded, targets in Draws("adapt", step).stream(rows):
+        optimiser = torch.optim.Adam(heads.parameters(), self.rates.head_rate, fused=True)
+        for step in range(self.rates.adaptation_steps):
+            for encoded, targets in Draws("adapt", step).stream(batches):
                 descend(optimiser, joint_loss(heads(*encoded), targets))
-        return lambda queries: heads(*self.frozen(queries))
+        return lambda queries: heads(*self.encode_cached(queries))

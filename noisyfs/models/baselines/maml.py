@@ -7,27 +7,30 @@ import torch
 
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
-from noisyfs.models.baselines.base import TEST_STEPS, Baseline, Classifier
+from noisyfs.models.baselines.base import Baseline, Classifier
 from noisyfs.models.baselines.network import Batch, Encoder, Heads, Labels, descend, joint_loss
 
-_INNER_RATE, _INNER_STEPS = 0.01, 8
+_INNER_STEPS = 8  # in pre-training
 
 
 class MAML(Baseline):
-    learning_rate = 0.003
+    """Learns a BiLSTM that a few gradient steps on a support set adapt well."""
 
     def _finetuned(self, support: Batch, labels: Labels, steps: int) -> tuple[Encoder, Heads]:
         encoder = deepcopy(self.encoder)
         encoder.lstm.flatten_parameters()
         heads = Heads(encoder.output_size, labels).to(self.device)
-        parameters = [*encoder.parameters(), *heads.parameters()]
-        optimiser = torch.optim.Adam(parameters, _INNER_RATE, fused=True)
+        rates = {encoder: self.rates.encoder_rate, heads: self.rates.head_rate}
+        groups = [{"params": part.parameters(), "lr": rate} for part, rate in rates.items()]
+        optimiser = torch.optim.Adam(groups, fused=True)
         for _ in range(steps):
             descend(optimiser, joint_loss(heads(*encoder(support.words)), support.targets))
         return encoder, heads
 
     def adapt(self, support: Sequence[Utterance], labels: Labels) -> Classifier:
-        encoder, heads = self._finetuned(self.batch(support, labels), labels, TEST_STEPS)
+        encoder, heads = self._finetuned(
+            self.batch(support, labels), labels, self.rates.adaptation_steps
+        )
         return lambda queries: heads(*encoder(self.words(queries)))
 
     def gradients(self, episodes: Sequence[Episode]) -> Iterator[int]:

@@ -23,10 +23,12 @@ def _closeness(vectors: Tensor, prototypes: Tensor) -> Tensor:
 
 
 class Proto(Baseline):
+    """A query takes the intent, and each token the slot, of the nearest class mean."""
+
     def adapt(self, support: Sequence[Utterance], labels: Labels) -> Classifier:
-        encoded = self.frozen([row.tokens for row in support])
+        encoded = self.encode_cached([row.tokens for row in support])
         prototypes = list(map(_prototypes, encoded, self.targets(support, labels)))
-        return lambda queries: Logits(*map(_closeness, self.frozen(queries), prototypes))
+        return lambda queries: Logits(*map(_closeness, self.encode_cached(queries), prototypes))
 
     def gradients(self, episodes: Sequence[Episode]) -> Iterator[int]:
         for episode in episodes:

@@ -17,12 +17,17 @@ _FIRST_POSITIONS = {"bert": 0, "mpnet": 2}
 
 
 class TransformerEmbedder(Embedder):
-    """A word is the mean of its pieces, in each of `layers`, side by side."""
+    """Gives a word the mean of its pieces' states, in each of `layers`, side by side.
+
+    A layer that is deeper than the encoder stands for its last.
+    """
 
     def __init__(self, encoder: str, layers: Sequence[int] = (-1,), device: str = "cpu") -> None:
         super().__init__()
         self._weights = Weights.find(encoder)
-        self._layers = list(layers)
+        self._config = self._weights.config()
+        depth = self._config.get("num_hidden_layers") or self._config.get("n_layers") or 0
+        self._layers = [layer if layer <= depth else -1 for layer in layers]
         self._device = device
 
     @property
@@ -40,7 +45,12 @@ class TransformerEmbedder(Embedder):
     def _network(self) -> Any:
         from transformers import AutoModel
 
-        return self._weights.load_network(AutoModel, self._device)
+        # These kinds end in no norm of their own, so the layers above ours need not be run.
+        can_stop_early = (
+            self._config.get("model_type") in _FIRST_POSITIONS and min(self._layers) > 0
+        )
+        depth = {"num_hidden_layers": max(self._layers)} if can_stop_early else {}
+        return self._weights.load_network(AutoModel, self._device, **depth)
 
     def _compute(self, batch: Sequence[Tokens]) -> list[np.ndarray]:
         step = _WORDS_PER_PASS
@@ -104,6 +114,7 @@ class TransformerEmbedder(Embedder):
 
 
 def _pool(tokens: Tokens, offsets: list[tuple[int, int]], pieces: np.ndarray) -> np.ndarray:
+    """(pieces, size) to (1 + tokens, size): the mean of all pieces, then of each token's."""
     import torch
 
     word_ends = np.cumsum([len(token) + 1 for token in tokens])
