@@ -1,38 +1,51 @@
 """The command that converts a corpus."""
 
 import logging
+from pathlib import Path
 
 import click
 
-import noisyfs
 from noisyfs.cli import options as shared
-from noisyfs.cli.output import (
-    print_or_write,
-)
+from noisyfs.cli.output import print_or_write
 
 logger = logging.getLogger(__name__)
+
+_FORMATS = ("jsonl", "json", "rasa", "csv", "tsv", "conll", "catalogue", "xlsx", "parquet", "seq")
 
 
 @shared.command()
 @click.argument("path")
 @click.option(
-    "--to", type=click.Choice(["jsonl", "rasa", "csv", "seq"]), help="[default: by --out, or jsonl]"
+    "--to",
+    type=click.Choice(_FORMATS),
+    metavar="FORMAT",
+    help=f"One of {', '.join(_FORMATS)}.  [default: by --out, or jsonl]",
 )
 @click.option("--out", metavar="PATH", help="[default: standard output]")
+@shared.overwrite
+@click.option("--catalogue", metavar="FILE", help="More slot values: slot, value, synonym.")
+@click.option("--language", metavar="CODE", help="The locale to read from an export of several.")
 @shared.reader
-def convert(path: str, to: str | None, out: str | None, reader: str | None) -> None:
+def convert(
+    path: str,
+    to: str | None,
+    out: str | None,
+    overwrite: bool,
+    catalogue: str | None,
+    language: str | None,
+    reader: str | None,
+) -> None:
     """Write a corpus in another format."""
-    from noisyfs.core.files import check_output
-    from noisyfs.corpus.export import TEXT_FORMATS
+    from noisyfs.corpus.export import TEXT_FORMATS, CorpusOutput
     from noisyfs.corpus.read import load_corpus
 
-    if to != "seq":
-        check_output(out, path)
-    elif not out:
-        raise click.UsageError("--to seq writes a folder: name it with --out")
-    corpus = load_corpus(path, reader)
-    if out:
-        noisyfs.write_corpus(corpus, out, to)
-        logger.info(f"Wrote {len(corpus):,} utterances to {out}")
+    if not out and to and to not in TEXT_FORMATS:
+        kind = "folder" if to == "seq" else "binary file"
+        raise click.UsageError(f"--to {to} writes a {kind}: name it with --out")
+    output = CorpusOutput(Path(out), to, overwrite, [path, catalogue]) if out else None
+    corpus = load_corpus(path, reader, catalogue=catalogue, language=language)
+    if output:
+        output.write(corpus)
+        logger.info(f"Wrote {out} from {len(corpus):,} utterances")
     else:
         print_or_write(TEXT_FORMATS[to or "jsonl"](corpus), None)

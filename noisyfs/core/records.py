@@ -1,8 +1,9 @@
-"""Rows with named columns, from JSON Lines, a JSON list, CSV or TSV; and CSV for spreadsheets."""
+"""Reads rows with named columns, from JSON, CSV, TSV or `.xlsx`; writes CSV for spreadsheets."""
 
 import codecs
 import csv
 import io
+import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -10,8 +11,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.textfiles import filled_lines, parse_json, place, read_json, read_lines
+from noisyfs.core.errors import NoisyfsError, listing
+from noisyfs.core.textfiles import (
+    UnrecognisedFileError,
+    filled_lines,
+    parse_json,
+    place,
+    quoted,
+    read_json,
+    read_lines,
+)
+from noisyfs.core.workbooks import ERROR_CELLS, is_workbook, sheets
+
+logger = logging.getLogger(__name__)
 
 Record = dict[str, Any]
 Records = Iterator[tuple[str, Record]]  # each with the place that an error should name
@@ -31,6 +43,7 @@ def column_name(written: str) -> str:
 
 
 def as_record(value: Any, where: str) -> Record:
+    """A JSON object, with its keys written as `column_name` writes them."""
     if not isinstance(value, Mapping):
         raise NoisyfsError(f"{where}: expected an object with named fields")
     return {column_name(name): item for name, item in value.items()}
@@ -58,10 +71,10 @@ def cell_rows(path: Path, separator: str, skip: int = 0) -> Iterator[tuple[int, 
 
 
 def _tsv_rows(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, list[str]]]:
-    """Spreadsheets quote a cell, but corpora leave quotation marks bare, so `csv` fits neither."""
+    """Split lines at tabs. Spreadsheets quote cells and corpora do not, so `csv` cannot serve."""
     for number, line in lines:
         cells = _TSV_CELL.findall(line + "\t")
-        yield number, [quoted.replace('""', '"') or bare for quoted, bare in cells]
+        yield number, [inside.replace('""', '"') or bare for inside, bare in cells]
 
 
 def _csv_rows(
@@ -74,8 +87,11 @@ def _csv_rows(
         for cells in rows:
             yield number + 1, cells
             number = skip + rows.line_num
-    except csv.Error as error:
-        raise NoisyfsError(f"{place(path, number + 1)}: not valid CSV ({error})") from None
+    except csv.Error:
+        raise NoisyfsError(
+            f"{place(path, number + 1)}: not valid CSV. A quoted cell must be closed, have its own "
+            f"quotation marks doubled, and be under {csv.field_size_limit():,} characters."
+        ) from None
 
 
 def find_header(path: Path, needed: Sequence[Sequence[str]]) -> tuple[int, str, list[str]] | None:
@@ -83,36 +99,83 @@ def find_header(path: Path, needed: Sequence[Sequence[str]]) -> tuple[int, str, 
     for number, line in islice(filled_lines(path), _HEADER_SEARCH_LINES):
         for separator in _SEPARATORS:
             names = [column_name(cell.strip().strip('"')) for cell in line.split(separator)]
-            if all(set(group) & set(names) for group in needed):
+            if _is_header(names, needed):
                 return number, separator, names
     return None
 
 
+def _is_header(names: list[str], needed: Sequence[Sequence[str]]) -> bool:
+    return all(set(group) & set(names) for group in needed)
+
+
+def _no_header(path: Path, needed: Sequence[Sequence[str]]) -> UnrecognisedFileError:
+    wanted = "; ".join(" or ".join(group[:4]) for group in needed)
+    return UnrecognisedFileError(f"{path}: found no header row with these columns: {wanted}")
+
+
 def table_records(path: Path, needed: Sequence[Sequence[str]]) -> Records:
+    """Read CSV or TSV, from below the first header that has a column from each needed group."""
     header = find_header(path, needed)
     if header is None and not any(filled_lines(path)):
-        raise NoisyfsError(f"{path} is empty")
+        raise UnrecognisedFileError(f"{path} is empty")
     if header is None:
-        wanted = "; ".join(" or ".join(group[:4]) for group in needed)
-        raise NoisyfsError(f"{path}: found no header row with these columns: {wanted}")
-    header_line, separator, names = header
+        raise _no_header(path, needed)
+    line, separator, names = header
+    rows = ((place(path, n), cells) for n, cells in cell_rows(path, separator, skip=line))
+    remedy = f"Put quotation marks around a cell that holds {separator!r}."
+    yield from _named_cells(place(path, line), names, rows, needed, remedy)
+
+
+def workbook_records(path: Path, needed: Sequence[Sequence[str]]) -> Records:
+    """Read every visible sheet that has a header with the needed columns, and name the others."""
+    skipped, has_table = [], False
+    for title, rows in sheets(path):
+        top = islice(rows, _HEADER_SEARCH_LINES)
+        headers = ((where, list(map(column_name, cells))) for where, cells in top)
+        if not (header := next((h for h in headers if _is_header(h[1], needed)), None)):
+            skipped.append(title)
+            continue
+        has_table, used = True, [name for group in needed for name in group]
+        for where, record in _named_cells(*header, rows, needed, "Give each column a name."):
+            for name in (name for name in used if record.get(name) in ERROR_CELLS):
+                raise NoisyfsError(f"{where}: `{name}` holds the error {record[name]}")
+            yield where, dict.fromkeys(filter(None, header[1]), "") | record
+    if not has_table:
+        raise _no_header(path, needed)
+    if skipped:
+        logger.warning(
+            f"{path}: skipped the sheets that are hidden or hold no such table: {listing(skipped)}"
+        )
+
+
+def _named_cells(
+    header_place: str,
+    names: list[str],
+    rows: Iterable[tuple[str, list[str]]],
+    needed: Sequence[Sequence[str]],
+    remedy: str,
+) -> Records:
+    """Pair cells with their columns' names. A second `note` column is called `note_2`."""
     for name in {name for group in needed for name in group if names.count(name) > 1}:
-        raise NoisyfsError(f"{place(path, header_line)}: two columns are called {name}")
+        raise NoisyfsError(f"{header_place}: two columns are called {name}")
     while not names[-1]:
         names.pop()
-    for number, cells in cell_rows(path, separator, skip=header_line):
-        where = place(path, number)
+    keys = [
+        f"{name}_{count + 1}" if name and (count := names[:index].count(name)) else name
+        for index, name in enumerate(names)
+    ]
+    for where, cells in rows:
         if any(cells[len(names) :]):
-            raise NoisyfsError(
-                f"{where}: {len(cells)} cells under {len(names)} columns. "
-                f"Put quotation marks around a cell that holds {separator!r}."
-            )
-        if [column_name(cell) for cell in cells[: len(names)]] != names:  # a repeated header
-            yield where, dict(zip(names, cells, strict=False))
+            raise NoisyfsError(f"{where}: {len(cells)} cells under {len(names)} columns. {remedy}")
+        is_header_again = column_name(cells[0]) == names[0] and (
+            [column_name(cell) for cell in cells[: len(names)]] == names
+        )
+        if not is_header_again:
+            yield where, dict(zip(keys, cells, strict=False))
 
 
 def is_json_lines(path: Path) -> bool:
-    """Tools save JSON Lines as `.json`, and a JSON list as `.jsonl`."""
+    """Whether a file has an object on each line. Tools mix up `.json` and `.jsonl`."""
     with path.open("rb") as file:
         start = file.read(2**20).removeprefix(codecs.BOM_UTF8).lstrip()
     if path.suffix.lower() in JSON_SUFFIXES[1:]:
@@ -122,6 +185,8 @@ def is_json_lines(path: Path) -> bool:
 
 def read_records(path: Path, needed: Sequence[Sequence[str]]) -> Records:
     """Read any of the formats. `needed` finds a table's header."""
+    if is_workbook(path):
+        return workbook_records(path, needed)
     if is_json_lines(path):
         return json_lines_records(path)
     if path.suffix.lower() in JSON_SUFFIXES:
@@ -137,12 +202,13 @@ def text_field(record: Record, *names: str) -> str | None:
         if value is None or value == "":
             continue
         if isinstance(value, bool) or not isinstance(value, (str, int)):
-            raise NoisyfsError(f"{name} must be text, not {value!r:.60}")
+            raise NoisyfsError(f"{name} must be text, not {quoted(value)}")
         return str(value)
     return None
 
 
 def to_csv(rows: Iterable[Sequence[Any]], separator: str = ",") -> str:
+    """Write rows as CSV, in which no cell can run as a spreadsheet's formula."""
     output = io.StringIO()
     csv.writer(output, delimiter=separator).writerows(
         [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]

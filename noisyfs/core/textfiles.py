@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,28 @@ from noisyfs.core.errors import NoisyfsError
 MAX_LINE_CHARACTERS = 1_000_000
 MAX_DOCUMENT_BYTES = 256 * 2**20
 MAX_DEPTH = 100
+MAX_ZIP_ENTRIES = 50_000
 _UNDECODED = re.compile("[\x00\udc80-\udcff]")
+
+
+class UnrecognisedFileError(NoisyfsError):
+    """A file holds something other than what was wanted. In a folder, it can be skipped."""
 
 
 def place(path: object, line: int) -> str:
     return f"{path}, line {line}"
+
+
+def quoted(value: Any, limit: int = 60) -> str:
+    """A value for a message, written as JSON and cut short."""
+    written = mend_surrogates(json.dumps(value, ensure_ascii=False, default=str))
+    return written if len(written) <= limit else f"{written[:limit]}..."
+
+
+def kind_of(value: Any) -> str:
+    """What a JSON value is, in words."""
+    kinds = {dict: "an object", list: "a list", str: "text", int: "a number", float: "a number"}
+    return kinds.get(type(value)) or quoted(value)
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -50,17 +68,36 @@ def check_document_size(path: object, size: int) -> None:
         )
 
 
+def open_zip(path: Path) -> zipfile.ZipFile:
+    """Open a zip file, unless it would unpack to too many files or bytes."""
+    try:
+        archive = zipfile.ZipFile(path)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise NoisyfsError(f"{path}: cannot be read as a zip file; it may be cut short") from None
+    try:
+        if len(entries := archive.infolist()) > MAX_ZIP_ENTRIES:
+            raise NoisyfsError(f"{path}: more than the limit of {MAX_ZIP_ENTRIES:,} entries")
+        check_document_size(f"{path}, unpacked", sum(entry.file_size for entry in entries))
+    except NoisyfsError:
+        archive.close()
+        raise
+    return archive
+
+
 def parse_json(content: str | bytes, path: object, line: int = 1) -> Any:
+    """Parse JSON that starts at this line of a file."""
     try:
         value = json.loads(content)
     except json.JSONDecodeError as error:
         where = place(path, line + error.lineno - 1)
-        raise NoisyfsError(f"{where}: not valid JSON ({error.msg}, column {error.colno})") from None
+        found = error.doc[error.pos : error.pos + 20].partition("\n")[0].strip()
+        problem = f"at {quoted(found)}, column {error.colno}" if found else "it ends too soon"
+        raise NoisyfsError(f"{where}: not valid JSON ({problem})") from None
     except UnicodeDecodeError as error:
         where = place(path, line + error.object.count(b"\n", 0, error.start))
         raise NoisyfsError(f"{where}: not UTF-8 text. Save it as UTF-8.") from None
-    except ValueError as error:
-        raise NoisyfsError(f"{place(path, line)}: not valid JSON ({error})") from None
+    except ValueError:
+        raise NoisyfsError(f"{place(path, line)}: a number has too many digits") from None
     except RecursionError:
         raise _too_deep(path, line) from None
     is_shallow = isinstance(content, str) and content.count("[") + content.count("{") <= MAX_DEPTH
@@ -95,10 +132,12 @@ def read_json(path: Path) -> Any:
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except tomllib.TOMLDecodeError as error:
         raise NoisyfsError(f"{path}: not valid TOML ({error})") from None
+    except RecursionError:
+        raise NoisyfsError(f"{path}: not valid TOML (nested too deeply)") from None
 
 
 def mend_surrogates(text: str) -> str:
-    """JSON can hold halves of a character. Join those that pair up, and mark the rest."""
+    """Make text valid: join the halves of characters that JSON can hold, and mark lone ones."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

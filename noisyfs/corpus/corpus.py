@@ -1,14 +1,17 @@
-"""A corpus: utterances with ids, the files that they came from, and the rows set aside."""
+"""A corpus: utterances with ids, their slots' known values, and an account of what was left out."""
 
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import content_hash, file_hash
+from noisyfs.corpus.catalogue import Catalogue
+from noisyfs.corpus.origins import with_origins
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.language.tokens import text_key
 
@@ -21,7 +24,25 @@ class SetAside(NamedTuple):
     reason: str
 
 
-Rows = Iterator[tuple[str, Utterance | SetAside]]  # each with its place in the file
+class Skipped(NamedTuple):
+    """Stands in for a file or locale that is not read, and says why."""
+
+    reason: str
+
+
+# What a reader yields, each with its place. A catalogue holds the values that the file lists.
+Rows = Iterator[tuple[str, Utterance | SetAside | Skipped | Catalogue]]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user asked for, where a format leaves a choice."""
+
+    language: str | None = None  # picks one of an export's locales
+    supplied: Catalogue = field(default_factory=Catalogue)  # more values, also to fill templates
+
+
+DEFAULT_OPTIONS = ReadOptions()
 
 
 class Reader(Protocol):
@@ -32,11 +53,22 @@ class Reader(Protocol):
 
 @dataclass(frozen=True)
 class Corpus(Sequence[Utterance]):
-    """The utterances that were read, with a record of their files and of the rows set aside."""
+    """The utterances that were read, with a record of their files and of what was left out.
+
+    Attributes:
+        utterances: The rows, in the order of their files.
+        files: The SHA-256 of each file read, by name.
+        set_aside: The places of the rows that could not be used, by reason.
+        listed: The slot values known from lists alone, such as slot types, lookup tables and the
+            user's catalogue. With some rows held out, use `listed.with_rows(the_others)`.
+        skipped: The files and locales that were not read, by reason.
+    """
 
     utterances: list[Utterance]
-    files: dict[str, str] = field(default_factory=dict)  # SHA-256 by name
-    set_aside: dict[str, list[str]] = field(default_factory=dict)  # places by reason
+    files: dict[str, str] = field(default_factory=dict)
+    set_aside: dict[str, list[str]] = field(default_factory=dict)
+    listed: Catalogue = field(default_factory=Catalogue)
+    skipped: dict[str, list[str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.utterances)
@@ -50,45 +82,66 @@ class Corpus(Sequence[Utterance]):
     def __repr__(self) -> str:
         return f"Corpus({len(self):,} utterances from {listing(self.files, 3)})"
 
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        """Every known slot value: those listed, and those marked in the utterances."""
+        return self.listed.with_rows(self.utterances)
+
     def set_aside_notes(self) -> list[str]:
-        """A line for the user on each reason for setting rows aside, with the first places."""
-        return [
-            f"Set aside {len(places):,} ({reason}): {'; '.join(places[:3])}"
-            + ("; ..." if len(places) > 3 else "")
-            for reason, places in self.set_aside.items()
-        ]
+        """A line for the user on each reason for leaving out files or rows."""
+        skipped = [f"Skipped {listing(names)} ({reason})" for reason, names in self.skipped.items()]
+        return skipped + describe_set_aside(self.set_aside)
+
+
+def describe_set_aside(places_by_reason: dict[str, list[str]]) -> list[str]:
+    """A line for each reason, with its count and its first places."""
+    return [
+        f"Set aside {len(places):,} ({reason}): {'; '.join(places[:3])}"
+        + ("; ..." if len(places) > 3 else "")
+        for reason, places in places_by_reason.items()
+    ]
 
 
 def collect(parts: Iterable[tuple[str, Rows]], files: Iterable[Path], root: Path) -> Corpus:
     """Pool the rows of named parts, such as a folder's files, and give each row an id."""
     utterances: list[Utterance] = []
-    set_aside = defaultdict(list)
+    set_aside, skipped, listed = defaultdict(list), defaultdict(list), Catalogue()
     own_ids: dict[tuple[str, str], int] = {}
     repeats: Counter[str] = Counter()
     first_places: dict[str, str] = {}
     for part, rows in parts:
         for where, row in rows:
-            if isinstance(row, Utterance) and not text_key(row.text):
-                where, row = f"{where} {row.text!r}", SetAside("no words")
-            if isinstance(row, SetAside):
+            if isinstance(row, Catalogue):
+                listed.update(row)
+            elif isinstance(row, Skipped):
+                skipped[row.reason].append(where)
+            elif isinstance(row, SetAside):
                 set_aside[row.reason].append(where)
-                continue
-            first_places.setdefault(row.intent, where)
-            if not row.id:
-                identity = content_hash(row.text, row.tokens, row.tags, row.intent)[:16]
-                repeats[identity] += 1
-                suffix = f"-{repeats[identity]}" if repeats[identity] > 1 else ""
-                # The row is still the reader's own, and a copy would be validated all over again.
-                object.__setattr__(row, "id", identity + suffix)
-            elif own_ids.setdefault((part, row.id), len(utterances)) != len(utterances):
-                raise NoisyfsError(f"{where}: the id {row.id!r} is used twice")
-            utterances.append(row)
+            elif not text_key(row.text):
+                set_aside["no words"].append(f"{where} {row.text!r}")
+            else:
+                first_places.setdefault(row.intent, where)
+                if not row.id:
+                    _name_by_content(row, repeats)
+                elif own_ids.setdefault((part, row.id), len(utterances)) != len(utterances):
+                    raise NoisyfsError(f"{where}: the id {row.id!r} is used twice")
+                utterances.append(row)
     _check_intent_names(first_places)
+    utterances = with_origins(utterances, own_ids)
     if len({id for _, id in own_ids}) < len(own_ids):  # each part numbers its rows from the start
         for (part, id), index in own_ids.items():
             utterances[index] = replace(utterances[index], id=f"{part}:{id}")
     hashes = {path.relative_to(root).as_posix(): file_hash(path) for path in files}
-    return Corpus(utterances, hashes, dict(set_aside))
+    return Corpus(utterances, hashes, dict(set_aside), listed, dict(skipped))
+
+
+def _name_by_content(row: Utterance, repeats: Counter[str]) -> None:
+    """Give a row an id that stays the same when other rows come and go."""
+    identity = content_hash(row.text, row.tokens, row.tags, row.intent)[:16]
+    repeats[identity] += 1
+    suffix = f"-{repeats[identity]}" if repeats[identity] > 1 else ""
+    # The row is still the reader's own, and a copy would be validated all over again.
+    object.__setattr__(row, "id", identity + suffix)
 
 
 def _check_intent_names(first_places: dict[str, str]) -> None:

@@ -7,6 +7,7 @@ from werkzeug import Response
 
 import noisyfs
 from noisyfs.corpus import builtin
+from noisyfs.corpus.slurp import published_hypotheses
 from noisyfs.corpus.splits import SplitRule
 from tests.support.builders import DEMO, write
 from tests.support.servers import serving
@@ -28,6 +29,18 @@ def test_splits_match_table_1(data, name, table_1, ways):
         table_1 = table_1 | {"pretrain": table_1["pretrain"] - TOP_ROWS_NOT_AT_HAND}
     assert {split: benchmark.entry("utterances", split)["rows"] for split in table_1} == table_1
     assert len(benchmark.episodes()[0].support) == 10 * ways
+
+
+def test_every_slurp_row_has_hypotheses_of_peoples_recordings(data):
+    corpus, hypotheses = noisyfs.read_corpus("slurp"), published_hypotheses()
+    assert len(corpus) + sum(map(len, corpus.set_aside.values())) == 2_974
+    assert sum(map(len, hypotheses.values())) == 13_071
+    assert all(hypotheses[row.id] for row in corpus)
+    exact = sum(any(h.text == row.text for h in hypotheses[row.id]) for row in corpus)
+    assert exact > len(corpus) / 2  # so the two files are joined on the right key
+    counts = Counter(row.intent for row in corpus)
+    listed = builtin.builtin_corpora()["slurp"]["intents"]["test"]
+    assert sorted(intent for intent, count in counts.items() if count >= 20) == listed
 
 
 def test_the_demo_has_twelve_intents_of_forty():
@@ -67,11 +80,12 @@ def test_a_download_with_other_bytes_is_refused(served):
         noisyfs.read_corpus("snips")
 
 
-def test_a_failed_download_says_what_to_fetch_and_where_to_put_it(served):
+def test_a_failed_download_takes_one_line_and_leads_to_what_to_fetch(served, monkeypatch):
     served["status"] = 503
-    with pytest.raises(
-        noisyfs.NoisyfsError, match=r"(?s)DIR/snips_original.*a/b.json.*NOISYFS_DATA_DIR"
-    ):
+    with pytest.raises(noisyfs.NoisyfsError, match=r"\A.*a/b.json.*NOISYFS_DATA_DIR.*\Z"):
+        noisyfs.read_corpus("snips")
+    monkeypatch.setenv("NOISYFS_DATA_DIR", "DIR")
+    with pytest.raises(noisyfs.NoisyfsError, match=r"(?s)DIR/snips_original:\n  a/b.json.*DIR/top"):
         noisyfs.read_corpus("snips")
 
 
@@ -84,7 +98,7 @@ def test_a_data_folder_replaces_the_download_and_is_checked_too(served, monkeypa
 
 
 def test_a_git_blob_id_pins_a_file():
-    assert builtin._matches(b"hello\n", "git:ce013625030ba8dba906f756967f9e9ca394464a")
+    assert builtin._is_intact(write("a", "hello\n"), "git:ce013625030ba8dba906f756967f9e9ca394464a")
 
 
 def by_intent(rows):

@@ -7,6 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from noisyfs import Utterance, read_corpus, write_corpus
+from noisyfs.corpus.formats.markup import rasa_problem
 from noisyfs.corpus.utterance import Piece, Slot
 from noisyfs.language.tokens import text_key
 from tests.support.builders import marked, write
@@ -34,6 +35,9 @@ def labelled(rows):
 def test_a_round_trip_keeps_text_spans_and_roles(to, pieces, intent):
     row = Utterance.from_pieces(pieces, intent, "id")
     assume(text_key(row.text))
+    if to == "rasa":  # whose one table would give the same words the same value
+        words = [piece.text.lower() for piece in row.pieces if piece.slot]
+        assume(not rasa_problem(row.pieces) and len(set(words)) == len(words))
     with tempfile.TemporaryDirectory() as folder:
         write_corpus([row], Path(folder, NAMES[to]), to)
         (back,) = read_corpus(Path(folder, NAMES[to]))

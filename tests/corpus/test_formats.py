@@ -103,7 +103,8 @@ def test_alexa_fills_built_in_types_and_counts_unknown_ones():
     slots = [("a", "AMAZON.US_CITY"), ("b", "AMAZON.US_CITY"), ("odd", "AMAZON.Landform")]
     corpus = read_corpus(alexa_model(["from {a} to {b}", "see {odd}"], [], slots))
     assert all(row.values[0][1] != row.values[1][1] and "{" not in row.text for row in corpus)
-    assert list(corpus.set_aside) == ["no values for the slot type AMAZON.Landform"]
+    (reason,) = corpus.set_aside
+    assert "no values for the slot type AMAZON.Landform" in reason and "--catalogue" in reason
 
 
 def test_many_gaps_do_not_multiply():
@@ -195,7 +196,7 @@ BAD_FILES = {
     "headless.csv": ("hello,greet\n", "no header row"),
     "open-slot.yml": (RASA.replace("(city)", "(city"), "line 4: a slot is not closed"),
     "tabs.yml": ("nlu:\n\t- intent: a\n", "line 2: not valid YAML"),
-    "other.json": ('{"name": "package"}', "not SNIPS, Alexa or Rasa JSON"),
+    "other.json": ('{"name": "package"}', "not a corpus in a known format"),
     "empty.jsonl": ("\n", "holds no utterances"),
     "cut.zip": (b"PK\x03\x04", "cannot be read as a zip"),
     "long-line.jsonl": ("x" * 1_000_001, "line 1: longer than the limit"),

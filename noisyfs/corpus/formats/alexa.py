@@ -1,13 +1,17 @@
 """Reads Alexa interaction models, filling each sample's slots with the values of their types."""
 
-import re
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
-from noisyfs.core.errors import NoisyfsError, located
-from noisyfs.corpus.corpus import Rows, SetAside
-from noisyfs.corpus.formats.templates import TemplateFiller, built_in_values
-from noisyfs.corpus.utterance import Piece, Slot, Utterance
+from noisyfs.corpus.corpus import ReadOptions, Rows
+from noisyfs.corpus.formats.fields import Fields
+from noisyfs.corpus.formats.package import Package
+from noisyfs.corpus.formats.slot_types import SlotType, catalogue_of
+from noisyfs.corpus.formats.templates import TemplateFiller, parse_braces
+from noisyfs.corpus.locales import ANOTHER_LOCALE, choose_locale
+
+# Where the ASK CLI keeps a skill's models, in version 2 and in version 1.
+MODEL_FILES = r"(?:interactionModels/custom|models)/(?P<locale>[a-z]{2}-[A-Z]{2})\.json"
 
 
 def is_alexa(document: Any) -> bool:
@@ -21,55 +25,63 @@ def language_model(document: dict[str, Any]) -> dict[str, Any]:
     return document.get("interactionModel", document)["languageModel"]
 
 
-def alexa_rows(model: dict[str, Any], path: Path) -> Rows:
-    """Yield the utterances made by filling the samples of every intent."""
-    types = {kind["name"]: type_values(kind) for kind in model.get("types") or []}
-    filler = TemplateFiller()
-    for intent in model["intents"]:
-        name, values = intent["name"], {}
-        kinds = {slot["name"]: slot["type"] for slot in intent.get("slots") or []}
-        for slot_name, kind in kinds.items():
-            # A model may extend a built-in type with values of its own.
-            values[slot_name] = types.get(kind, []) + built_in_values(kind)
-        places, templates = [], []
-        for number, sample in enumerate(intent.get("samples") or [], 1):
-            where = f"{path}, {name} sample {number}"
-            with located(where):
-                template = _template(sample, kinds)
-            empty = [kinds[slot.label] for _, slot in template if slot and not values[slot.label]]
-            if empty:
-                yield where, SetAside(f"no values for the slot type {empty[0]}")
-            else:
-                places.append(where)
-                templates.append(template)
-        with located(f"{path}, {name}"):
-            filled = [
-                (places[index], Utterance.from_pieces(pieces, name))
-                for index, pieces in filler.fill(templates, values)
-            ]
-        yield from filled
-
-
 def type_values(kind: dict[str, Any]) -> list[tuple[str, str | None]]:
     """A slot type's wordings, each with its canonical value if it is a synonym."""
-    values: list[tuple[str, str | None]] = []
-    for entry in kind.get("values") or []:
-        value = entry["name"]["value"]
-        values += [(value, None), *((word, value) for word in entry["name"].get("synonyms") or [])]
-    return values
+    values = _slot_type(Fields(kind, "a slot type")).values
+    return [(word, None if word == value else value) for value, words in values for word in words]
 
 
-def _template(sample: str, kinds: dict[str, str]) -> list[Piece]:
-    """Cut a sample such as `brew {drink}` into plain text and slots to fill."""
-    pieces = []
-    for index, part in enumerate(re.split(r"\{([^{}]*)\}", sample)):
-        if index % 2 == 0:
-            if "{" in part or "}" in part:
-                raise NoisyfsError(f"a brace has no partner in {sample!r:.120}")
-            pieces.append(Piece(part))
-            continue
-        literal, _, name = (word.strip() for word in part.rpartition("|"))
-        if name not in kinds:
-            raise NoisyfsError(f"{{{name}}} is not among the intent's slots")
-        pieces.append(Piece(literal, Slot(name)))
-    return pieces
+def read_skill(package: Package, options: ReadOptions) -> Rows:
+    """Read one locale of a whole skill."""
+    models = {match["locale"]: match[0] for match in package.find(MODEL_FILES)}
+    locale = choose_locale(models, options.language, package.path)
+    name = models.pop(locale)
+    yield from ((package.place(other), ANOTHER_LOCALE) for other in models.values())
+    yield from alexa_rows(package.object(name), package.place(name), locale, options)
+
+
+def alexa_rows(document: Fields, file: object, locale: str, options: ReadOptions) -> Rows:
+    """Yield the rows made from the samples of every intent and of its slots."""
+    if "interactionModel" in document.raw:
+        document = document.object("interactionModel")
+    model = document.object("languageModel").require("intents")
+    types = {kind.name: kind for kind in map(_slot_type, model.objects("types"))}
+    closed, filler = (
+        _closed_slots(document.object("dialog")),
+        TemplateFiller(options.supplied, locale),
+    )
+    every_slot: list[tuple[str, SlotType]] = []
+    for intent in model.objects("intents"):
+        name, slots = intent.text("name"), {}
+        samples = {name: intent.texts("samples")}
+        for slot in intent.objects("slots"):
+            label, type_name = slot.text("name"), slot.text("type")
+            kind = types.get(type_name, SlotType(type_name))
+            slots[label] = replace(kind, closed=True) if (name, label) in closed else kind
+            samples[f"{name} slot {label}"] = slot.texts("samples")  # replies to its prompt
+        templates = [
+            parse_braces(f"{file}, {owner} sample {number}", sample, slots)
+            for owner, texts in samples.items()
+            for number, sample in enumerate(texts, 1)
+        ]
+        yield from filler.rows(name, templates, slots)
+        every_slot += slots.items()
+    yield str(file), catalogue_of(every_slot)
+
+
+def _slot_type(kind: Fields) -> SlotType:
+    """A custom type, or the values that extend a built-in one."""
+    names = [entry.object("name") for entry in kind.objects("values")]
+    values = [(name.text("value"), [name.text("value"), *name.texts("synonyms")]) for name in names]
+    return SlotType(kind.text("name"), values)
+
+
+def _closed_slots(dialog: Fields) -> set[tuple[str, str]]:
+    """The intents' slots that must match their type. Without that rule, Alexa takes any words."""
+    return {
+        (intent.text("name"), slot.text("name"))
+        for intent in dialog.objects("intents")
+        for slot in intent.objects("slots")
+        for rule in slot.objects("validations")
+        if rule.text("type", "") == "hasEntityResolutionMatch"
+    }

@@ -1,99 +1,122 @@
-"""Reads Dialogflow ES agent exports, zipped or unpacked."""
+"""Reads the exports of Dialogflow ES and Dialogflow CX agents."""
 
 import re
-import zipfile
-import zlib
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 
-from noisyfs.core.errors import NoisyfsError, listing, located
-from noisyfs.core.textfiles import check_document_size, parse_json, read_json
-from noisyfs.corpus.corpus import Rows, SetAside
-from noisyfs.corpus.formats.documents import expecting
-from noisyfs.corpus.formats.templates import TemplateFiller, built_in_values
+from noisyfs.core.errors import located
+from noisyfs.corpus.corpus import ReadOptions, Rows
+from noisyfs.corpus.formats.fields import Fields
+from noisyfs.corpus.formats.package import Package
+from noisyfs.corpus.formats.slot_types import SlotType, catalogue_of, with_listed_values
+from noisyfs.corpus.formats.templates import Template, TemplateFiller
+from noisyfs.corpus.locales import ANOTHER_LOCALE, choose_locale
 from noisyfs.corpus.utterance import Piece, Slot, Utterance
 
-MAX_ZIP_ENTRIES = 50_000
-_PHRASES = re.compile(
-    r"(?P<root>(?:.*/)?)intents/(?P<name>[^/]+)_usersays_(?P<language>[\w-]+)\.json"
-)
-_GAP = re.compile(r"@([\w.\-]+)(?::([\w\-]+))?")
+ES_PHRASE_FILES = r"intents/(?P<name>[^/]+)_usersays_(?P<locale>[\w-]+)\.json"
+CX_PHRASE_FILES = r"intents/(?P<name>[^/]+)/trainingPhrases/(?P<locale>[\w-]+)\.json"
+# In a template or a composite entity, `@type:alias` stands for any value of the type.
+_REFERENCE = re.compile(r"(?<!\w)@([\w.\-]*\w)(?::([\w\-]+))?")
 
 
-def read_dialogflow(path: Path) -> Rows:
-    if path.is_dir():
-        names = [file.relative_to(path).as_posix() for file in path.glob("*/*.json")]
-        yield from _agent_rows(path, names, lambda name: read_json(path / name))
-        return
-    try:
-        with zipfile.ZipFile(path) as archive:
-            entries = archive.infolist()
-            if len(entries) > MAX_ZIP_ENTRIES:
-                raise NoisyfsError(f"{path}: more than the limit of {MAX_ZIP_ENTRIES:,} entries")
-            check_document_size(f"{path}, unpacked", sum(entry.file_size for entry in entries))
+def read_es(package: Package, options: ReadOptions) -> Rows:
+    """Read one language of a Dialogflow ES agent."""
+    files, locale, skipped = _one_locale(package, ES_PHRASE_FILES, options)
+    yield from skipped
+    root = files[0]["root"]
 
-            def load(name: str) -> Any:
-                with archive.open(name) as file:
-                    return parse_json(file.read(archive.getinfo(name).file_size), f"{path}/{name}")
+    @cache
+    def slot_type(name: str) -> SlotType:
+        entity = package.object(f"{root}entities/{name}.json").raw
+        entries = package.objects(f"{root}entities/{name}_entries_{locale}.json")
+        return _slot_type(name, entries, entity.get("isRegexp"), entity.get("automatedExpansion"))
 
-            yield from _agent_rows(path, archive.namelist(), load)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise NoisyfsError(f"{path}: cannot be read as a zip file ({error})") from None
-
-
-def _agent_rows(path: Path, names: list[str], load: Callable[[str], Any]) -> Rows:
-    """Yield the agent's English training phrases. `load` parses one of the named JSON files."""
-    known = {name for name in names if not name.startswith("__MACOSX/")}
-    files = [match for name in sorted(known) if (match := _PHRASES.fullmatch(name))]
-    languages = sorted({match["language"] for match in files})
-    english = [language for language in languages if language.lower().startswith("en")]
-    if not english:
-        found = f" in English, only in {listing(languages)}" if languages else ""
-        raise NoisyfsError(
-            f"{path}: no Dialogflow ES training phrases (intents/*_usersays_*){found}"
-        )
-    filler = TemplateFiller()
-
-    def values_of(root: str, kind: str) -> list[tuple[str, str | None]]:
-        name = f"{root}entities/{kind}_entries_{english[0]}.json"
-        return built_in_values(kind) + [
-            (word, None if word == entry["value"] else entry["value"])
-            for entry in (load(name) if name in known else [])
-            for word in entry.get("synonyms") or [entry["value"]]
-            if "@" not in word
-        ]
-
-    for match in (match for match in files if match["language"] == english[0]):
-        with expecting(f"{path}/{match[0]}", "a Dialogflow intent"):
-            definition = f"{match['root']}intents/{match['name']}.json"
-            intent = load(definition)["name"] if definition in known else match["name"]
-            for number, phrase in enumerate(load(match[0]), 1):
-                where = f"{path}/{match[0]}, phrase {number}"
-                rows: list[Any] = [[_piece(part) for part in phrase["data"]]]
-                with located(where):
-                    if phrase.get("isTemplate"):
-                        template, kinds = _template("".join(piece.text for piece in rows[0]))
-                        values = {slot: values_of(match["root"], k) for slot, k in kinds.items()}
-                        if not all(values.values()):
-                            yield where, SetAside("no values for an entity in a template")
-                            continue
-                        rows = [row for _, row in filler.fill([template], values)]
-                    utterances = [Utterance.from_pieces(row, intent) for row in rows]
-                yield from ((where, utterance) for utterance in utterances)
+    filler = TemplateFiller(options.supplied, locale)
+    every_slot: list[tuple[str, SlotType]] = []
+    for file in files:
+        intent = package.object(f"{root}intents/{file['name']}.json").text("name", file["name"])
+        for number, phrase in enumerate(package.objects(file[0]), 1):
+            where, pieces, types = f"{package.place(file[0])}, phrase {number}", [], {}
+            for part in phrase.require("data").objects("data"):
+                kind, slot = part.text("meta", "").removeprefix("@"), None
+                if (kind or part.text("alias", "")) and kind != "sys.ignore":
+                    slot = Slot(part.text("alias", "") or kind)
+                    types[slot.label] = slot_type(kind)
+                pieces.append(Piece(part.text("text"), slot))
+            if phrase.raw.get("isTemplate"):
+                template, types = _template(where, "".join(p.text for p in pieces), slot_type)
+                yield from filler.rows(intent, [template], types)
+            else:
+                yield _example(where, pieces, intent, types)
+            every_slot += types.items()
+    yield str(package.path), catalogue_of(every_slot)
 
 
-def _piece(part: dict[str, Any]) -> Piece:
-    kind = (part.get("meta") or "").removeprefix("@")
-    is_slot = kind not in ("", "sys.ignore")
-    return Piece(part["text"], Slot(part.get("alias") or kind) if is_slot else None)
+def read_cx(package: Package, options: ReadOptions) -> Rows:
+    """Read one language of a Dialogflow CX agent, exported as a JSON package."""
+    files, locale, skipped = _one_locale(package, CX_PHRASE_FILES, options)
+    yield from skipped
+    root, own_types = files[0]["root"], {}
+    # A folder's name is escaped, so the type's own name is taken from its file.
+    for file in package.find(r"entityTypes/(?P<name>[^/]+)/(?P=name)\.json"):
+        entity = package.object(file[0])
+        entries = package.object(f"{root}entityTypes/{file['name']}/entities/{locale}.json")
+        name = entity.text("displayName", file["name"])
+        is_regex = entity.text("kind", "") == "KIND_REGEXP"
+        expands = entity.text("autoExpansionMode", "") == "AUTO_EXPANSION_MODE_DEFAULT"
+        own_types[name] = _slot_type(name, entries.objects("entities"), is_regex, expands)
+    every_slot: list[tuple[str, SlotType]] = []
+    for file in files:
+        intent, types = package.object(f"{root}intents/{file['name']}/{file['name']}.json"), {}
+        for parameter in intent.objects("parameters"):
+            name = parameter.text("entityType", "").removeprefix("@")
+            types[parameter.text("id")] = own_types.get(name, SlotType(name))
+        for number, phrase in enumerate(package.object(file[0]).objects("trainingPhrases"), 1):
+            parts = phrase.require("parts").objects("parts")
+            labelled = ((part.text("text", ""), part.text("parameterId", "")) for part in parts)
+            pieces = [Piece(text, Slot(label) if label else None) for text, label in labelled]
+            where = f"{package.place(file[0])}, phrase {number}"
+            yield _example(where, pieces, intent.text("displayName", file["name"]), types)
+        every_slot += types.items()
+    yield str(package.path), catalogue_of(every_slot)
 
 
-def _template(text: str) -> tuple[list[Piece], dict[str, str]]:
-    """Cut a template such as `a @size:cup` into pieces, and give each slot's entity type."""
-    parts = _GAP.split(text)
-    pieces, kinds = [Piece(parts[0])], {}
+def _one_locale(
+    package: Package, pattern: str, options: ReadOptions
+) -> tuple[list[re.Match[str]], str, Rows]:
+    """The files of training phrases in the chosen locale, that locale, and the others."""
+    files = package.find(pattern)
+    locales = sorted({file["locale"] for file in files})
+    locale = choose_locale(locales, options.language, package.path)
+    others = ((f"{package.path} in {name}", ANOTHER_LOCALE) for name in locales if name != locale)
+    return [file for file in files if file["locale"] == locale], locale, others
+
+
+def _example(
+    where: str, pieces: list[Piece], intent: str, types: Mapping[str, SlotType]
+) -> tuple[str, Utterance]:
+    with located(where):
+        return where, Utterance.from_pieces(with_listed_values(pieces, types), intent)
+
+
+def _slot_type(name: str, entries: Iterable[Fields], is_regex: object, expands: object) -> SlotType:
+    """An entity type. It is closed unless it expands, or has patterns or other types in it."""
+    listed = [(e.text("value"), e.texts("synonyms") or [e.text("value")]) for e in entries]
+    literal = [
+        (value, plain)
+        for value, wordings in ([] if is_regex else listed)
+        if (plain := [wording for wording in wordings if not _REFERENCE.search(wording)])
+    ]
+    return SlotType(name, literal, (literal == listed and not expands) if listed else None)
+
+
+def _template(
+    where: str, text: str, slot_type: Callable[[str], SlotType]
+) -> tuple[Template, dict[str, SlotType]]:
+    """Read a template such as `a @size:cup`, and find the type of each slot."""
+    parts = _REFERENCE.split(text)
+    pieces, types = [Piece(parts[0])], {}
     for kind, alias, after in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
-        kinds[alias or kind] = kind
+        types[alias or kind] = slot_type(kind)
         pieces += [Piece("", Slot(alias or kind)), Piece(after)]
-    return pieces, kinds
+    return Template(where, text, pieces), types

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.records import list_records
+from noisyfs.core.errors import NoisyfsError, first_line
+from noisyfs.core.records import column_name, list_records
 from noisyfs.core.textfiles import read_json
+from noisyfs.core.weights import is_hub_error
 from noisyfs.corpus.corpus import Rows
-from noisyfs.corpus.formats.columns import HEADER, TAGS, rows_from_records
+from noisyfs.corpus.formats.columns import KNOWN, rows_from_records
+from noisyfs.corpus.formats.unread import is_label_name
 
 HUB_PREFIX = "hf:"
-_COLUMNS = {*HEADER[0], *HEADER[1], *TAGS, "id", "entities", "spans"}
 
 
 def is_saved_dataset(folder: Path) -> bool:
@@ -21,7 +22,8 @@ def is_saved_dataset(folder: Path) -> bool:
 def parquet_files(folder: Path) -> list[Path]:
     """The Parquet files to read in a folder: a benchmark's utterances, or else all of them."""
     manifest = folder / "manifest.json"
-    if manifest.is_file() and "utterances" in (configs := read_json(manifest).get("configs", {})):
+    stored = read_json(manifest) if manifest.is_file() else None
+    if isinstance(stored, dict) and "utterances" in (configs := stored.get("configs", {})):
         return [folder / entry["file"] for entry in configs["utterances"].values()]
     return sorted(folder.rglob("*.parquet"))
 
@@ -33,8 +35,8 @@ def read_parquet(path: Path) -> Rows:
 
     try:
         table = parquet.read_table(path)
-    except pyarrow.ArrowException as error:
-        raise NoisyfsError(f"{path}: cannot be read as Parquet ({error})") from None
+    except pyarrow.ArrowException:
+        raise NoisyfsError(f"{path}: cannot be read as Parquet; it may be cut short") from None
     return _rows(datasets.Dataset(table), path)
 
 
@@ -47,8 +49,10 @@ def dataset_parts(source: str | Path) -> Iterator[tuple[str, Rows]]:
             loaded = datasets.load_from_disk(str(source))
         else:
             loaded = datasets.load_dataset(*source.removeprefix(HUB_PREFIX).split(":", 1))
-    except (OSError, ValueError, RuntimeError) as error:
-        raise NoisyfsError(f"cannot load the dataset {source}: {error}") from None
+    except Exception as error:
+        if not isinstance(error, RuntimeError) and not is_hub_error(error):
+            raise
+        raise NoisyfsError(f"cannot load the dataset {source}: {first_line(error)}") from None
     for split, dataset in loaded.items() if isinstance(loaded, dict) else [("", loaded)]:
         yield split, _rows(dataset, f"{source} {split}".strip())
 
@@ -56,11 +60,14 @@ def dataset_parts(source: str | Path) -> Iterator[tuple[str, Rows]]:
 def _rows(dataset: Any, source: object) -> Rows:
     # Other columns may be audio, which is slow to decode and needs more packages.
     """Read a dataset's rows, with class labels turned from numbers into names."""
-    dataset = dataset.select_columns([n for n in dataset.column_names if n.lower() in _COLUMNS])
+    names = {written: column_name(written) for written in dataset.column_names}
+    dataset = dataset.select_columns(
+        [w for w, n in names.items() if n in KNOWN or is_label_name(n)]
+    )
     class_names = {
-        column: names
+        column: classes
         for column, feature in dataset.features.items()
-        if (names := getattr(getattr(feature, "feature", feature), "names", None))
+        if (classes := getattr(getattr(feature, "feature", feature), "names", None))
     }
 
     def named(row: dict[str, Any]) -> dict[str, Any]:

@@ -1,148 +1,195 @@
-"""Reads Rasa's YAML training data."""
+"""Reads a Rasa project as Rasa does: its files share one table of synonyms, and one domain."""
 
-from collections.abc import Iterator
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import yaml
 
-from noisyfs.core.errors import NoisyfsError, first_line, located
-from noisyfs.core.textfiles import MAX_DEPTH, place, read_text
-from noisyfs.corpus.corpus import Rows, SetAside
-from noisyfs.corpus.formats.markup import OverlappingSlotsError, parse_rasa
+from noisyfs.core.errors import NoisyfsError, located
+from noisyfs.core.groups import grouped
+from noisyfs.corpus.catalogue import Catalogue, Value, entity_of
+from noisyfs.corpus.corpus import Rows
+from noisyfs.corpus.formats.rasa_files import (
+    YAML_SUFFIXES,
+    Example,
+    RasaFile,
+    is_rasa_file,
+    parse_rasa_file,
+)
+from noisyfs.corpus.formats.yaml_nodes import fields, items, pairs, scalar, sections
 from noisyfs.corpus.utterance import Piece, Utterance
 
-MAX_ALIASED_CHARACTERS = 10_000_000
+logger = logging.getLogger(__name__)
+
+_PROJECT_FILES = ("config.yml", "config.yaml", "domain.yml", "domain.yaml", "domain")
+_MAX_NESTING = 3  # folders between a file and its project's `data`
 
 
 def nlu_sections(path: Path) -> list[yaml.Node]:
-    """A file's `nlu:` sections, as YAML nodes, which know their lines and keep `no` as text."""
-    content = read_text(path)
-    try:
-        _check_limits(content, path)
-        documents = list(yaml.compose_all(content, Loader=yaml.CSafeLoader))
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise NoisyfsError(f"{place(path, line)}: not valid YAML ({error.problem})") from None
-    except yaml.YAMLError as error:
-        raise NoisyfsError(f"{path}: not valid YAML ({first_line(error)})") from None
-    return [node for document in documents for name, node in _fields(document) if name == "nlu"]
-
-
-def _blocks(path: Path) -> list[yaml.Node]:
-    return [block for section in nlu_sections(path) for block in _items(section, path)]
+    """A file's `nlu:` sections, as YAML nodes."""
+    return sections(path, "nlu")
 
 
 def listed_values(path: Path) -> list[tuple[str, str]]:
     """The wordings in lookup tables and synonym blocks, each with the value that it stands for."""
-    blocks = _blocks(path)
-    synonyms = _synonyms(blocks, path)
-    tables = [f for f in map(dict, map(_fields, blocks)) if f.keys() >= {"lookup", "examples"}]
-    entries = [entry.strip() for table in tables for _, entry in _examples(table["examples"], path)]
-    return [*((value, value) for value in (*entries, *synonyms.values())), *synonyms.items()]
+    parsed = parse_rasa_file(path)
+    own = [entry for _, entries in parsed.lookups for entry in entries]
+    return [*((v, v) for v in (*own, *(v for _, v in parsed.synonyms))), *parsed.synonyms]
+
+
+def is_project(folder: Path) -> bool:
+    """Whether a folder has a Rasa project's configuration or domain."""
+    return any((folder / name).exists() for name in _PROJECT_FILES)
+
+
+def data_folder(path: Path) -> Path | None:
+    """The folder of a project's training data that holds this file or folder, if there is one."""
+    folder = path.resolve() if path.is_dir() else path.absolute().parent.resolve()
+    for above in (folder, *folder.parents)[: _MAX_NESTING + 1]:
+        if above.name == "data" and (above == folder or is_project(above.parent)):
+            return above
+    return folder if is_project(folder) and not (folder / "data").is_dir() else None
 
 
 def read_rasa(path: Path) -> Rows:
-    blocks = _blocks(path)
-    synonyms = _synonyms(blocks, path)
-    for block in blocks:
-        fields = _fields(block)
-        intents = [node for name, node in fields if name == "intent"]
-        is_other = {name for name, _ in fields} & {"synonym", "regex", "lookup"}
-        if is_other and not intents:
+    """Read one file's examples, with the values that its whole project knows."""
+    return read_rasa_files([path], path)
+
+
+def read_rasa_files(files: Sequence[Path], within: Path) -> Rows:
+    """Read the examples of these files, which are `within` or lie under it."""
+    data = data_folder(within)
+    own = [parse_rasa_file(file) for file in files]
+    others = list(_other_files(data, files)) if data else []
+    # As in Rasa, a value written on an example beats a synonym block, and the last one wins.
+    blocks = {text.lower(): value for file in (*others, *own) for text, value in file.synonyms}
+    listed = Catalogue({**blocks, **_inline_synonyms(others)})
+    table = {**blocks, **_inline_synonyms((*others, *own))}
+    _add_lists(listed, table, own, others, _domain_files(data) if data else [])
+    yield str(within), listed
+    for where, example in (found for file in own for found in file.examples):
+        if not isinstance(example, Example):
+            yield where, example
             continue
-        if len(intents) != 1 or not isinstance(intents[0], yaml.ScalarNode):
-            raise NoisyfsError(
-                f"{_place(block, path)}: expected one `- intent: name`, synonym, regex or lookup"
-            )
-        examples = [node for name, node in fields if name == "examples"]
-        if not examples:
-            yield _place(block, path), SetAside("an intent with no `examples`")
-        for where, example in (found for node in examples for found in _examples(node, path)):
-            with located(where):
-                try:
-                    pieces = [_with_value(piece, synonyms) for piece in parse_rasa(example)]
-                    row: Utterance | SetAside = Utterance.from_pieces(
-                        pieces, intents[0].value.strip()
-                    )
-                except OverlappingSlotsError as error:
-                    row = SetAside(str(error))
-            yield where, row
+        pieces = [_with_value(piece, table) for piece in example.pieces]
+        with located(where):
+            row = Utterance.from_pieces(pieces, example.intent, example.id, example.source)
+        yield where, row
 
 
-def _synonyms(blocks: list[yaml.Node], path: Path) -> dict[str, str]:
-    """Canonical values by wording, which Rasa matches in lower case."""
+def _other_files(data: Path, own: Sequence[Path]) -> Iterator[RasaFile]:
+    """The rest of the project. A fault there is named, but does not stop these files being read."""
+    seen = {file.resolve() for file in own}
+    for file in sorted(data.rglob("*") if data.name == "data" else data.glob("*")):
+        if (
+            file.is_file()
+            and not file.name.startswith(".")
+            and is_rasa_file(file)
+            and file.resolve() not in seen
+        ):
+            try:
+                yield parse_rasa_file(file)
+            except NoisyfsError as error:
+                logger.warning(f"Skipped the values in another file of the project. {error}")
+
+
+def _inline_synonyms(files: Iterable[RasaFile]) -> dict[str, Value]:
     return {
-        wording.strip().lower(): fields["synonym"].value
-        for fields in (dict(_fields(block)) for block in blocks)
-        if isinstance(fields.get("synonym"), yaml.ScalarNode) and "examples" in fields
-        for _, wording in _examples(fields["examples"], path)
+        text.lower(): slot.value
+        for file in files
+        for text, slot in file.marked()
+        if slot and slot.value is not None and str(slot.value) != text
     }
 
 
-def _with_value(piece: Piece, synonyms: dict[str, str]) -> Piece:
-    """Give a slot the canonical value that the synonym blocks hold for its words."""
+def _with_value(piece: Piece, table: dict[str, Value]) -> Piece:
+    """Give a slot the value that Rasa would return for its words."""
     text, slot = piece
-    if slot and slot.value is None and (value := synonyms.get(text.lower(), text)) != text:
+    if slot and slot.value is None and (value := table.get(text.lower(), text)) != text:
         return Piece(text, slot._replace(value=value))
     return piece
 
 
-def _check_limits(content: str, path: Path) -> None:
-    """Refuse YAML that is nested too deeply, or whose aliases expand too far, before loading it."""
-    opened: list[tuple[str | None, int]] = []
-    sizes: dict[str | None, int] = {}
-    size = aliased = 0
-    for event in yaml.parse(content, Loader=yaml.CSafeLoader):
-        if isinstance(event, yaml.AliasEvent):
-            aliased += sizes.get(event.anchor, 0)
-            size += sizes.get(event.anchor, 0)
-        elif isinstance(event, yaml.ScalarEvent):
-            sizes[event.anchor] = len(event.value) + 1
-            size += sizes[event.anchor]
-        elif isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, size))
-            size += 1
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = opened.pop()
-            sizes[anchor] = size - start
-        if len(opened) > MAX_DEPTH:
-            raise NoisyfsError(f"{_place(event, path)}: nested deeper than {MAX_DEPTH} levels")
-        if aliased > MAX_ALIASED_CHARACTERS:
-            raise NoisyfsError(
-                f"{_place(event, path)}: aliases expand past the limit of "
-                f"{MAX_ALIASED_CHARACTERS:,} characters"
-            )
+def _add_lists(
+    listed: Catalogue,
+    table: dict[str, Value],
+    own: Sequence[RasaFile],
+    others: Sequence[RasaFile],
+    domain_files: Sequence[Path],
+) -> None:
+    """Give each slot its synonyms, categorical values and lookups. Only the domain names slots."""
+    files = (*own, *others)
+    slots_of: dict[str, dict[str, None]] = defaultdict(dict)  # by words or value, in lower case
+    for text, slot in (piece for file in files for piece in file.marked()):
+        for words in (text, text if not slot or slot.value is None else str(slot.value)):
+            slots_of[words.lower()][entity_of(slot.label if slot else "")] = None
+    entities = {entity for found in slots_of.values() for entity in found}
+    lists = _categorical_values(domain_files, listed)
+    for name, entries in (lookup for file in files for lookup in file.lookups):
+        lists += [(slot, entries) for slot in _slots_of_lookup(name, entries, entities, slots_of)]
+    for entity, entries in lists:
+        for entry in entries:
+            slots_of[entry.lower()][entity] = None
+    blocks = grouped((pair for file in files for pair in file.synonyms), lambda pair: pair[1])
+    for value, synonyms in blocks.items():
+        # A value such as `credit_card` is an identifier, which nobody says.
+        words = [value] * ("_" not in value) + [text for text, _ in synonyms]
+        words = [text for text in words if str(table.get(text.lower(), text)) == value]
+        users = {slot: None for text in (value, *words) for slot in slots_of.get(text.lower(), ())}
+        for entity in users if words else ():
+            listed.add(entity, value, words)
+    for piece in (_with_value(piece, table) for file in others for piece in file.marked()):
+        if piece.slot:
+            listed.add(piece.slot.label, listed.value_of(piece), [piece.text])
+    for entity, entries in lists:
+        for entry in entries:
+            known = table.get(entry.lower(), listed.resolve(entity, entry))
+            listed.add(entity, entry if known is None else known, [entry])
 
 
-def _place(node: yaml.Node | yaml.Event, path: Path, offset: int = 0) -> str:
-    return place(path, (node.start_mark.line if node.start_mark else 0) + 1 + offset)
+def _slots_of_lookup(
+    name: str, entries: list[str], entities: set[str], slots_of: dict[str, dict[str, None]]
+) -> list[str]:
+    """The entity that a lookup is named after, or else the one that has most of its entries."""
+    plain = name.lower()
+    spellings = (plain, plain.removesuffix("s"), plain.removesuffix("es"), f"{plain[:-3]}y")
+    named = sorted(entity for entity in entities if entity.lower() in spellings)
+    shared = Counter(slot for entry in entries for slot in slots_of.get(entry.lower(), ()))
+    if name in entities or not (named or shared):
+        return [name]
+    return named[:1] or [slot for slot, count in shared.items() if count == max(shared.values())]
 
 
-def _fields(node: yaml.Node) -> list[tuple[str, yaml.Node]]:
-    pairs = node.value if isinstance(node, yaml.MappingNode) else []
-    return [(key.value.lower(), item) for key, item in pairs if isinstance(key.value, str)]
+def _domain_files(data: Path) -> list[Path]:
+    project = data.parent if data.name == "data" else data
+    found = [*project.glob("domain.*"), *project.glob("domain/**/*"), *data.glob("domain.*")]
+    return sorted({file for file in found if file.suffix in YAML_SUFFIXES and file.is_file()})
 
 
-def _items(node: yaml.Node, path: Path) -> list[yaml.Node]:
-    if node.value and not isinstance(node, yaml.SequenceNode):
-        raise NoisyfsError(f"{_place(node, path)}: expected a list")
-    return list(node.value)
+def _categorical_values(domain: Sequence[Path], listed: Catalogue) -> list[tuple[str, list[str]]]:
+    """The entities that fill categorical slots, each with the values.
 
-
-def _examples(node: yaml.Node, path: Path) -> Iterator[tuple[str, str]]:
-    """Yield the place and text of each example, from a `|` block or a list."""
-    if not isinstance(node, yaml.ScalarNode):
-        for item in _items(node, path):
-            text = dict(_fields(item)).get("text", item)
-            if not isinstance(text, yaml.ScalarNode):
-                raise NoisyfsError(f"{_place(item, path)}: expected an example or `text:`")
-            yield _place(item, path), text.value
-        return
-    if node.style == ">":
-        raise NoisyfsError(f"{_place(node, path)}: `>` joins the examples into one line; use `|`")
-    for offset, line in enumerate(node.value.split("\n"), node.style == "|"):
-        line, where = line.strip(), _place(node, path, offset)
-        if line.startswith("-"):
-            yield where, line[1:]
-        elif line and not line.startswith("#"):
-            raise NoisyfsError(f"{where}: an example must start with `- `")
+    Such an entity is marked as closed, unless it also fills a slot of another type.
+    """
+    lists, unrestricted = [], set()
+    slots = (
+        (f, *pair) for f in domain for section in sections(f, "slots") for pair in pairs(section)
+    )
+    for path, name, node in slots:
+        slot = fields(node)
+        mappings = map(fields, items(slot.get("mappings"), path))
+        entities = [
+            scalar(m.get("entity")) for m in mappings if scalar(m.get("type")) == "from_entity"
+        ]
+        if "mappings" not in slot:  # before Rasa 3, an entity filled the slot of its own name
+            entities = [name]
+        values = [v for v in map(scalar, items(slot.get("values"), path)) if v not in ("", "null")]
+        if scalar(slot.get("type")) == "categorical" and values:
+            lists += [(entity, values) for entity in entities if entity]
+        else:
+            unrestricted.update(entities)
+    for entity, _ in lists:
+        listed.describe(entity, entity not in unrestricted)
+    return lists

@@ -8,9 +8,10 @@ from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.textfiles import filled_lines, parse_json, place, read_lines
 from noisyfs.corpus.corpus import NO_INTENT, Rows
 from noisyfs.corpus.formats.columns import normalise_tags
+from noisyfs.corpus.origins import DERIVED_FROM
 from noisyfs.corpus.utterance import Utterance
 
-SEQ_FILES = ("seq.in", "seq.out", "label", "seq.text")
+SEQ_FILES = ("seq.in", "seq.out", "label", "seq.text", "seq.from")
 IOB_LINE = re.compile(r"\s*BOS\s+(.*?)\s*\bEOS\s+(\S.*)", re.IGNORECASE)
 _CONLL_COMMENT = re.compile(r"#\s*([\w\-]+)\s*[:=]\s*(.*)")
 
@@ -21,7 +22,10 @@ def seq_files(folder: Path) -> dict[str, Path]:
 
 
 def read_seq(path: Path) -> Rows:
-    """Read `seq.in` with the files beside it. `seq.text` holds each text as a JSON string."""
+    """Read `seq.in` with the files beside it.
+
+    `seq.text` holds each text as written, and `seq.from` its source, as JSON strings.
+    """
     files = seq_files(path.parent)
     if not files.keys() & {"seq.out", "label"}:
         raise NoisyfsError(f"{path}: there is no seq.out or label file beside it")
@@ -45,12 +49,15 @@ def read_seq(path: Path) -> Rows:
                 f"{place(files['seq.out'], number)}: {len(tags)} tags, "
                 f"but seq.in has {len(words)} tokens there"
             )
-        text = " ".join(words)
-        if row.get("seq.text"):
-            text = str(parse_json(row["seq.text"], files["seq.text"], number))
+        text, source = (
+            str(parse_json(row[name], files[name], number)) if row.get(name) else ""
+            for name in ("seq.text", "seq.from")
+        )
         where = place(path, lines[0][0])
         with located(where):
-            utterance = Utterance.from_words(words, tags, row.get("label", NO_INTENT), text)
+            utterance = Utterance.from_words(
+                words, tags, row.get("label", NO_INTENT), text, source=source
+            )
         yield where, utterance
 
 
@@ -95,7 +102,8 @@ def read_conll(path: Path) -> Rows:
         where = place(path, lines[0][0])
         with located(where):
             intent = comments.get("intent", NO_INTENT)
-            utterance = Utterance.from_words(words, tags, intent, comments.get("text", ""))
+            text, source = comments.get("text", ""), comments.get(DERIVED_FROM, "")
+            utterance = Utterance.from_words(words, tags, intent, text, source=source)
         yield where, utterance
 
 

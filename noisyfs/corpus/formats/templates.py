@@ -1,108 +1,125 @@
 """Fills templates such as `brew {drink}` so that every value is used, without every combination."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from noisyfs.core.errors import NoisyfsError
-from noisyfs.corpus.utterance import Piece, Slot
+from noisyfs.core.errors import NoisyfsError, located
+from noisyfs.corpus.catalogue import Catalogue, Value
+from noisyfs.corpus.corpus import Rows, SetAside
+from noisyfs.corpus.formats.slot_types import SlotType, example_values
+from noisyfs.corpus.utterance import Piece, Slot, Utterance
 
 MAX_FILLED_ROWS = 200_000
 _ROWS_PER_TEMPLATE = 6
+_MAX_SUPPLIED_FILLS = 50
 
-Template = Sequence[Piece]  # a piece with a slot is a gap
-Values = Mapping[str, Sequence[tuple[str, str | None]]]  # by slot: the words, the canonical value
+_Fills = Sequence[tuple[str, Value | None]]  # the words, and their value where it is another
+
+
+class Template(NamedTuple):
+    """A sample whose slots are gaps to fill."""
+
+    where: str
+    text: str  # as written; the source of its rows
+    pieces: Sequence[Piece]
+
+    @property
+    def gaps(self) -> list[str]:
+        return [slot.label for _, slot in self.pieces if slot]
+
+
+def parse_braces(where: str, sample: str, slots: Mapping[str, SlotType]) -> Template:
+    """Read a sample of Alexa or Lex, such as `brew {drink}`."""
+    pieces = []
+    for index, part in enumerate(re.split(r"\{([^{}]*)\}", sample)):
+        if index % 2 == 0:
+            if "{" in part or "}" in part:
+                raise NoisyfsError(f"{where}: a brace has no partner in {sample!r:.120}")
+            pieces.append(Piece(part))
+            continue
+        literal, _, name = (word.strip() for word in part.rpartition("|"))
+        if name not in slots:
+            raise NoisyfsError(f"{where}: {{{name}}} is not among the intent's slots")
+        pieces.append(Piece(literal, Slot(name)))
+    return Template(where, sample, pieces)
 
 
 class TemplateFiller:
     """Fills the templates of one corpus, and keeps the total of rows within the limit."""
 
-    def __init__(self) -> None:
+    def __init__(self, supplied: Catalogue, locale: str) -> None:
+        self._supplied, self._locale = supplied, locale
         self._rows = 0
 
-    def fill(self, templates: Sequence[Template], values: Values) -> Iterator[tuple[int, Template]]:
-        """Yield each filled row of one intent, with the index of its template."""
-        gaps = [[slot.label for _, slot in template if slot] for template in templates]
-        users = Counter(label for labels in gaps for label in set(labels))
+    def rows(
+        self, intent: str, templates: Sequence[Template], types: Mapping[str, SlotType]
+    ) -> Rows:
+        """Yield the filled rows of one intent, whose slots have these types."""
+        used = {label for template in templates for label in template.gaps}
+        fills = {slot: self._fills(slot, types[slot]) if slot in used else [] for slot in types}
+        usable = []
+        for template in templates:
+            empty = (s.label for text, s in template.pieces if s and not (text or fills[s.label]))
+            if slot := next(empty, None):
+                remedy = f"list some in the type, or for the slot {slot} in --catalogue FILE"
+                reason = f"no values for the slot type {types[slot].name}; {remedy}"
+                yield template.where, SetAside(reason)
+            else:
+                usable.append(template)
+        for template, pieces in self._fill(usable, fills):
+            with located(template.where):
+                source = template.text if template.gaps else ""
+                row = Utterance.from_pieces(pieces, intent, source=source)
+            yield template.where, row
+
+    def _fills(self, slot: str, kind: SlotType) -> _Fills:
+        """The type's own values, or else some of the user's; and examples of a built-in type."""
+        supplied = [] if kind.values else list(self._supplied.values(slot).items())
+        supplied = supplied[:: -(-len(supplied) // _MAX_SUPPLIED_FILLS) or 1]
+        fills = [
+            (wording, None if wording == value else value)
+            for value, wordings in (*kind.values, *supplied)
+            for wording in wordings
+        ]
+        examples = [] if supplied else example_values(kind, self._locale)
+        return list(dict.fromkeys([*fills, *((text, None) for text in examples)]))
+
+    def _fill(
+        self, templates: Sequence[Template], fills: Mapping[str, _Fills]
+    ) -> Iterator[tuple[Template, list[Piece]]]:
+        users = Counter(label for template in templates for label in set(template.gaps))
 
         def rows_needed(label: str) -> int:
-            count = len(values[label])
+            count = len(fills[label]) or 1
             return max(min(count, _ROWS_PER_TEMPLATE), -(-count // users[label]))
 
-        counts = [max(map(rows_needed, labels), default=1) for labels in gaps]
+        counts = [max(map(rows_needed, template.gaps), default=1) for template in templates]
         self._rows += sum(counts)
         if self._rows > MAX_FILLED_ROWS:
             raise NoisyfsError(
-                f"the templates and slot values would give more than the limit of "
-                f"{MAX_FILLED_ROWS:,} rows. Shorten the largest lists of values."
+                f"{templates[0].where}: the templates and slot values would give more than the "
+                f"limit of {MAX_FILLED_ROWS:,} rows. Shorten the largest lists of values."
             )
+        positions = {label: position for position, label in enumerate(fills)}
         turns: Counter[str] = Counter()
-        for index, (template, count) in enumerate(zip(templates, counts, strict=True)):
+        for template, count in zip(templates, counts, strict=True):
             for _ in range(count):
                 row: list[Piece] = []
-                for text, slot in template:
-                    if slot:
-                        choices = values[slot.label]
-                        # Two slots of one type start apart, so that nobody flies from Oslo to Oslo.
-                        offset = list(values).index(slot.label) + sum(p.slot == slot for p in row)
-                        text, value = choices[(turns[slot.label] + offset) % len(choices)]
+                for text, slot in template.pieces:
+                    if slot and (choices := fills[slot.label]):
+                        text, value = _unused(
+                            choices, turns[slot.label] + positions[slot.label], row
+                        )
                         slot = Slot(slot.label, value)
                     row.append(Piece(text, slot))
-                turns.update(set(gaps[index]))
-                yield index, row
+                turns.update(set(template.gaps))
+                yield template, row
 
 
-# Model-written examples of the platforms' own types, by a word in the type's name.
-_BUILT_IN_VALUES = {
-    "fourdigit": "1984|2026|4417|9035",
-    "phone": "555 0142|555 0187|555 0163",
-    "ordinal": "first|second|third|fifth|tenth",
-    "percent": "10%|25%|80%",
-    "currency": "$5|20 dollars|150 euros",
-    "temperature": "18 degrees|72 degrees",
-    "number": "2|7|15|40|3|120",
-    "dayofweek": "Monday|Wednesday|Friday|Sunday",
-    "month": "January|April|August|October",
-    "duration": "ten minutes|two hours|three days|45 seconds",
-    "datetime": "tomorrow at 9 am|Friday at noon|March 3rd at 6:30 pm",
-    "date": "today|tomorrow|next Friday|March 3rd|this weekend",
-    "time": "7 am|6:30 pm|noon|ten o'clock|midnight",
-    "city": "Seattle|Chicago|Manchester|San Antonio|Toronto",
-    "state": "Oregon|Texas|New Hampshire|Ohio",
-    "region": "Bavaria|Yorkshire|Queensland",
-    "country": "Canada|Japan|New Zealand|Brazil",
-    "airport": "Heathrow|JFK|Logan Airport",
-    "airline": "Delta|Lufthansa|Air Canada",
-    "address": "12 Elm Street|400 Harbor Road",
-    "street": "Elm Street|Harbor Road",
-    "location": "the station|downtown|Central Park",
-    "lastname": "Smith|Garcia|Nguyen|Okafor",
-    "name": "Maria|James|Priya|Chen|Fatima",
-    "person": "Marie Curie|Nelson Mandela|Ada Lovelace",
-    "actor": "Meryl Streep|Denzel Washington",
-    "author": "Jane Austen|Chinua Achebe",
-    "artist": "Nina Simone|David Bowie|Adele",
-    "musician": "Nina Simone|David Bowie|Adele",
-    "musicgroup": "Queen|The Beatles|Daft Punk",
-    "genre": "jazz|comedy|classic rock",
-    "movie": "Casablanca|Toy Story|Jaws",
-    "book": "Moby Dick|Pride and Prejudice",
-    "color": "red|blue|dark green|yellow",
-    "food": "pizza|chicken soup|apples|pancakes",
-    "drink": "coffee|orange juice|green tea",
-    "animal": "dog|elephant|polar bear",
-    "language": "Spanish|German|Mandarin",
-    "room": "kitchen|living room|bedroom",
-    "sport": "tennis|soccer|ice hockey",
-    "query": "cheap flights|how to boil an egg|news about space",
-    "any": "buy more milk|the blue one|call the dentist",
-}
-
-
-def built_in_values(type_name: str) -> list[tuple[str, str | None]]:
-    """Values for a type such as `AMAZON.US_CITY` or `sys.date`; none if it is unknown."""
-    owner, _, kind = type_name.lower().partition(".")
-    kind = "".join(filter(str.isalpha, kind))
-    matches = [word for word in _BUILT_IN_VALUES if kind.endswith(word) or kind.startswith(word)]
-    if owner not in ("amazon", "sys") or not matches:
-        return []
-    return [(text, None) for text in _BUILT_IN_VALUES[matches[0]].split("|")]
+def _unused(choices: _Fills, turn: int, row: Sequence[Piece]) -> tuple[str, Value | None]:
+    """The choice whose turn it is, or the next that the row lacks, to avoid `Oslo to Oslo`."""
+    taken = {piece.text for piece in row if piece.slot}
+    upcoming = [choices[(turn + step) % len(choices)] for step in range(len(taken) + 1)]
+    return next((choice for choice in upcoming if choice[0] not in taken), upcoming[0])

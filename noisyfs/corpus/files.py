@@ -1,0 +1,125 @@
+"""Recognises the format of one file, and reads it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from noisyfs.core.records import JSON_SUFFIXES, find_header, is_json_lines, workbook_records
+from noisyfs.core.textfiles import UnrecognisedFileError, filled_lines, read_json
+from noisyfs.core.workbooks import WORKBOOK_SUFFIXES, is_workbook
+from noisyfs.corpus.corpus import DEFAULT_OPTIONS, Corpus, ReadOptions, Rows, collect
+from noisyfs.corpus.formats import alexa, dialogflow, huggingface, lex, sequences
+from noisyfs.corpus.formats.columns import HEADER, read_columns, rows_from_records
+from noisyfs.corpus.formats.documents import read_document
+from noisyfs.corpus.formats.markup import parse_rasa
+from noisyfs.corpus.formats.package import Package
+from noisyfs.corpus.formats.rasa import read_rasa
+from noisyfs.corpus.formats.rasa_files import YAML_SUFFIXES
+from noisyfs.corpus.formats.top import TREE_START, read_top
+from noisyfs.corpus.utterance import Utterance
+
+PackageReader = Callable[[Package, ReadOptions], Rows]
+
+# Each platform's export, by the files that only it has.
+_EXPORTS: dict[str, PackageReader] = {
+    dialogflow.ES_PHRASE_FILES: dialogflow.read_es,
+    dialogflow.CX_PHRASE_FILES: dialogflow.read_cx,
+    lex.INTENT_FILES: lex.read_lex,
+    alexa.MODEL_FILES: alexa.read_skill,
+}
+
+
+def _read_workbook(path: Path) -> Rows:
+    return rows_from_records(workbook_records(path, HEADER))
+
+
+def _read_zip(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Rows:
+    with Package.of_zip(path) as package:
+        if not (read := export_reader(package)):
+            raise UnrecognisedFileError(
+                f"{path}: holds no training phrases of Dialogflow ES or CX, Lex V2 or Alexa. "
+                "Unpack a zip file of any other corpus."
+            )
+        yield from read(package, options)
+
+
+_BY_SUFFIX: dict[str, Callable[[Path], Rows]] = {
+    **dict.fromkeys(YAML_SUFFIXES, read_rasa),
+    **dict.fromkeys(JSON_SUFFIXES, read_document),
+    **dict.fromkeys(WORKBOOK_SUFFIXES, _read_workbook),
+    ".zip": _read_zip,
+    ".parquet": huggingface.read_parquet,
+    ".conll": sequences.read_conll,
+}
+CORPUS_SUFFIXES = {*_BY_SUFFIX, ".csv", ".tsv", ".iob"}
+
+
+def export_reader(package: Package) -> PackageReader | None:
+    """The function that reads this platform's export, if the package is one."""
+    found = [read for pattern, read in _EXPORTS.items() if package.has(pattern)]
+    if len(found) > 1:
+        raise UnrecognisedFileError(f"{package.path} holds exports of several platforms. Name one.")
+    return found[0] if found else None
+
+
+def reader_for(file: Path) -> Callable[[Path], Rows]:
+    """The function that reads this file, chosen by its name or else by its first lines."""
+    if file.name.lower() == "seq.in":
+        return sequences.read_seq
+    if not is_workbook(file) and is_json_lines(file):
+        return read_columns
+    if file.suffix.lower() in _BY_SUFFIX:
+        return _BY_SUFFIX[file.suffix.lower()]
+    if file.suffix.lower() == ".blob":
+        raise UnrecognisedFileError(f"{file}: export the Dialogflow CX agent as a JSON package")
+    lines = [line for _, line in islice(filled_lines(file), 30)]
+    if any(map(TREE_START.search, lines)):
+        return read_top
+    if any(map(sequences.IOB_LINE.fullmatch, lines)):
+        return sequences.read_iob
+    if not find_header(file, HEADER) and sequences.looks_like_conll(lines):
+        return sequences.read_conll
+    return read_columns
+
+
+def file_rows(file: Path, options: ReadOptions) -> Rows:
+    """Yield what a file holds, whatever its format."""
+    read = reader_for(file)
+    if read is read_document:
+        return read_document(file, options)
+    if read is _read_zip:
+        return _read_zip(file, options)
+    return _with_reported_sources(read(file), file) if read is read_columns else read(file)
+
+
+def read_file(file: Path, options: ReadOptions) -> Corpus:
+    """Read one file. Any file of a `seq.in` folder stands for them all."""
+    if file.name.lower() in sequences.SEQ_FILES:
+        file = sequences.seq_files(file.parent).get("seq.in", file)
+    return collect([(file.name, file_rows(file, options))], with_companions(file), file.parent)
+
+
+def with_companions(file: Path) -> Iterable[Path]:
+    """The files that are read along with this one, such as `seq.out` with `seq.in`."""
+    return sequences.seq_files(file.parent).values() if file.name.lower() == "seq.in" else [file]
+
+
+def _with_reported_sources(rows: Rows, file: Path) -> Rows:
+    """Trace the variants in a hardened table that has no column for it, by the report beside it."""
+    report = file.with_name(f"{file.name}.report.json")
+    stored = read_json(report) if report.is_file() else None
+    variants = stored.get("variants") if isinstance(stored, dict) else None
+    sources = {
+        _unmarked(variant["variant"]): _unmarked(variant["source"])
+        for variant in (variants if isinstance(variants, list) else [])
+        if isinstance(variant, dict) and variant.keys() >= {"variant", "source"}
+    }
+    for where, row in rows:
+        if isinstance(row, Utterance) and not row.source and row.text in sources:
+            row = replace(row, source=sources[row.text])
+        yield where, row
+
+
+def _unmarked(marked: object) -> str:
+    return "".join(piece.text for piece in parse_rasa(str(marked)))

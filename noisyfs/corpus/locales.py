@@ -1,0 +1,38 @@
+"""Picks one locale from an export that has several, since a corpus is in one language."""
+
+import logging
+from collections.abc import Iterable
+
+from noisyfs.core.errors import NoisyfsError, listing
+from noisyfs.corpus.corpus import Skipped
+
+logger = logging.getLogger(__name__)
+
+ANOTHER_LOCALE = Skipped("another locale; --language chooses")
+
+
+def language_of(locale: str) -> str:
+    """`en` for `en-GB` or `en_US`."""
+    return _plain(locale).partition("-")[0]
+
+
+def _plain(locale: str) -> str:
+    return locale.lower().replace("_", "-")
+
+
+def choose_locale(locales: Iterable[str], wanted: str | None, where: object) -> str:
+    """The locale nearest to `wanted`. By default English, or else the only language there is."""
+    found = sorted(set(locales))
+    languages = set(map(language_of, found))
+    if wanted is None and len(languages) == 1 and "en" not in languages:
+        wanted = languages.pop()
+        logger.warning(f"{where} is in {found[0]}. To speak or fit it, give --language {wanted}")
+    language = language_of(wanted or "en")
+    preferred = (_plain(wanted or "en"), language, f"{language}-us", f"{language}-{language}")
+    by_name = {_plain(locale): locale for locale in found if language_of(locale) == language}
+    if not by_name:
+        raise NoisyfsError(
+            f"{where}: nothing is in the language {language}. "
+            f"Choose from {listing(found, 30)} with --language."
+        )
+    return next(by_name[name] for name in (*preferred, *by_name) if name in by_name)
