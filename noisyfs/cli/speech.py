@@ -1,6 +1,7 @@
 """Commands that make hypotheses, or learn from them, with no episodes."""
 
 import logging
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,6 +14,7 @@ from noisyfs.cli.output import (
     print_estimate,
     print_or_write,
 )
+from noisyfs.core.outputs import Output
 from noisyfs.hypotheses.options import SourceOptions
 
 logger = logging.getLogger(__name__)
@@ -22,39 +24,47 @@ logger = logging.getLogger(__name__)
 @click.argument("path")
 @click.option("--out", metavar="FILE", help="[default: standard output]")
 @click.option("--keep-audio", metavar="DIR", help="Save what the recogniser heard.")
+@shared.overwrite
 @shared.reader
 @shared.declared(SourceOptions)
 @shared.speech
 def transcribe(
-    path: str, out: str | None, keep_audio: str | None, dry_run: bool, **options: Any
+    path: str,
+    out: str | None,
+    keep_audio: str | None,
+    dry_run: bool,
+    overwrite: bool,
+    **options: Any,
 ) -> None:
     """Speak a corpus, recognise it, and project its labels."""
-    from noisyfs.core.files import check_output
     from noisyfs.corpus.read import load_corpus
     from noisyfs.hypotheses.summary import summarise
     from noisyfs.hypotheses.transcribe import open_source
 
-    check_output(out, path, options["hypotheses"], options["audio"])
+    inputs = [path, *map(options.get, ("hypotheses", "audio", "repair", "pronunciations"))]
+    output = Output(Path(out), overwrite, inputs) if out else None
     speech = shared.speech_of(options)
     corpus = load_corpus(path, options["reader"])
     if dry_run:
         print_estimate(open_source(corpus, speech, SourceOptions.pick(options)).estimate())
         return
-    rows = noisyfs.transcribe(corpus, speech, keep_audio=keep_audio, **SourceOptions.given(options))
-    print_or_write(json_lines(rows), out)
+    rows = noisyfs.transcribe(
+        corpus, speech, keep_audio=keep_audio, overwrite=overwrite, **SourceOptions.given(options)
+    )
+    print_or_write(json_lines(rows), output)
     logger.info(describe_errors(summarise(rows)))
 
 
 @shared.command("learn-channel")
 @click.argument("pairs", nargs=-1, required=True)
 @click.option("--out", default="noisyfs-channel.json", show_default=True, metavar="FILE")
-def learn_channel(pairs: tuple[str, ...], out: str) -> None:
+@shared.overwrite
+def learn_channel(pairs: tuple[str, ...], out: str, overwrite: bool) -> None:
     """Learn an error channel from your recogniser's logs."""
-    from noisyfs.core.files import check_output
-
-    check_output(out, *pairs)
+    output = Output(Path(out), overwrite, pairs)
     channel = noisyfs.learn_channel(pairs)
-    channel.save(out)
+    with output.writing() as partial:
+        channel.save(partial)
     click.echo(
         f"Saved {out}: confusions of {len(channel.confusions):,} words and phrases, from "
         f"{channel.pairs:,} pairs. Use it with --asr simulated --asr-model {out}"

@@ -1,7 +1,7 @@
 """A hypothesis: what a recogniser wrote for an utterance, with the slot labels projected on."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, cast
@@ -9,9 +9,11 @@ from typing import Any, NamedTuple, cast
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.rows import HypothesisRow
 from noisyfs.hypotheses.summary import count_kept
+from noisyfs.language.tokens import TOKENISER_VERSION
 from noisyfs.language.wer import error_counts
 from noisyfs.projection.differences import kind_of
 from noisyfs.projection.project import Projection, project
+from noisyfs.speech.interfaces import Alternative
 
 _DOUBTFUL = {"boundary_unsure", "unrelated", "slot_lost"}
 
@@ -39,10 +41,15 @@ class Hypothesis:
     voice: str = ""
     acoustics: Mapping[str, Any] = field(default_factory=dict)  # as drawn for this clip
     preset: str = ""  # where one source has several
+    nbest: Sequence[Alternative] = ()  # best first, where the source ranks its hypotheses
+    tokeniser: int = TOKENISER_VERSION  # the version that made the reference's tokens
+    clip_key: str = ""  # names the audio that was heard, if there was any
 
     @cached_property
     def projection(self) -> Projection:
-        return project(self.said.tokens, self.said.tags, self.raw, self.aligner)
+        return project(
+            self.said.tokens, self.said.tags, self.raw, self.aligner, version=self.tokeniser
+        )
 
     @cached_property
     def heard(self) -> Utterance:
@@ -52,7 +59,7 @@ class Hypothesis:
 
     @cached_property
     def errors(self) -> dict[str, int]:
-        return error_counts(self.said.text, self.said.tokens, self.raw)
+        return error_counts(self.said.text, self.said.tokens, self.raw, version=self.tokeniser)
 
     @cached_property
     def values(self) -> list[HeardValue]:
@@ -67,6 +74,7 @@ class Hypothesis:
         return values
 
     def to_row(self, side: str = "query") -> HypothesisRow:
+        """As it is stored and printed. `side` says whether it serves as query or support."""
         row = self.heard.to_row() | {
             "reference": self.said.text,
             "hypothesis": self.raw,
@@ -80,4 +88,6 @@ class Hypothesis:
             "values_kept": count_kept(self.said, self.heard.tokens, self.heard.tags),
             "corrected": False,
         }
+        if self.nbest:
+            row["nbest"] = [{"text": text.strip(), "score": score} for text, score in self.nbest]
         return cast(HypothesisRow, row)

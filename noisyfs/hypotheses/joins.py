@@ -2,57 +2,74 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, TypeVar
 
 from noisyfs.core.errors import NoisyfsError, located, problem_lines
-from noisyfs.core.hashing import file_hash
-from noisyfs.core.records import read_records, text_field
-from noisyfs.core.textfiles import mend_surrogates
-from noisyfs.corpus.utterance import MAX_CHARACTERS, Utterance
-from noisyfs.language.tokens import text_key
-from noisyfs.speech.audio import SAMPLE_RATE, read_audio
-from noisyfs.speech.roundtrip import Recording
+from noisyfs.core.records import Record, read_records, text_field
+from noisyfs.corpus.utterance import Utterance
+from noisyfs.hypotheses.ranked import (
+    LIST_COLUMNS,
+    MAX_RANKS,
+    has_list,
+    listed_hypotheses,
+    rank_of,
+)
+from noisyfs.language.tokens import TOKENISER_VERSION, text_key
+from noisyfs.speech.interfaces import Alternative
+from noisyfs.speech.recordings import open_recordings
+from noisyfs.speech.requests import Recording
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
 
-class _Entry(NamedTuple):
-    value: str
+
+@dataclass
+class _Entry(Generic[T]):
+    """What a file gives for one utterance."""
+
+    value: T
     where: str
+    id: str | None
     reference: str | None
 
 
-def _join(path: Path, column: str, utterances: Sequence[Utterance]) -> list[_Entry]:
-    by_id = defaultdict(list)
-    by_text = defaultdict(list)
-    by_key = defaultdict(list)
-    for where, record in read_records(path, [("id", "reference"), (column,)]):
-        with located(where):
-            id = text_field(record, "id")
-            reference = text_field(record, "reference")
-            if record.get(column) is None or not (id or reference):
-                raise NoisyfsError(f"a row needs `{column}`, and `id` or `reference`")
-            entry = _Entry(mend_surrogates(text_field(record, column) or ""), where, reference)
-            if len(entry.value) > MAX_CHARACTERS:
-                raise NoisyfsError(
-                    f"the {column} is over the limit of {MAX_CHARACTERS:,} characters"
-                )
-        by_id[id].append(entry)
-        if reference:
-            by_text[reference].append(entry)
-            by_key[text_key(reference)].append(entry)
+def _entry(value: T, record: Record, where: str, column: str) -> _Entry[T]:
+    id, reference = text_field(record, "id"), text_field(record, "reference")
+    if not value or not (id or reference):
+        raise NoisyfsError(f"a row needs `{column}`, and `id` or `reference`")
+    return _Entry(value, where, id, reference)
+
+
+def _join(
+    entries: Iterable[_Entry[T]], utterances: Sequence[Utterance], path: Path, tokeniser: int
+) -> list[_Entry[T]]:
+    """Each utterance's entry: by its id, else its exact text, else its text less punctuation."""
+    by_id, by_text, by_key = defaultdict(list), defaultdict(list), defaultdict(list)
+    for entry in entries:
+        by_id[entry.id].append(entry)
+        if entry.reference:
+            by_text[entry.reference].append(entry)
+            by_key[text_key(entry.reference, tokeniser)].append(entry)
     joined, missing, undecided = [], [], 0
     for row in utterances:
-        key = text_key(row.text)
+        key = text_key(row.text, tokeniser)
         # An id from another numbering gives itself away by its reference.
-        same_id = [e for e in by_id[row.id] if not e.reference or text_key(e.reference) == key]
-        if len({entry.value for entry in same_id}) > 1:
-            raise NoisyfsError(f"{same_id[-1].where}: a second, different {column} for {row.id}")
+        same_id = [
+            e for e in by_id[row.id] if not e.reference or text_key(e.reference, tokeniser) == key
+        ]
+        for entry in (entry for entry in same_id if entry.value != same_id[0].value):
+            is_audio = isinstance(entry.value, str)
+            raise NoisyfsError(
+                f"{entry.where}: a second, different {'audio' if is_audio else 'hypothesis'} for "
+                f"{row.id}{'' if is_audio else '. For an n-best list, add a `rank` or a `score`.'}"
+            )
         if found := same_id or by_text[row.text] or by_key[key]:
-            joined.append(min(found))
-            undecided += len({entry.value for entry in found}) > 1
+            joined.append(found[0])
+            undecided += any(entry.value != found[0].value for entry in found)
         else:
             missing.append(f"{row.id}  {row.text!r}")
     if missing:
@@ -61,27 +78,49 @@ def _join(path: Path, column: str, utterances: Sequence[Utterance]) -> list[_Ent
             f"(`--list-needed` prints them all):{problem_lines(missing)}"
         )
     if undecided:
-        logger.warning(
-            f"{undecided:,} references have several rows in {path}; "
-            "the first in sort order is used."
-        )
+        logger.warning(f"{undecided:,} references have several rows in {path}; the first is used.")
     return joined
 
 
-def join_hypotheses(path: Path, utterances: Sequence[Utterance]) -> list[str]:
-    return [entry.value for entry in _join(path, "hypothesis", utterances)]
+def _hypothesis_entries(path: Path) -> Iterator[_Entry[list[Alternative]]]:
+    """An entry for each row, but the ranked rows of one utterance make one list."""
+    entries: list[tuple[_Entry[list[Alternative]], list[float]]] = []
+    open_lists: dict[object, tuple[_Entry[list[Alternative]], list[float]]] = {}
+    for where, record in read_records(path, [("id", "reference"), ("hypothesis", *LIST_COLUMNS)]):
+        with located(where):
+            entry = _entry(listed_hypotheses(record), record, where, "hypothesis")
+            rank, name = None if has_list(record) else rank_of(record), (entry.id, entry.reference)
+            first, ranks = open_lists.get(name, (entry, []))
+            if rank is None:
+                entries.append((entry, []))
+            elif not ranks or (rank in ranks and record.get("rank") not in (None, "")):
+                open_lists[name] = entry, [rank]  # a rank that comes again starts another list
+                entries.append(open_lists[name])
+            elif len(ranks) == MAX_RANKS:
+                raise NoisyfsError(f"an utterance is over the limit of {MAX_RANKS:,} hypotheses")
+            else:
+                first.value += entry.value
+                ranks.append(rank)
+    for entry, ranks in entries:
+        if ranks:
+            entry.value = [entry.value[i] for i in sorted(range(len(ranks)), key=ranks.__getitem__)]
+        yield entry
 
 
-def join_recordings(path: Path, utterances: Sequence[Utterance]) -> list[Recording]:
-    """Paths are relative to the manifest. Every file is decoded now, before any slow work."""
-    recordings, problems = [], []
-    for entry in _join(path, "audio", utterances):
-        file = path.parent / entry.value
-        try:
-            seconds = len(read_audio(file)) / SAMPLE_RATE
-            recordings.append(Recording(file, file_hash(file), seconds))
-        except NoisyfsError as error:
-            problems.append(f"{entry.where}: {error}")
-    if problems:
-        raise NoisyfsError(f"{len(problems):,} recordings cannot be used:{problem_lines(problems)}")
-    return recordings
+def join_hypotheses(
+    path: Path, utterances: Sequence[Utterance], tokeniser: int = TOKENISER_VERSION
+) -> list[list[Alternative]]:
+    """Each utterance's hypotheses in a file of recogniser output, best first."""
+    return [entry.value for entry in _join(_hypothesis_entries(path), utterances, path, tokeniser)]
+
+
+def join_recordings(
+    path: Path, utterances: Sequence[Utterance], tokeniser: int = TOKENISER_VERSION
+) -> list[Recording]:
+    """Each utterance's recording in a manifest, whose paths are relative to itself."""
+    entries = []
+    for where, record in read_records(path, [("id", "reference"), ("audio",)]):
+        with located(where):
+            entries.append(_entry(text_field(record, "audio") or "", record, where, "audio"))
+    joined = _join(entries, utterances, path, tokeniser)
+    return open_recordings([path.parent / e.value for e in joined], [e.where for e in joined])

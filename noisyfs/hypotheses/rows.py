@@ -15,6 +15,13 @@ class UtteranceRow(TypedDict):
     intent: str
 
 
+class RankedText(TypedDict):
+    """An entry of an n-best list."""
+
+    text: str
+    score: float | None
+
+
 class HypothesisRow(UtteranceRow):
     """A row of `asr_hypotheses` or of `transcribe`; docs/speech.md explains each column."""
 
@@ -36,6 +43,12 @@ class HypothesisRow(UtteranceRow):
     corrected: bool
 
 
+class RankedRow(HypothesisRow):
+    """A row from a source that has n-best lists."""
+
+    nbest: list[RankedText]
+
+
 class ErrorSummary(TypedDict):
     """The error rates, in percent, and the flags of some rows."""
 
@@ -45,6 +58,7 @@ class ErrorSummary(TypedDict):
     simulated: NotRequired[bool]
     wer: float
     normalised_wer: float
+    oracle_wer: NotRequired[float]  # normalised, of the best entry of each n-best list
     value_survival: float | None
     flags: dict[str, int]
     corrected: int

@@ -10,6 +10,7 @@ from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.hypotheses.options import SourceOptions
 from noisyfs.hypotheses.source import HypothesisSource
+from noisyfs.language.tokens import TOKENISER_VERSION
 from noisyfs.language.wer import normalised_wer
 from noisyfs.speech.calibrate import check_target_wer
 from noisyfs.speech.options import Speech
@@ -22,13 +23,16 @@ class SimulatedSource(HypothesisSource):
     """`--asr simulated`."""
 
     def __init__(
-        self, utterances: Sequence[Utterance], speech: Speech, options: SourceOptions
+        self,
+        utterances: Sequence[Utterance],
+        speech: Speech,
+        options: SourceOptions,
+        tokeniser: int = TOKENISER_VERSION,
     ) -> None:
-        self._utterances, self._aligner, target_wer = (
-            utterances,
-            options.aligner,
-            options.target_wer,
-        )
+        self._utterances, self._aligner, self._tokeniser = utterances, options.aligner, tokeniser
+        target_wer = options.target_wer
+        if (speech.n_best or 1) > 1:
+            raise NoisyfsError("--n-best needs Whisper or --hypotheses: a channel ranks nothing")
         plain = Speech(asr=SIMULATED, asr_model=speech.asr_model, speech_seed=speech.speech_seed)
         if not speech.sounds_like(plain):
             raise NoisyfsError(
@@ -51,11 +55,12 @@ class SimulatedSource(HypothesisSource):
         texts = [row.text for row in self._utterances]
         strength = 1.0 if self._target_wer is None else self._calibrate(texts, self._target_wer)
         return [
-            Hypothesis(
-                row, self.channel.hear(row.text, self._seed, strength), SIMULATED, self._aligner
-            )
-            for row in self._utterances
+            Hypothesis(row, text, SIMULATED, self._aligner, tokeniser=self._tokeniser)
+            for row, text in zip(self._utterances, self._draw(texts, strength), strict=True)
         ]
+
+    def _draw(self, texts: Sequence[str], strength: float) -> list[str]:
+        return [self.channel.hear(t, self._seed, strength, version=self._tokeniser) for t in texts]
 
     def _calibrate(self, texts: Sequence[str], target_wer: float) -> float:
         """The channel's strength that comes closest to the target, found by bisection."""
@@ -63,8 +68,7 @@ class SimulatedSource(HypothesisSource):
         low, high, probes = 0.0, _STRONGEST, {}
         for _ in range(_PROBES):
             middle = (low + high) / 2
-            heard = (self.channel.hear(text, self._seed, middle) for text in sample)
-            probes[middle] = normalised_wer(sample, heard)
+            probes[middle] = normalised_wer(sample, self._draw(sample, middle))
             low, high = (middle, high) if probes[middle] < target_wer else (low, middle)
         strength, wer = min(probes.items(), key=lambda probe: abs(probe[1] - target_wer))
         self.calibration = {

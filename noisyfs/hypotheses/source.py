@@ -7,6 +7,7 @@ import numpy as np
 
 from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.speech.budget import Estimate
+from noisyfs.speech.pronunciations import Pronunciation
 
 
 class HypothesisSource(Protocol):
@@ -28,6 +29,10 @@ class HypothesisSource(Protocol):
     def audio(self, hypotheses: Sequence[Hypothesis]) -> Iterator[np.ndarray]:
         """The clip behind each of some of this source's hypotheses, if there are clips."""
         return iter(())
+
+    def pronounce(self, texts: Sequence[str]) -> list[Pronunciation | None]:
+        """How the synthesiser says each text, where there is one that can tell."""
+        return [None] * len(texts)
 
     def has_leftovers(self) -> bool:
         """Whether an interrupted run left jobs at a paid service, which `recognise` clears up."""

@@ -1,6 +1,7 @@
 """Hypotheses from a recogniser that listens to synthetic speech, or to the user's recordings."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,20 +12,49 @@ from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.hypotheses.joins import join_recordings
 from noisyfs.hypotheses.options import SourceOptions
 from noisyfs.hypotheses.source import HypothesisSource
+from noisyfs.language.speakable import spoken
 from noisyfs.speech.budget import Estimate
 from noisyfs.speech.calibrate import SnrSearch, at_snr
-from noisyfs.speech.roundtrip import ClipRequest, Recording, RoundTrip
+from noisyfs.speech.pronunciations import Pronunciation
+from noisyfs.speech.requests import ClipRequest, Recording
+from noisyfs.speech.roundtrip import RoundTrip
+
+
+def recognised(
+    trip: RoundTrip, rows: Iterable[Utterance], requests: Sequence[ClipRequest]
+) -> list[Hypothesis]:
+    """Run the request for each row, and record how its hypothesis was made."""
+    label, has_lists = trip.recogniser.label, trip.recogniser.n_best > 1
+    return [
+        Hypothesis(
+            said,
+            ranked[0].text,
+            label,
+            voice=request.voice,
+            acoustics=request.acoustics,
+            nbest=ranked if has_lists else (),
+            clip_key=request.clip_key,
+        )
+        for said, ranked, request in zip(rows, trip.rank(requests), requests, strict=True)
+    ]
 
 
 class SynthesisSource(HypothesisSource):
     """Speaks each utterance in one of the voices, degrades the audio and recognises it."""
 
     def __init__(
-        self, utterances: Sequence[Utterance], trip: RoundTrip, options: SourceOptions
+        self,
+        utterances: Sequence[Utterance],
+        trip: RoundTrip,
+        options: SourceOptions,
+        tokeniser: int,
     ) -> None:
         self._utterances, self._trip, self._aligner = utterances, trip, options.aligner
         self.settings = trip.settings | {"target_wer": options.target_wer}
-        self._search = None
+        if speaker := trip.synthesiser:
+            scripts = (trip.pronunciations.apply(spoken(row.text)) for row in utterances)
+            self.settings["spoken_sha256"] = rows_hash(map(speaker.wording, scripts))
+        self._tokeniser, self._search = tokeniser, None
         if options.target_wer is not None:
             texts = {row.text: self._recording(row) for row in utterances}
             self._search = SnrSearch(trip, texts, options.target_wer)
@@ -47,15 +77,15 @@ class SynthesisSource(HypothesisSource):
             self._trip.budget.approve(self.estimate())
             self.calibration = self._search.run()
             self._trip = at_snr(self._search.trip, self.calibration["snr_db"])
-        requests, label = self._requests(self._trip, self._utterances), self._trip.recogniser.label
-        heard = zip(self._utterances, self._trip.hear(requests), requests, strict=True)
-        return [
-            Hypothesis(said, text, label, self._aligner, request.voice, request.acoustics)
-            for said, text, request in heard
-        ]
+        requests = self._requests(self._trip, self._utterances)
+        heard = recognised(self._trip, self._utterances, requests)
+        return [replace(each, aligner=self._aligner, tokeniser=self._tokeniser) for each in heard]
 
     def audio(self, hypotheses: Sequence[Hypothesis]) -> Iterator[np.ndarray]:
         return self._trip.audio(self._requests(self._trip, (each.said for each in hypotheses)))
+
+    def pronounce(self, texts: Sequence[str]) -> list[Pronunciation | None]:
+        return [self._trip.pronounce(text) for text in texts]
 
     def has_leftovers(self) -> bool:
         return self._trip.recogniser.has_leftovers()
@@ -65,11 +95,15 @@ class RecordingSource(SynthesisSource):
     """`--audio MANIFEST`: the same, with people's recordings in place of synthesis."""
 
     def __init__(
-        self, utterances: Sequence[Utterance], trip: RoundTrip, options: SourceOptions
+        self,
+        utterances: Sequence[Utterance],
+        trip: RoundTrip,
+        options: SourceOptions,
+        tokeniser: int,
     ) -> None:
-        recordings = join_recordings(Path(str(options.audio)), utterances)
+        recordings = join_recordings(Path(str(options.audio)), utterances, tokeniser)
         self._recordings = dict(zip(utterances, recordings, strict=True))
-        super().__init__(utterances, trip, options)
+        super().__init__(utterances, trip, options, tokeniser)
         self.settings["recordings"] = rows_hash(recording.sha256 for recording in recordings)
 
     def _recording(self, row: Utterance) -> Recording:

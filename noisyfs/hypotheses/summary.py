@@ -1,14 +1,15 @@
 """Counts the errors and the surviving values of hypotheses."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from noisyfs.channel.model import SIMULATED
 from noisyfs.core.spans import spans_of
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.rows import ErrorSummary, HypothesisRow
 from noisyfs.language.values import kept_values
-from noisyfs.language.wer import error_rates
+from noisyfs.language.wer import error_counts, error_rates
 from noisyfs.projection.project import FLAGS
 
 
@@ -18,7 +19,15 @@ def count_kept(said: Utterance, tokens: Sequence[str], tags: Sequence[str]) -> i
     return sum(kept_values(said.values, heard))
 
 
+def _fewest_errors(row: Mapping[str, Any]) -> int:
+    """The normalised errors of the hypothesis that an oracle would pick from a row's list."""
+    others = (entry["text"] for entry in row.get("nbest") or ())
+    counts = (error_counts(row["reference"], (), text)["normalised_errors"] for text in others)
+    return min([row["normalised_errors"], *counts]) if row["normalised_errors"] else 0
+
+
 def summarise(rows: Sequence[HypothesisRow]) -> ErrorSummary:
+    """The error rates, value survival and flags of some rows together."""
     flags, rates = Counter(flag for row in rows for flag in row["flags"]), error_rates(rows)
     values, kept = sum(r["values"] for r in rows), sum(r["values_kept"] for r in rows)
     summary = ErrorSummary(
@@ -29,6 +38,9 @@ def summarise(rows: Sequence[HypothesisRow]) -> ErrorSummary:
         flags={flag: flags[flag] for flag in FLAGS},
         corrected=sum(row["corrected"] for row in rows),
     )
+    if any(row.get("nbest") for row in rows):
+        words = sum(row["normalised_words"] for row in rows)
+        summary["oracle_wer"] = round(100 * sum(map(_fewest_errors, rows)) / max(words, 1), 2)
     if any(row["recogniser"] == SIMULATED for row in rows):
         summary["simulated"] = True
     return summary

@@ -5,38 +5,51 @@ from pathlib import Path
 
 from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.outputs import Output
 from noisyfs.corpus.corpus import Reader
 from noisyfs.corpus.read import Dataset, load_corpus
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.hypotheses.clips import save_clips
+from noisyfs.hypotheses.clips import INDEX, write_clips
 from noisyfs.hypotheses.given import FileSource
 from noisyfs.hypotheses.options import Aligner, SourceOptions
 from noisyfs.hypotheses.rows import HypothesisRow
 from noisyfs.hypotheses.simulated import SimulatedSource
 from noisyfs.hypotheses.source import HypothesisSource
 from noisyfs.hypotheses.spoken import RecordingSource, SynthesisSource
+from noisyfs.language.tokens import TOKENISER_VERSION
 from noisyfs.speech.budget import Budget
 from noisyfs.speech.engines import round_trip
 from noisyfs.speech.options import Speech
 
 
 def open_source(
-    rows: Sequence[Utterance], speech: Speech, options: SourceOptions, budget: Budget | None = None
+    rows: Sequence[Utterance],
+    speech: Speech,
+    options: SourceOptions,
+    budget: Budget | None = None,
+    tokeniser: int = TOKENISER_VERSION,
 ) -> HypothesisSource:
-    """One of the four sources. `budget` is one that several of them share."""
+    """The source that the options name.
+
+    Args:
+        rows: The utterances to be recognised.
+        speech: The engines and acoustics.
+        options: A file of hypotheses or recordings, a target WER, and the aligner.
+        budget: One that several sources share.
+        tokeniser: The version that made the rows' tokens, which the hypotheses then follow.
+    """
     if options.hypotheses:
         if options.audio or options.target_wer is not None or not speech.sounds_like(Speech()):
             raise NoisyfsError("--hypotheses takes the place of speech: drop the speech options")
-        return FileSource(rows, Path(options.hypotheses), options.aligner)
+        return FileSource(rows, Path(options.hypotheses), options.aligner, tokeniser, speech.n_best)
     if speech.asr == SIMULATED:
         if options.audio:
             raise NoisyfsError("--asr simulated works on text, and cannot hear --audio")
-        return SimulatedSource(rows, speech, options)
+        return SimulatedSource(rows, speech, options, tokeniser)
     if options.target_wer is not None and speech.snr_db is not None:
         raise NoisyfsError("give --target-wer or --snr-db, not both")
-    if options.audio:
-        return RecordingSource(rows, round_trip(speech, budget, synthesise=False), options)
-    return SynthesisSource(rows, round_trip(speech, budget), options)
+    trip = round_trip(speech, budget, synthesise=not options.audio)
+    return (RecordingSource if options.audio else SynthesisSource)(rows, trip, options, tokeniser)
 
 
 def transcribe(
@@ -49,6 +62,7 @@ def transcribe(
     aligner: Aligner = "sound",
     keep_audio: str | Path | None = None,
     reader: Reader | str | None = None,
+    overwrite: bool = False,
 ) -> list[HypothesisRow]:
     """Speak a corpus, recognise it, and project its slot labels onto what was heard.
 
@@ -61,13 +75,17 @@ def transcribe(
         aligner: How labels are projected.
         keep_audio: A folder to save the clips in.
         reader: Your own corpus reader, as an object or as `module:Class`.
+        overwrite: Replaces an index in `keep_audio` that was edited, or is not noisyfs's.
 
     Returns:
         A row for each utterance, as in a benchmark's `asr_hypotheses`.
     """
     options = SourceOptions(hypotheses, audio, target_wer, aligner)
+    index = None
+    if keep_audio:
+        index = Output(Path(keep_audio, INDEX), overwrite, [audio, hypotheses], "--keep-audio")
     source = open_source(load_corpus(corpus, reader), speech or Speech(), options)
     found = source.recognise()
-    if keep_audio:
-        save_clips(source, found, Path(keep_audio))
+    if index and (lines := write_clips(source, found, index.path.parent)):
+        index.write(lines)
     return [hypothesis.to_row() for hypothesis in found]

@@ -14,6 +14,7 @@ SAMPLE_RATE = 16_000
 MAX_SECONDS = 600
 AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus")
 _FFMPEG_SUFFIXES = (".m4a", ".mp4", ".aac", ".webm", ".amr")
+READABLE_SUFFIXES = AUDIO_SUFFIXES + _FFMPEG_SUFFIXES
 
 
 def resample(samples: np.ndarray, rate: int, new_rate: int = SAMPLE_RATE) -> np.ndarray:
@@ -24,6 +25,7 @@ def resample(samples: np.ndarray, rate: int, new_rate: int = SAMPLE_RATE) -> np.
 def encode(
     samples: np.ndarray, container: str = "FLAC", codec: str = "PCM_16", rate: int = SAMPLE_RATE
 ) -> bytes:
+    """The content of an audio file, in one of libsndfile's formats."""
     buffer = io.BytesIO()
     filled = samples if len(samples) else np.zeros(1)  # an empty FLAC stream cannot be read back
     soundfile.write(buffer, np.clip(filled, -1, 32767 / 32768), rate, codec, format=container)

@@ -16,12 +16,14 @@ class Estimate:
     to_speak: int = 0
     to_recognise: int = 0
     cost_usd: float = 0.0
+    speaking_usd: float = 0.0  # the part of that which is for synthesis
 
     def __add__(self, other: "Estimate") -> "Estimate":
         return Estimate(
             self.to_speak + other.to_speak,
             self.to_recognise + other.to_recognise,
             self.cost_usd + other.cost_usd,
+            self.speaking_usd + other.speaking_usd,
         )
 
     def __str__(self) -> str:
@@ -40,6 +42,7 @@ class Budget:
     _agreed_usd: float = field(default=0.0, init=False)
 
     def approve(self, estimate: Estimate) -> None:
+        """Get consent for this work, unless earlier consent covers it."""
         total = self.spent_usd + estimate.cost_usd
         if not estimate.cost_usd or total <= self._agreed_usd + 1e-9:
             return

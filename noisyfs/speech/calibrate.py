@@ -9,7 +9,8 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import Draws
 from noisyfs.language.wer import normalised_wer
 from noisyfs.speech.budget import Estimate
-from noisyfs.speech.roundtrip import ClipRequest, Recording, RoundTrip
+from noisyfs.speech.requests import ClipRequest, Recording
+from noisyfs.speech.roundtrip import RoundTrip
 
 logger = logging.getLogger(__name__)
 
@@ -31,12 +32,15 @@ def check_target_wer(target_wer: float) -> None:
 
 
 def at_snr(trip: RoundTrip, snr_db: float | None) -> RoundTrip:
+    """The same round trip at another level of noise, or with none."""
     noise = None if snr_db is None else trip.acoustics.noise
     return replace(trip, acoustics=replace(trip.acoustics, noise=noise, snr_db=snr_db))
 
 
 @dataclass
 class SnrSearch:
+    """Probes a sample of the texts at several levels of noise. Every probe is cached."""
+
     trip: RoundTrip
     texts: Mapping[str, Recording | None]
     target_wer: float
@@ -59,7 +63,7 @@ class SnrSearch:
             runs = [self._estimate(_UNPROBED_DB, self._sample)] * (_MAX_PROBES + 1)
             if len(self._sample) < len(self.texts):
                 runs = [*runs, *runs, self._estimate(_UNPROBED_DB, list(self.texts))]
-            return _UNPROBED_DB, replace(sum(runs, Estimate()), to_speak=0)
+            return _UNPROBED_DB, replace(sum(runs, Estimate()), to_speak=0, speaking_usd=0.0)
 
     def _requests(
         self, snr_db: float | None, texts: Sequence[str]
@@ -101,6 +105,8 @@ class SnrSearch:
         return min(probes.items(), key=lambda probe: abs(probe[1] - target))
 
     def run(self) -> dict[str, Any]:
+        """The level that was found, as the manifest records it."""
+
         def measure(snr_db: float | None, texts: Sequence[str]) -> float:
             wer = self._measure(snr_db, texts)
             level = "no noise" if snr_db is None else f"{snr_db:g} dB"

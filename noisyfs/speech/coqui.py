@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from noisyfs.core.errors import NoisyfsError, import_extra, listing
+from noisyfs.core.errors import NoisyfsError, first_line, import_extra, listing
 from noisyfs.core.hashing import Draws, content_hash, file_hash
 from noisyfs.core.weights import seeded
 from noisyfs.speech.audio import resample
@@ -18,6 +18,10 @@ from noisyfs.speech.interfaces import Synthesiser, loaded_once
 
 DEFAULT_MODEL = "tts_models/en/ljspeech/vits"  # Apache-2.0
 _ONLY_VOICE = "default"
+_NEEDS_ESPEAK = (
+    "it needs the program espeak-ng. Install it with `apt install espeak-ng` or "
+    "`brew install espeak-ng`, or use --tts piper, which has its own."
+)
 
 
 def _checkpoint(folder: Path) -> Path:
@@ -37,10 +41,13 @@ def _load(model: str) -> Any:
             return api.TTS(model_path=str(_checkpoint(folder)), config_path=config).synthesizer
         return api.TTS(model, progress_bar=sys.stderr.isatty()).synthesizer
     except (OSError, KeyError, ValueError) as error:
-        raise NoisyfsError(f"cannot load the Coqui model {model}: {error!r}") from None
+        reason = _NEEDS_ESPEAK if "espeak" in str(error).lower() else first_line(error)
+        raise NoisyfsError(f"cannot load the Coqui model {model}: {reason}") from None
 
 
 class Coqui(Synthesiser):
+    """A Coqui model, by name or folder; `voices` are its speakers."""
+
     def __init__(self, model: str = DEFAULT_MODEL, voices: Sequence[str] = (_ONLY_VOICE,)) -> None:
         self._model, self.voices = model, tuple(voices)
 

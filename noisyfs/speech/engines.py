@@ -14,6 +14,7 @@ from noisyfs.speech.coqui import Coqui
 from noisyfs.speech.interfaces import Recogniser, Synthesiser
 from noisyfs.speech.options import Speech
 from noisyfs.speech.piper.engine import Piper
+from noisyfs.speech.pronunciations import Pronunciations
 from noisyfs.speech.roundtrip import RoundTrip
 from noisyfs.speech.torch_recognisers import CTC, TorchWhisper
 from noisyfs.speech.whisper.engine import Whisper
@@ -23,15 +24,23 @@ def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def acoustics_of(speech: Speech, preset: str) -> Acoustics:
+    """A preset, with the acoustic options that override it."""
+    changes = _given(**{field.name: getattr(speech, field.name) for field in fields(Acoustics)})
+    return Acoustics.preset(preset, **changes)
+
+
 def round_trip(speech: Speech, budget: Budget | None = None, synthesise: bool = True) -> RoundTrip:
     """The pipeline for these options. `budget` is one that several round trips share."""
-    changes = _given(**{field.name: getattr(speech, field.name) for field in fields(Acoustics)})
-    acoustics = Acoustics.preset(speech.preset, **changes)
+    pronunciations = Pronunciations.load(speech.pronunciations)
+    if pronunciations.has_phonemes and speech.tts != "piper":
+        raise NoisyfsError("only Piper reads IPA; for another synthesiser, respell the words")
     return RoundTrip(
         synthesiser(speech) if synthesise else None,
         recogniser(speech),
-        acoustics,
+        acoustics_of(speech, speech.preset),
         speech.speech_seed,
+        pronunciations,
         speech.workers,
         speech.ray_address if speech.executor == "ray" else None,
         budget or Budget(speech.max_cost, speech.confirm),
@@ -39,6 +48,7 @@ def round_trip(speech: Speech, budget: Budget | None = None, synthesise: bool = 
 
 
 def synthesiser(speech: Speech) -> Synthesiser:
+    """The engine that `speech.tts` names."""
     named = [speech.voices] if isinstance(speech.voices, str) else speech.voices
     voices = _given(voices=named or None)
     if speech.tts == "piper":
@@ -54,6 +64,7 @@ def synthesiser(speech: Speech) -> Synthesiser:
 
 
 def recogniser(speech: Speech) -> Recogniser:
+    """The engine that `speech.asr` names."""
     model = _given(model=speech.asr_model)
     if speech.asr == "whisper" and speech.device == "cpu":
         return Whisper(**model, full_window=speech.full_window)

@@ -3,8 +3,10 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError, import_extra
@@ -30,17 +32,24 @@ def local_workers(engines: list[Engine], count: int | None) -> Iterator[Workers]
     """Threads: the engines work outside the interpreter lock, and share one copy of the weights."""
     count = count or core_count()
     cores = threading.Semaphore(count)
-    guards: dict[int, AbstractContextManager[Any]] = {
-        id(engine): nullcontext() if engine.thread_safe else threading.Lock() for engine in engines
-    }
+    guards: dict[int, AbstractContextManager[Any]] = {}
+    starting = threading.Lock()
+
+    def started(engine: Engine) -> AbstractContextManager[Any]:
+        with starting:
+            if id(engine) not in guards:
+                stack.enter_context(engine.running())
+                guards[id(engine)] = nullcontext() if engine.thread_safe else threading.Lock()
+        return guards[id(engine)]
 
     def call(engine: Engine, method: str, *arguments: Any) -> Any:
-        with guards[id(engine)], cores:
+        # A synthesiser starts late where audio that was counted on has left the cache.
+        with started(engine), cores:
             return getattr(engine, method)(*arguments)
 
     with ExitStack() as stack:
         for engine in engines:
-            stack.enter_context(engine.running())
+            started(engine)
         yield Workers(count, call)
 
 
@@ -85,3 +94,15 @@ def ray_workers(address: str, gpu_engine: Engine | None) -> Iterator[Workers]:
     finally:
         if connects:
             ray.shutdown()
+
+
+def run_bounded(
+    work: Callable[[Any], int], items: Iterator[Any], threads: int, advance: Callable[[int], None]
+) -> None:
+    """Do `work` on each item in threads. After an error or Ctrl-C, only what is running goes on."""
+    with ThreadPoolExecutor(threads) as pool:
+        running = {pool.submit(work, item) for item in islice(items, threads)}
+        while running:
+            done, running = wait(running, return_when=FIRST_COMPLETED)
+            advance(sum(future.result() for future in done))
+            running |= {pool.submit(work, item) for item in islice(items, len(done))}

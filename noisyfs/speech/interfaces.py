@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, wraps
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,11 +21,22 @@ class ClipError(NoisyfsError):
 
 @dataclass(frozen=True)
 class Clip:
+    """The audio that a recogniser is given."""
+
     samples: np.ndarray  # float32, mono, 16 kHz
     draft: str = ""  # what was said; it may speed decoding up, and must not steer it
 
 
+class Alternative(NamedTuple):
+    """One entry of an n-best list."""
+
+    text: str
+    score: float | None = None  # higher is likelier; Whisper's is a log-probability
+
+
 class Engine(ABC):
+    """What synthesisers and recognisers share."""
+
     thread_safe = False  # whether several clips may be in one instance at once
     requests_in_flight = 0  # above zero for a paid service, which runs on threads of its own
 
@@ -36,6 +47,7 @@ class Engine(ABC):
 
     @property
     def label(self) -> str:
+        """A short name, for the rows that it makes."""
         return str(self.settings.get("model") or self.settings.get("engine") or type(self).__name__)
 
     @contextmanager
@@ -49,6 +61,8 @@ class Engine(ABC):
 
 
 class Synthesiser(Engine):
+    """Turns text into speech, in one of its voices."""
+
     voices: Sequence[str] = ("default",)
 
     @abstractmethod
@@ -59,21 +73,43 @@ class Synthesiser(Engine):
         """All that decides how this one voice sounds."""
         return self.settings
 
+    def wording(self, text: str) -> str:
+        """The words that `speak` says for a text, if it rewords it. They key the cached audio."""
+        return text
+
+    def phonemes(self, text: str) -> str | None:
+        """What the first voice says for a text, in IPA, if the engine can tell."""
+        return None
+
+    def former_settings(self, voice: str) -> dict[str, Any] | None:
+        """The `voice_settings` of earlier releases, by which paid results are still found."""
+        return None
+
     def cost_usd(self, text: str) -> float:
+        """The price of speaking a text."""
         return 0.0
 
 
 class Recogniser(Engine):
+    """Turns speech into text."""
+
+    n_best = 1  # above 1, `rank` is called in place of `recognise`; put it in `settings` too
+
     @abstractmethod
     def recognise(self, clip: Clip) -> str:
         """The raw hypothesis."""
 
+    def rank(self, clip: Clip) -> list[Alternative]:
+        """Up to `n_best` hypotheses, best first."""
+        return [Alternative(self.recognise(clip))]
+
     def cost_usd(self, seconds: float) -> float:
+        """The price of recognising a clip of this length."""
         return 0.0
 
 
 def loaded_once(load: Loader) -> Loader:
-    """Keep models out of engines, which stay small enough to send to a cluster."""
+    """Load a model once per process, outside its engine, which can then be sent to a cluster."""
     cached, lock = cache(load), threading.Lock()
 
     @wraps(load)

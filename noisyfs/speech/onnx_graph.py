@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from filelock import FileLock
 
+from noisyfs.core.caches import trim_folder
 from noisyfs.core.files import cache_dir, write_file
 
 if TYPE_CHECKING:
@@ -78,4 +79,6 @@ def cached_session(name: str, build: Callable[[], bytes]) -> "InferenceSession":
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
             write_file(path, build())
-    return open_session(path)
+        session = open_session(path)
+    trim_folder(path.parent, keep=path)
+    return session

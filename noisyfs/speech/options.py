@@ -1,12 +1,14 @@
 """The options that say how text is spoken and recognised, and where that runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from noisyfs.core.options import Options, option
 
 if TYPE_CHECKING:
+    from noisyfs.repair.file import Repair
     from noisyfs.speech.budget import Estimate
     from noisyfs.speech.interfaces import Recogniser, Synthesiser
 
@@ -21,6 +23,9 @@ class EngineOptions(Options):
     tts: "str | Synthesiser" = option("piper", "piper, coqui, polly or MODULE:CLASS.")
     tts_model: str | None = option(None, "Coqui's model or Polly's engine.")
     voices: Sequence[str] | None = option(None, "Voices to draw from.", flag="--voice")
+    pronunciations: "str | Path | Mapping[str, str] | None" = option(
+        None, "A table of `word` and `say`, for names that are spoken wrongly.", path="always"
+    )
     asr: "str | Recogniser" = option(
         "whisper", "whisper, ctc, transcribe, simulated or MODULE:CLASS."
     )
@@ -28,7 +33,18 @@ class EngineOptions(Options):
         None, "A model, Transcribe's language, or a channel's file.", path="if it exists"
     )
     full_window: bool = option(False, "Encode Whisper's whole 30-second window.")
+    n_best: int | None = option(None, "Keep so many ranked hypotheses.", ge=1, le=50, shown=1)
     speech_seed: int = option(0, "Seeds voices and acoustics.")
+
+
+@dataclass(frozen=True)
+class RepairOptions(Options):
+    """The repair that biases the recogniser and mends its text."""
+
+    topic = "Speech engines"
+    repair: "str | Path | Repair | None" = option(
+        None, "A repair from `harden`, to use in the recogniser and on its text.", path="always"
+    )
 
 
 @dataclass(frozen=True)
@@ -71,7 +87,7 @@ class ServiceOptions(Options):
 
 
 @dataclass(frozen=True)
-class Speech(ServiceOptions, ComputeOptions, AcousticOptions, EngineOptions):
+class Speech(RepairOptions, ServiceOptions, ComputeOptions, AcousticOptions, EngineOptions):
     """The speech options of the command line, under the same names.
 
     `confirm` is shown the estimate before a paid service is used, and returns whether to go on.
@@ -80,6 +96,6 @@ class Speech(ServiceOptions, ComputeOptions, AcousticOptions, EngineOptions):
     confirm: "Callable[[Estimate], bool] | None" = None
 
     def sounds_like(self, other: "Speech") -> bool:
-        """Whether both give the same hypotheses, wherever they run."""
+        """Whether both have the same engines and acoustics, wherever they run."""
         names = (field.name for field in (*fields(EngineOptions), *fields(AcousticOptions)))
-        return all(getattr(self, name) == getattr(other, name) for name in names)
+        return all(getattr(self, n) == getattr(other, n) for n in names if n != "n_best")

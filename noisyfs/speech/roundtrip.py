@@ -1,61 +1,46 @@
 """Speak, degrade, recognise: the one pipeline and cache that every engine goes through."""
 
+import json
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from filelock import FileLock
 
-from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.errors import NoisyfsError, problem_lines
 from noisyfs.core.files import cache_dir
 from noisyfs.core.hashing import Draws, content_hash
 from noisyfs.core.progress import progress
 from noisyfs.core.store import Store
-from noisyfs.language.speakable import speakable
+from noisyfs.language.speakable import spoken
 from noisyfs.language.tokens import text_key
 from noisyfs.speech import audio
 from noisyfs.speech.acoustics import Acoustics, degrade
 from noisyfs.speech.budget import Budget, Estimate
-from noisyfs.speech.executors import Workers, local_workers, ray_workers
-from noisyfs.speech.interfaces import Clip, ClipError, Engine, Recogniser, Synthesiser
+from noisyfs.speech.executors import Workers, local_workers, ray_workers, run_bounded
+from noisyfs.speech.interfaces import Alternative, Clip, ClipError, Engine, Recogniser, Synthesiser
 from noisyfs.speech.noise import NoiseSource
+from noisyfs.speech.pronunciations import Pronunciation, Pronunciations
+from noisyfs.speech.requests import ClipRequest, Recording
 
 _SLOW_CHARACTERS_PER_SECOND = 8  # to price a clip before it exists
-
-
-@dataclass(frozen=True)
-class Recording:
-    path: Path
-    sha256: str
-    seconds: float
-
-
-@dataclass(frozen=True)
-class ClipRequest:
-    """A clip to be recognised: one text, by one voice, under drawn acoustics."""
-
-    text: str
-    voice: str
-    acoustics: dict[str, Any]
-    recording: Recording | None
-    source_key: str  # names the audio before it is degraded
-    key: str  # names the hypothesis
+_SEEDING_TOKENISER = 1  # another would redraw every clip's voice, and paid clips with them
 
 
 @dataclass(frozen=True)
 class RoundTrip:
+    """A synthesiser, acoustics and a recogniser, with their caches and their workers."""
+
     synthesiser: Synthesiser | None  # None where every request is a recording
     recogniser: Recogniser
     acoustics: Acoustics = field(default_factory=Acoustics)
     seed: int = 0
+    pronunciations: Pronunciations = field(default_factory=lambda: Pronunciations({}))
     # The rest never changes a hypothesis.
     workers: int | None = None
     ray_address: str | None = None
@@ -90,53 +75,92 @@ class RoundTrip:
         self, text: str, voice: str = "", recording: Recording | None = None
     ) -> ClipRequest:
         """Draw what is not given. The draw depends on the text and the seed alone."""
-        seed, spoken = (self.seed, text_key(text)), speakable(text)
+        name = text_key(text, _SEEDING_TOKENISER) if text or not recording else recording.sha256
+        seed, said, former_source = (self.seed, name), spoken(text), ""
+        script = self.pronunciations.apply(said)
         drawn = self._without_path(self.acoustics.draw(*seed))
         if recording:
             if "rate" in drawn:
                 raise NoisyfsError("a speaking rate needs synthesis; it cannot change recordings")
             voice, source = "recording", content_hash(recording.sha256)
-        elif self.synthesiser is None:
+        elif (speaker := self.synthesiser) is None:
             raise NoisyfsError(f"there is neither a recording nor a synthesiser for {text!r}")
         else:
-            voice = voice or Draws("voice", *seed).choice(sorted(self.synthesiser.voices))
-            sound = type(self.synthesiser).__name__, self.synthesiser.voice_settings(voice)
-            source = content_hash(sound, voice, drawn.get("rate", 1.0), spoken)
+            voice = voice or Draws("voice", *seed).choice(sorted(speaker.voices))
+            kind, rate = type(speaker).__name__, drawn.get("rate", 1.0)
+            sound = kind, speaker.voice_settings(voice)
+            source = content_hash(sound, voice, rate, speaker.wording(script))
+            if self.recogniser.requests_in_flight and (former := speaker.former_settings(voice)):
+                former_source = content_hash((kind, former), voice, rate, script)
         listener = type(self.recogniser).__name__, self.recogniser.settings
-        return ClipRequest(
-            spoken, voice, drawn, recording, source, content_hash(source, drawn, listener)
+        key = content_hash(source, drawn, listener)
+        former_key = former_source and content_hash(former_source, drawn, listener)
+        return ClipRequest(said, script, voice, drawn, recording, source, key, former_key)
+
+    def pronounce(self, text: str) -> Pronunciation | None:
+        """How the synthesiser says a text, if it can tell."""
+        said = spoken(text)
+        ipa = (
+            self.synthesiser.phonemes(self.pronunciations.apply(said)) if self.synthesiser else None
         )
+        return None if ipa is None else Pronunciation(ipa, self.pronunciations.origin(said))
 
     def estimate(self, requests: Iterable[ClipRequest]) -> Estimate:
-        return self._estimate(self._pending(requests))
+        """The work that the cache does not hold, and its cost."""
+        return self._estimate(self._look_up(requests)[1])
 
-    def _pending(self, requests: Iterable[ClipRequest]) -> list[ClipRequest]:
-        distinct = {request.key: request for request in requests}
-        return [request for key, request in distinct.items() if key not in self._hypothesis_store]
+    def _look_up(
+        self, requests: Iterable[ClipRequest]
+    ) -> tuple[dict[str, bytes], list[ClipRequest]]:
+        """The cached results by key, and the distinct requests that have none."""
+        found, pending = {}, []
+        for key, request in {request.key: request for request in requests}.items():
+            content = self._hypothesis_store.get(key)
+            if content is None and request.former_key:
+                content = self._adopt(request)
+            if content is None:
+                pending.append(request)
+            else:
+                found[key] = content
+        return found, pending
+
+    def _adopt(self, request: ClipRequest) -> bytes | None:
+        """Take over a paid result from its former key: once, so that a later edit still counts."""
+        store, mark = self._hypothesis_store, f"{request.former_key} adopted"
+        if mark in store or (content := store.get(request.former_key)) is None:
+            return None
+        store.put(request.key, content)
+        store.put(mark, b"")
+        return content
 
     def _estimate(self, pending: list[ClipRequest]) -> Estimate:
         unspoken = {
-            request.source_key: request.text
+            request.source_key: request.script
             for request in pending
             if not request.recording and request.source_key not in self._audio_store
         }
         cost = sum(map(self.synthesiser.cost_usd, unspoken.values())) if self.synthesiser else 0.0
+        speaking = cost
         for request in pending:
             seconds = (
                 len(request.text) / _SLOW_CHARACTERS_PER_SECOND / request.acoustics.get("rate", 1)
             )
             seconds = request.recording.seconds if request.recording else seconds + 1
             cost += self.recogniser.cost_usd(seconds + request.acoustics.get("reverb_s", 0))
-        return Estimate(len(unspoken), len(pending), cost)
+        return Estimate(len(unspoken), len(pending), cost, speaking)
 
     def hear(self, requests: Sequence[ClipRequest]) -> list[str]:
-        """The raw hypothesis for each request. Each is cached as soon as it is known."""
+        """The best hypothesis for each request."""
+        return [ranked[0].text for ranked in self.rank(requests)]
+
+    def rank(self, requests: Sequence[ClipRequest]) -> list[list[Alternative]]:
+        """Each request's hypotheses, best first. They are cached as soon as they are known."""
         engines = [engine for engine in (self.synthesiser, self.recogniser) if engine]
         with ExitStack() as stack:
             if any(engine.requests_in_flight for engine in engines):
                 # Two runs at once would pay for the same clips, and break the quotas.
                 stack.enter_context(FileLock(cache_dir() / "paid.lock"))
-            pending = self._pending(requests)
+            found, pending = self._look_up(requests)
             estimate = self._estimate(pending)
             self.budget.approve(estimate)
             has_work = {id(self.synthesiser): estimate.to_speak, id(self.recogniser): len(pending)}
@@ -144,8 +168,11 @@ class RoundTrip:
                 engine for engine in engines if has_work[id(engine)] or engine.has_leftovers()
             ]
             if needed:
-                self._run(pending, stack.enter_context(self._workers(needed)))
-        return [(self._hypothesis_store.get(request.key) or b"").decode() for request in requests]
+                found |= self._run(pending, stack.enter_context(self._workers(needed)))
+        texts = (found[request.key].decode() for request in requests)
+        if self.recogniser.n_best == 1:
+            return [[Alternative(text)] for text in texts]
+        return [[Alternative(*pair) for pair in json.loads(text)] for text in texts]
 
     @contextmanager
     def _workers(self, engines: Sequence[Engine]) -> Iterator[Workers]:
@@ -170,39 +197,48 @@ class RoundTrip:
 
             yield Workers(max([cores.count, *(s.requests_in_flight for s in services)]), call)
 
-    def _run(self, pending: list[ClipRequest], workers: Workers) -> None:
+    def _run(self, pending: list[ClipRequest], workers: Workers) -> dict[str, bytes]:
         by_source = defaultdict(list)
         for request in pending:
             by_source[request.source_key].append(request)
+        results: dict[str, bytes] = {}  # kept here too, since the cache may evict them
         failures: list[str] = []
 
         def work(group: list[ClipRequest]) -> int:
             for request in group:
                 try:
-                    clip = Clip(self._samples(request, workers), request.text)
-                    seconds = len(clip.samples) / audio.SAMPLE_RATE
-                    hypothesis = workers.call(self.recogniser, "recognise", seconds, clip)
-                    self._hypothesis_store.put(request.key, hypothesis.encode())
+                    results[request.key] = self._recognise(request, workers).encode()
+                    self._hypothesis_store.put(request.key, results[request.key])
                 except ClipError as error:
-                    failures.append(f"\n  {request.text!r}: {error}")
+                    name = request.recording.path if request.recording else repr(request.text)
+                    failures.append(f"{name}: {error}")
             return len(group)
 
         with progress("Speech", len(pending)) as advance:
-            _run_bounded(work, iter(by_source.values()), workers.count, advance)
+            run_bounded(work, iter(by_source.values()), workers.count, advance)
         if failures:
             raise NoisyfsError(
                 f"{len(failures):,} of {len(pending):,} clips failed. The rest are kept; "
-                f"run the command again to retry these:{''.join(sorted(failures))}"
+                f"run the command again to retry these:{problem_lines(sorted(failures))}"
             )
+        return results
+
+    def _recognise(self, request: ClipRequest, workers: Workers) -> str:
+        """What the cache holds for a request: its hypothesis, or its n-best list as JSON."""
+        clip = Clip(self._samples(request, workers), request.text)
+        seconds = len(clip.samples) / audio.SAMPLE_RATE
+        if self.recogniser.n_best == 1:
+            return workers.call(self.recogniser, "recognise", seconds, clip)
+        return json.dumps(workers.call(self.recogniser, "rank", seconds, clip) or [Alternative("")])
 
     def _samples(self, request: ClipRequest, workers: Workers) -> np.ndarray:
         if request.recording:
             samples = audio.read_audio(request.recording.path)
         else:
             if (content := self._audio_store.get(request.source_key)) is None:
-                speech = request.text, request.voice, request.acoustics.get("rate", 1.0)
+                speech = request.script, request.voice, request.acoustics.get("rate", 1.0)
                 content = audio.encode(
-                    workers.call(self.synthesiser, "speak", request.text, *speech)
+                    workers.call(self.synthesiser, "speak", request.script, *speech)
                 )
                 self._audio_store.put(request.source_key, content)
             samples = audio.decode(content)  # so that fresh and cached audio are the same
@@ -211,12 +247,12 @@ class RoundTrip:
 
     def audio(self, requests: Sequence[ClipRequest]) -> Iterator[np.ndarray]:
         """What the recogniser heard. Audio that has left the cache is spoken again."""
-        lost = [t for t in requests if not t.recording and t.source_key not in self._audio_store]
+        lost = [r for r in requests if not r.recording and r.source_key not in self._audio_store]
         engines: list[Engine] = []
         if lost and self.synthesiser:
             engines = [self.synthesiser]
-            cost = sum(self.synthesiser.cost_usd(request.text) for request in lost)
-            self.budget.approve(Estimate(len(lost), 0, cost))
+            cost = sum(self.synthesiser.cost_usd(request.script) for request in lost)
+            self.budget.approve(Estimate(len(lost), 0, cost, cost))
         with self._workers(engines) as workers:
             yield from (self._samples(request, workers) for request in requests)
 
@@ -224,15 +260,3 @@ class RoundTrip:
 def _store(name: str, engine: Engine | None) -> Store:
     is_paid = bool(engine and engine.requests_in_flight)
     return Store(f"paid-{name}" if is_paid else name, durable=is_paid)
-
-
-def _run_bounded(
-    work: Callable[[Any], int], items: Iterator[Any], threads: int, advance: Callable[[int], None]
-) -> None:
-    """After an error or Ctrl-C, nothing new starts, and what is running finishes and is cached."""
-    with ThreadPoolExecutor(threads) as pool:
-        running = {pool.submit(work, item) for item in islice(items, threads)}
-        while running:
-            done, running = wait(running, return_when=FIRST_COMPLETED)
-            advance(sum(future.result() for future in done))
-            running |= {pool.submit(work, item) for item in islice(items, len(done))}

@@ -1,102 +1,122 @@
 """The Piper synthesiser."""
 
-import json
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.hashing import file_hash
-from noisyfs.core.weights import hub_file
+from noisyfs.core.textfiles import read_json
 from noisyfs.language.wording import reworded
 from noisyfs.speech.audio import resample
 from noisyfs.speech.interfaces import Synthesiser, loaded_once
 from noisyfs.speech.onnx_graph import cached_session
+from noisyfs.speech.piper.voices import DEFAULT_VOICES, Voice, VoiceModel, find_voices, voice_files
+from noisyfs.speech.pronunciations import PHONEME_BLOCK
 
 if TYPE_CHECKING:
     from piper import PiperVoice
 
-DEFAULT_VOICES = ("en_US-ljspeech-medium", "en_US-john-medium")
-_REPOSITORY = "rhasspy/piper-voices"
-_GRAPH_VERSION = 1  # raise it whenever a text would sound different, since it keys the cache
+__all__ = ["DEFAULT_VOICES", "Piper", "voice_files"]
+
+_GRAPH_VERSION = (
+    1  # raise it whenever the same words would sound different, since it keys the cache
+)
 _LONGEST_SENTENCE = 300  # characters
 
 
-def voice_files(voice: str) -> tuple[Path, Path]:
-    """A voice's model and its configuration."""
-    if voice.endswith(".onnx"):
-        files = Path(voice), Path(f"{voice}.json")
-        if not all(file.is_file() for file in files):
-            raise NoisyfsError(f"a Piper voice needs both {files[0]} and {files[1]}")
-        return files
-    match = re.fullmatch(r"(([a-z]+)_[A-Z]+)-([\w]+)-(\w+)", voice)
-    if not match:
-        raise NoisyfsError(
-            f"{voice!r} is not a Piper voice: give a name like {DEFAULT_VOICES[0]} or an .onnx file"
-        )
-    locale, language, speaker, quality = match.groups()
-    name = f"{language}/{locale}/{speaker}/{quality}/{voice}.onnx"
-    return hub_file(_REPOSITORY, name), hub_file(_REPOSITORY, f"{name}.json")
+@loaded_once
+def _config(model: VoiceModel) -> dict[str, Any]:
+    return read_json(voice_files(model.source)[1])
 
 
 @loaded_once
-def _load_voice(voice: str, sha256: str) -> "PiperVoice":
+def _load_voice(model: VoiceModel, graph_version: int) -> "PiperVoice":
     from piper import PiperConfig, PiperVoice
 
-    model, config = voice_files(voice)
-    if file_hash(model) != sha256:
+    if VoiceModel.find(model.source) != model:
         raise NoisyfsError(
-            f"this machine's copy of the voice {voice} differs from the expected one"
+            f"this machine's copy of the voice {model.source} differs from the expected one"
         )
 
     def rewrite() -> bytes:
         from noisyfs.speech.piper.graph import speed_up
 
-        return speed_up(model)
+        return speed_up(voice_files(model.source)[0])
 
-    session = cached_session(f"piper-{sha256[:40]}-v{_GRAPH_VERSION}", rewrite)
-    return PiperVoice(session, PiperConfig.from_dict(json.loads(config.read_bytes())))
+    session = cached_session(f"piper-{model.sha256[:40]}-v{graph_version}", rewrite)
+    return PiperVoice(session, PiperConfig.from_dict(_config(model)))
 
 
 class Piper(Synthesiser):
+    """Local speech with no sampling noise, so that a text always gives the same audio."""
+
     thread_safe = True
 
     def __init__(self, voices: Sequence[str] = DEFAULT_VOICES) -> None:
-        self._sources = {Path(voice).name.removesuffix(".onnx"): voice for voice in voices}
-        self.voices = tuple(self._sources)
+        self._named = tuple(voices)
 
     @cached_property
-    def _hashes(self) -> dict[str, str]:
-        return {name: file_hash(voice_files(voice)[0]) for name, voice in self._sources.items()}
+    def _voices(self) -> dict[str, Voice]:
+        return find_voices(self._named)
+
+    @property
+    def voices(self) -> Sequence[str]:  # type: ignore[override]
+        return tuple(self._voices)
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"engine": "piper", "voice_sha256": self._hashes}
+        models = {name.rsplit(":", 1)[0]: voice.model for name, voice in self._voices.items()}
+        return {
+            "engine": "piper",
+            "voice_sha256": {name: model.sha256 for name, model in models.items()},
+            "config_sha256": {name: model.config_sha256 for name, model in models.items()},
+            "graph": _GRAPH_VERSION,
+        }
 
     def voice_settings(self, voice: str) -> dict[str, Any]:
-        return {"engine": "piper", "sha256": self._hashes[voice], "graph": _GRAPH_VERSION}
+        return self.former_settings(voice) | {"config": self._voices[voice].model.config_sha256}
+
+    def former_settings(self, voice: str) -> dict[str, Any]:
+        sha256 = self._voices[voice].model.sha256
+        return {"engine": "piper", "sha256": sha256, "graph": _GRAPH_VERSION}
+
+    def wording(self, text: str) -> str:
+        parts = PHONEME_BLOCK.split(text)
+        parts[::2] = [part.replace(part.strip(), reworded(part.strip()), 1) for part in parts[::2]]
+        return "".join(parts)
+
+    def _model(self, voice: str) -> "PiperVoice":
+        return _load_voice(self._voices[voice].model, _GRAPH_VERSION)
 
     @contextmanager
     def running(self) -> Iterator[None]:
         for voice in self.voices:
-            _load_voice(self._sources[voice], self._hashes[voice])
+            self._model(voice)
         yield
+
+    def phonemes(self, text: str) -> str:
+        from piper import PiperConfig, PiperVoice
+
+        config = _config(self._voices[self.voices[0]].model)
+        sentences = PiperVoice(None, PiperConfig.from_dict(config)).phonemize(self.wording(text))
+        return " ".join(map("".join, sentences)).strip()
 
     def speak(self, text: str, voice: str, rate: float) -> np.ndarray:
         from piper import SynthesisConfig
 
-        model = _load_voice(self._sources[voice], self._hashes[voice])
-        # Piper has no seed; with no sampling noise it repeats exactly.
+        model = self._model(voice)
         options = SynthesisConfig(
-            noise_scale=0.0, noise_w_scale=0.0, length_scale=model.config.length_scale / rate
+            speaker_id=self._voices[voice].speaker_id,
+            noise_scale=0.0,
+            noise_w_scale=0.0,
+            length_scale=model.config.length_scale / rate,
         )
-        text = reworded(text)
+        text = self.wording(text)
         # Memory grows with a sentence's length, so one that runs on is spoken in parts.
         runs_on = max(map(len, re.split(r"[.!?] ", text))) > _LONGEST_SENTENCE
         parts = textwrap.wrap(text, _LONGEST_SENTENCE) if runs_on else [text]

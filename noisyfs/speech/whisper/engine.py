@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,9 @@ from noisyfs.speech.whisper.decoding import MAX_TOKENS, GreedyDecoder
 from noisyfs.speech.whisper.network import GRAPH_VERSION, WhisperNetwork
 
 DEFAULT_MODEL = "base.en"
+# The short window was measured on this checkpoint alone. On `tiny`, `base` and `small` it drops the
+# ends of sentences, so every other one gets the full window.
+_MEASURED_REVISION = "911407f4214e0e1d82085af863093ec0b66f9cd6"
 WINDOW_SECONDS = 30
 # Outside this range, the short window was measured to make more errors than the full one.
 _SHORTEST_S, _LONGEST_S = 1, 12
@@ -21,6 +25,8 @@ _SHORTEST_S, _LONGEST_S = 1, 12
 
 def whisper_weights(model: str) -> Weights:
     """Resolve `base.en`, a Hub name or a folder."""
+    if model == DEFAULT_MODEL and not Path(model).is_dir():
+        model += f"@{_MEASURED_REVISION}"
     weights = Weights.find(model, short_for="openai/whisper-")
     if weights.config().get("model_type") != "whisper":
         raise NoisyfsError(f"{model} is not a Whisper model. For a CTC model, use `--asr ctc`.")
@@ -43,7 +49,7 @@ class Whisper(Recogniser):
 
     def __init__(self, model: str = DEFAULT_MODEL, full_window: bool = False) -> None:
         self._weights = whisper_weights(model)
-        self._full_window = full_window
+        self._full_window = full_window or self._weights.revision != _MEASURED_REVISION
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -1,0 +1,71 @@
+"""The user's pronunciations, for names that a synthesiser would say wrongly."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from noisyfs.core.errors import NoisyfsError, located
+from noisyfs.core.records import read_records, text_field
+from noisyfs.language.speakable import spoken
+from noisyfs.language.vocabulary import zipf_frequency
+
+PHONEME_BLOCK = re.compile(r"(\[\[.*?\]\])")  # Piper's markup, which `spoken` strips from a text
+_WORD_COLUMNS, _SOUND_COLUMNS = ("word", "value"), ("say", "pronunciation")
+_COMMON_ZIPF = 3.0  # once in a million words
+
+
+class Pronunciation(NamedTuple):
+    """How a synthesiser says a text."""
+
+    phonemes: str  # in IPA
+    # eSpeak's rules and exceptions were tuned on common words; for a rare one it guesses.
+    origin: Literal["dictionary", "guessed", "given"]
+
+
+class Pronunciations:
+    """How to say words or phrases, in any letter case: respelt, or in IPA between slashes."""
+
+    def __init__(self, table: Mapping[str, str]) -> None:
+        self._sounds = {spoken(word).lower(): _marked_up(word, s) for word, s in table.items()}
+        longest_first = sorted(filter(None, self._sounds), key=len, reverse=True)
+        words = "|".join(map(re.escape, longest_first)) or "(?!)"
+        self._pattern = re.compile(rf"(?<!\w)(?:{words})(?!\w)", re.IGNORECASE)
+
+    @classmethod
+    def load(cls, source: str | Path | Mapping[str, str] | None) -> "Pronunciations":
+        """From a mapping, or a table with the columns `word` and `say`."""
+        if source is None or isinstance(source, Mapping):
+            return cls(source or {})
+        table: dict[str, str] = {}
+        for where, record in read_records(Path(source), [_WORD_COLUMNS, _SOUND_COLUMNS]):
+            with located(where):
+                word, say = text_field(record, *_WORD_COLUMNS), text_field(record, *_SOUND_COLUMNS)
+                if not (word and say and _marked_up(word, say)):
+                    raise NoisyfsError("a row needs `word` and `say`")
+                if table.setdefault(word.lower(), say) != say:
+                    raise NoisyfsError(f"a second, different pronunciation of {word!r}")
+        return cls(table)
+
+    @property
+    def has_phonemes(self) -> bool:
+        return any(map(PHONEME_BLOCK.match, self._sounds.values()))
+
+    def apply(self, text: str) -> str:
+        """The text as the synthesiser should get it."""
+        return self._pattern.sub(lambda match: self._sounds.get(match[0].lower(), match[0]), text)
+
+    def origin(self, text: str) -> Literal["dictionary", "guessed", "given"]:
+        """Where the sound of a text comes from. One guessed word makes it a guess."""
+        rest = self._pattern.sub(" ", text)
+        words = re.findall(r"[^\W\d_]+", re.sub(r"n?'\w+", "", rest).lower())
+        if any(zipf_frequency(word) < _COMMON_ZIPF for word in words):
+            return "guessed"
+        return "dictionary" if rest == text else "given"
+
+
+def _marked_up(word: str, sound: str) -> str:
+    ipa = re.fullmatch(r"/([^\[\]/]+)/", sound.strip())
+    if said := f"[[{ipa[1]}]]" if ipa else spoken(sound):
+        return said
+    raise NoisyfsError(f"the pronunciation of {word!r} is empty")
