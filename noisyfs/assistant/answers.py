@@ -1,0 +1,94 @@
+"""What an NLU understood, read from any of the shapes in which NLUs give it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.textfiles import mend_surrogates
+from noisyfs.corpus.utterance import ROLE_SEPARATOR
+
+
+class SlotValue(NamedTuple):
+    """A slot with the value that the assistant would act on."""
+
+    slot: str
+    value: str | int | float  # canonical where the NLU resolves it, else as written
+    start: int | None = None  # in the text's characters, if the NLU says
+    end: int | None = None
+
+
+class Answer(NamedTuple):
+    """An intent with its slots: an NLU's answer, or the label that it is scored against."""
+
+    intent: str
+    values: tuple[SlotValue, ...] = ()
+
+
+NOTHING = Answer("(none)")
+
+
+def read_answer(given: Any) -> Answer:
+    """Read `{"intent": ..., "slots": ...}`, a row of `noisyfs.parse`, or Rasa's response.
+
+    Raises:
+        NoisyfsError: It is none of these. Nonsense must not be scored as a wrong answer.
+    """
+    if isinstance(given, tuple) and len(given) == 2:
+        given = {"intent": given[0], "slots": given[1]}
+    if not isinstance(given, Mapping) or "intent" not in given:
+        raise NoisyfsError("the answer has no `intent`")
+    intent = given["intent"]
+    if isinstance(intent, Mapping) and "name" in intent:
+        # Rasa answers `faq` for an example of `faq/opening_hours`, and gives the rest apart.
+        intent = intent.get("full_retrieval_intent_name") or intent["name"]
+    if not isinstance(intent, str | None):
+        raise NoisyfsError("the answer's `intent` has no name")
+    slots = next((given[key] for key in ("slots", "entities", "values") if key in given), None)
+    return Answer(mend_surrogates(intent or NOTHING.intent), read_values(slots))
+
+
+def read_values(slots: Any) -> tuple[SlotValue, ...]:
+    """Read values by slot, or a list of objects that each name a slot and a value."""
+    if slots is None:
+        return ()
+    if isinstance(slots, Mapping):
+        return tuple(_named_values(slots))
+    if not isinstance(slots, list | tuple):
+        raise NoisyfsError("the slots must be a list, or values by the name of their slot")
+    found: list[SlotValue] = []
+    for value in map(_listed_value, slots):
+        # Each of Rasa's extractors reports the entities that it finds, so one may come twice.
+        if value.start is None or value not in found:
+            found.append(value)
+    return tuple(found)
+
+
+def _named_values(slots: Mapping[Any, Any]) -> Iterator[SlotValue]:
+    for slot, given in slots.items():
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if value not in (None, ""):
+                yield SlotValue(mend_surrogates(str(slot)), _plain(value))
+
+
+def _listed_value(item: Any) -> SlotValue:
+    if isinstance(item, list | tuple) and len(item) == 2:
+        item = {"slot": item[0], "value": item[1]}
+    slot = (item.get("slot") or item.get("entity")) if isinstance(item, Mapping) else None
+    if not isinstance(slot, str) or "value" not in item:
+        raise NoisyfsError("each slot or entity needs its name and a `value`")
+    if item.get("role"):
+        slot += f"{ROLE_SEPARATOR}{item['role']}"
+    value = item["value"] if item.get("resolved") is None else item["resolved"]
+    start, end = item.get("start"), item.get("end")
+    place = (start, end) if type(start) is type(end) is int else (None, None)
+    return SlotValue(mend_surrogates(slot), _plain(value), *place)
+
+
+def _plain(value: Any) -> str | int | float:
+    """Text or a number. Anything else, such as Duckling's intervals, is compared as its JSON."""
+    if isinstance(value, str):
+        return mend_surrogates(value)
+    if isinstance(value, int | float) and value - value == 0:  # JSON has no NaN or infinity
+        return value
+    return json.dumps(value, sort_keys=True, default=str)
