@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from cachetools import LRUCache
@@ -24,6 +24,10 @@ class Embedder(ABC):
     def __init__(self) -> None:
         self._memory = LRUCache[Tokens, np.ndarray](_MEMORY_BYTES, lambda vectors: vectors.nbytes)
         self._disk: Store | None = None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Copies of a model share its embedder, which fitting never changes."""
+        return self
 
     @property
     @abstractmethod
