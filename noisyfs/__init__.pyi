@@ -10,6 +10,8 @@ from .benchmark.verify import verify as verify
 from .channel.learn import learn_channel as learn_channel
 from .channel.model import Channel as Channel
 from .core.errors import NoisyfsError as NoisyfsError
+from .corpus.catalogue import Catalogue as Catalogue
+from .corpus.catalogue import read_catalogue as read_catalogue
 from .corpus.corpus import Corpus as Corpus
 from .corpus.export import write_corpus as write_corpus
 from .corpus.read import read_corpus as read_corpus
