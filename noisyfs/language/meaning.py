@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
-from noisyfs.language.readings import readings
-from noisyfs.language.wer import normalise
+from noisyfs.language.numbers import NUMBER_WORDS
+from noisyfs.language.senses import PLURAL_NUMBERS, Sense, graph_of
+from noisyfs.language.times import NAMED_TIMES
+from noisyfs.language.tokens import is_number
+from noisyfs.language.values import share_a_reading
 
 NEGATIONS = {"no", "not", "n't", "never", "without", "cannot", "none", "nothing", "off"}
 # With these, one small word is the whole of a value.
@@ -13,27 +17,69 @@ POLAR_WORDS = NEGATIONS | {"on", "with", "am", "pm", "a.m", "p.m"}
 _OPPOSITES = """
     on|off up|down in|out open|close|shut start|stop|end play|pause yes|no hi|bye more|less|fewer
     add|remove|delete buy|sell to|from before|after first|last next|last|previous left|right
-    high|low higher|lower raise|lower warmer|cooler|colder hot|cold am|pm a.m|p.m|pm am|p.m
+    high|low higher|lower raise|lower warmer|cooler|colder hot|cold am|pm a.m|p.m a.m|pm am|p.m
     accept|reject|decline confirm|cancel send|receive with|without increase|decrease can|ca
     monday|tuesday|wednesday|thursday|friday|saturday|sunday today|tomorrow|yesterday|tonight
+    january|february|march|april|may|june|july|august|september|october|november|december
+    plus|minus positive|negative north|south|east|west
 """
 _RIVALS = [set(group.split("|")) for group in _OPPOSITES.split()]
+_QUANTITY_WORDS = frozenset({*NUMBER_WORDS, *PLURAL_NUMBERS, *NAMED_TIMES}) - {"seconds"}
 _REVERSING_PREFIXES = ("un", "dis", "de", "non")
-_NUMBER_WORDS = re.compile(
-    r"\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen"
-    r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million)\b"
-)
 
 
-def number_words(tokens: Sequence[str]) -> list[str]:
-    """The number words that are said in reading these tokens aloud."""
-    return _NUMBER_WORDS.findall(" ".join(readings(token)[0] for token in tokens))
+def numbers_in(tokens: Sequence[str]) -> tuple[str, ...]:
+    """The numbers in some tokens, in one notation whether they were in digits or spelt out.
+
+    `minus twelve` and `-12` both give `("-12",)`. Where words may mean several things, as "six
+    forty five" may, this takes the usual one; `same_numbers` tries them all.
+    """
+    return _numbers_in(tuple(tokens))
+
+
+@lru_cache(maxsize=100_000)
+def _numbers_in(tokens: tuple[str, ...]) -> tuple[str, ...]:
+    if not has_quantity(tokens):
+        return ()
+    words, _, senses = graph_of(tokens)
+    found, index = [], 0
+    while index < len(words):
+        numbers = [sense for sense in senses[index] if sense.is_number]
+        longest = max(numbers, key=lambda sense: sense.end, default=None)
+        if longest:
+            sign = "-" * (words.at(index - 1) in ("minus", "negative"))
+            found.append(sign + re.sub("[<>]", "", longest.spelling.replace("minus", "-")))
+        elif is_number(words[index]):
+            found.append(words[index])
+        index = longest.end if longest else index + 1
+    return tuple(found)
+
+
+number_words = numbers_in
+
+
+def same_numbers(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Whether two runs of tokens may hold the same numbers, whatever their other words."""
+    if numbers_in(first) == numbers_in(second):
+        return True
+    if not (has_quantity(first) and has_quantity(second)):
+        return False
+    return share_a_reading(_numbers_only(first), _numbers_only(second))
+
+
+def _numbers_only(tokens: Sequence[str]) -> list[list[Sense]]:
+    words, _, senses = graph_of(tuple(tokens))
+    return [
+        [*found, Sense(index, index + 1, "")]
+        if not has_quantity([word]) and word not in ("minus", "negative", "point")
+        else list(found)
+        for index, (word, found) in enumerate(zip(words, senses, strict=True))
+    ]
 
 
 def has_quantity(tokens: Sequence[str]) -> bool:
-    """Whether the tokens hold a number, in digits or in words."""
-    words = normalise(" ".join(tokens)).split()
-    return "one" in words or any(map(str.isdigit, "".join(words)))
+    """Whether the tokens hold a number or a time, in digits or in words."""
+    return any(token in _QUANTITY_WORDS or any(map(str.isnumeric, token)) for token in tokens)
 
 
 def is_reversed(said: set[str], heard: set[str]) -> bool:

@@ -2,31 +2,51 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache
 from itertools import islice, product
 
-from num2words import num2words
+from noisyfs.language.numbers import SCALES
+from noisyfs.language.numerals import spell, spell_fraction
+from noisyfs.language.tokens import is_currency, is_number
+from noisyfs.language.units import MEASURES, SUBUNITS, UNITS
 
 _MAX_READINGS = 48
 _MAX_NUMBER_DIGITS = 15
-_CURRENCIES = {
-    "$": ("dollar", "cent"),
-    "€": ("euro", "cent"),
-    "£": ("pound", "pence"),
-    "¥": ("yen", ""),
-    "₹": ("rupee", ""),
-}
-_SIGNS = {
+_CURRENCY_CODES = ("usd", "eur", "gbp", "inr", "jpy", "rs")
+# How a symbol is said when it is a token of its own; the units among them are in `units`.
+SIGNS = {
     "&": ["and"],
-    "%": ["percent"],
-    "°": ["degrees", "degree"],
     "+": ["plus", "and"],
+    "-": ["to", "minus", "dash", "through"],
+    "/": ["slash", "per", "a", "over", "out of", "divided by"],
     "@": ["at"],
-    "/": ["", "out of", "slash", "of"],
-    "-": ["", "to"],
-    ".": ["", "dot"],
-} | {sign: [f"{unit}s", unit] for sign, (unit, _) in _CURRENCIES.items()}
+    "#": ["number", "hash", "hashtag", "pound", ""],
+    "*": ["times", "star", "x"],
+    "×": ["times", "by", "x"],
+    "÷": ["divided by"],
+    "=": ["equals", "is"],
+    "^": ["to the power of"],
+    "<": ["less than", "under"],
+    ">": ["more than", "greater than", "over"],
+    "≤": ["at most"],
+    "≥": ["at least"],
+    "±": ["plus or minus"],
+    "%": ["percent"],
+    "‰": ["per mille"],
+    "°": ["degrees", "degree"],
+    "℃": ["degrees celsius"],
+    "℉": ["degrees fahrenheit"],
+    '"': ["inches", "inch"],
+    "'": ["feet", "foot"],
+}
+# And how it is said inside a token, as in `r&b` or `555-0142`.
+_INNER_SIGNS = (
+    {sign: SIGNS[sign] for sign in "&%°+@"}
+    | {"/": ["", "out of", "slash", "of"], "-": ["", "to"], ".": ["", "dot"]}
+    | {sign: [UNITS[(sign,)][0].plural, UNITS[(sign,)][0].singular] for sign in "$€£¥₹¢"}
+)
+_LETTER_SIGNS = {"+": "plus", "-": "minus", "#": "sharp", "♯": "sharp", "♭": "flat"}
 _SHORT_FORMS = """
     dr:doctor|drive st:saint|street mr:mister mrs:missus ms:miss jr:junior sr:senior mt:mount
     ft:fort|feet ave:avenue rd:road blvd:boulevard hwy:highway vs:versus ok:okay vol:volume
@@ -36,22 +56,23 @@ _SHORT_FORMS = """
     jul:july aug:august sep:september sept:september oct:october nov:november dec:december
 """
 ABBREVIATIONS = {
-    short: words.split("|") for short, words in re.findall(r"(\w+):(\S+)", _SHORT_FORMS)
-}
+    short: [unit.plural, unit.singular]
+    for unit in MEASURES
+    for short in unit.others
+    if len(short) > 1 and re.fullmatch("[^aeiou ]+|mph|secs?|kwh", short) and short.isalpha()
+} | {short: words.split("|") for short, words in re.findall(r"(\w+):(\S+)", _SHORT_FORMS)}
 _PARTS = re.compile(
-    r"(?P<money>[$€£¥₹]\d+(?:,\d{3})*(?:\.\d+)?)"
+    r"(?P<signed>^[-+](?=[$€£¥₹]|\.?\d)|(?<=[a-z+])\+|(?<=[a-z])(?:-$|[#♯♭]))"
+    r"|(?P<fraction>(?<![\d/])[1-9]/(?:[2-9]|1[06])(?![\d/]))"
+    r"|(?P<money>[$€£¥₹]\d+(?:,\d{3})*(?:\.\d+)?)"
     r"|(?P<clock>(?:[01]?\d|2[0-4]):[0-5]\d(?!\d))"
     r"|(?P<ordinal>\d{1,9}(?:st|nd|rd|th)(?![a-z]))"
     r"|(?P<decade>\d{1,3}0s(?![a-z]))"
-    r"|(?P<number>\d+(?:,\d{3}(?!\d))*(?:\.\d+)?)"
+    r"|(?P<number>\d+(?:,\d{3}(?!\d))*(?:\.\d+)?|(?<!\w)\.\d+)"
     r"|(?P<word>[^\W\d_]+(?:'[^\W\d_]+)*)"
     r"|(?P<sign>.)",
     re.DOTALL,
 )
-
-
-def _spell(number: int, kind: str = "cardinal") -> str:
-    return re.sub(r"[,\-]+ ?", " ", num2words(number, to=kind))
 
 
 def _combine(*choices: Iterable[str]) -> list[str]:
@@ -60,25 +81,25 @@ def _combine(*choices: Iterable[str]) -> list[str]:
 
 
 def _digit_by_digit(digits: str) -> list[str]:
-    spelled = " ".join(_spell(int(digit)) for digit in digits)
+    spelled = " ".join(spell(int(digit)) for digit in digits)
     return [spelled, spelled.replace("zero", "oh"), spelled.replace("zero", "o")]
 
 
 def _last_two(digits: str) -> list[str]:
     if digits == "00":
         return ["hundred"]
-    return _digit_by_digit(digits)[::-1] if digits[0] == "0" else [_spell(int(digits))]
+    return _digit_by_digit(digits)[::-1] if digits[0] == "0" else [spell(int(digits))]
 
 
 def _whole_number(digits: str) -> list[str]:
     if len(digits) > _MAX_NUMBER_DIGITS:
         return _digit_by_digit(digits)
-    cardinal = _spell(int(digits))
+    cardinal = spell(int(digits))
     found = [cardinal.replace(" and ", " "), cardinal]
     if len(cardinal.split()) > 1 and cardinal.startswith("one "):
         found += _combine(["a", ""], [words.removeprefix("one ") for words in found])
     if len(digits) in (3, 4):  # years, flights and times go in pairs: "nineteen eighty four"
-        pairs = _combine([_spell(int(digits[:-2]))], _last_two(digits[-2:]))
+        pairs = _combine([spell(int(digits[:-2]))], _last_two(digits[-2:]))
         is_year = digits[:2] in ("18", "19", "20") and len(digits) == 4 and digits[1:3] != "00"
         found = pairs + found if is_year else found + pairs
     return found + _digit_by_digit(digits)
@@ -89,6 +110,8 @@ def _number(written: str) -> list[str]:
     if not fraction:
         may_be_a_date = len(whole) <= 2 and 1 <= int(whole) <= 31  # "May 3" is said "May third"
         return _whole_number(whole) + (_ordinal(f"{whole}th") if may_be_a_date else [])
+    if not whole:
+        return _combine(["", "zero"], ["point"], _digit_by_digit(fraction))
     wholes = _whole_number(whole)[:2]
     found = _combine(wholes + [""] * (whole == "0"), ["point"], _digit_by_digit(fraction))
     if fraction == "5":
@@ -100,8 +123,8 @@ def _number(written: str) -> list[str]:
 
 def _clock(written: str) -> list[str]:
     hour, minute = map(int, written.split(":"))
-    on_dial, next_hour = _spell((hour - 1) % 12 + 1), _spell(hour % 12 + 1)
-    hours, half_day = [_spell(hour), on_dial], "pm" if 12 <= hour < 24 else "am"
+    on_dial, next_hour = spell((hour - 1) % 12 + 1), spell(hour % 12 + 1)
+    hours, half_day = [spell(hour), on_dial], "pm" if 12 <= hour < 24 else "am"
     if written[0] == "0":
         hours += _combine(["oh", "zero"], hours[:1])
     if minute == 0:
@@ -112,25 +135,34 @@ def _clock(written: str) -> list[str]:
     found = _combine(hours, minutes) + _combine([on_dial], minutes, [half_day])
     fractions = {15: ["quarter", "a quarter"], 30: ["half"]}
     if minute <= 30:
-        return found + _combine([_spell(minute), *fractions.get(minute, [])], ["past"], [on_dial])
-    to_go = [_spell(abs(60 - minute)), *fractions.get(60 - minute, [])]
+        return found + _combine([spell(minute), *fractions.get(minute, [])], ["past"], [on_dial])
+    to_go = [spell(abs(60 - minute)), *fractions.get(60 - minute, [])]
     return found + _combine(to_go, ["to"], [next_hour])
 
 
 def _money(written: str) -> list[str]:
-    unit, subunit = _CURRENCIES[written[0]]
+    subunit = SUBUNITS.get(written[0])
     whole, _, fraction = written[1:].replace(",", "").partition(".")
-    amounts, units = _whole_number(whole)[:4], [f"{unit}s", unit]
-    if len(fraction) == 2 and int(fraction):
-        change, subunits = [_spell(int(fraction))], [f"{subunit}s", subunit, ""]
+    amounts, units = _whole_number(whole)[:4], _INNER_SIGNS[written[0]]
+    if subunit and len(fraction) == 2 and int(fraction):
+        change, subunits = [spell(int(fraction))], [subunit.plural, subunit.singular, ""]
         found = _combine(amounts[:2], units, ["and", ""], change, subunits)
         found += _combine(amounts, change) + _combine(change * (whole == "0"), subunits[:2])
         return found + _combine(_number(written[1:])[:3], units)
     return _combine(amounts if not fraction.strip("0") else _number(written[1:]), units)
 
 
+def _fraction(written: str) -> list[str]:
+    top, bottom = map(int, written.split("/"))
+    spelled = [spell_fraction(top, bottom)] * (top < bottom)
+    spelled += [words.replace("one", article) for words in spelled for article in ("a", "")]
+    return [words.strip() for words in spelled] + _combine(
+        [spell(top)], _INNER_SIGNS["/"], [spell(bottom)]
+    )
+
+
 def _ordinal(written: str) -> list[str]:
-    spelled = _spell(int(written[:-2]), "ordinal")
+    spelled = spell(int(written[:-2]), "ordinal")
     return [spelled.replace(" and ", " "), spelled]
 
 
@@ -139,17 +171,20 @@ def _decade(written: str) -> list[str]:
 
 
 _READERS: dict[str | None, Callable[[str], list[str]]] = {
+    "signed": lambda sign: [_LETTER_SIGNS[sign], *["negative"] * (sign == "-")],
+    "fraction": _fraction,
     "money": _money,
     "clock": _clock,
     "ordinal": _ordinal,
     "decade": _decade,
     "number": _number,
     "word": lambda word: [word, *ABBREVIATIONS.get(word, [])],
-    "sign": lambda sign: _SIGNS.get(sign, [""]),
+    "sign": lambda sign: _INNER_SIGNS.get(sign, [""]),
 }
 
 
 def is_plain_word(token: str) -> bool:
+    """Whether a token is said just as it is spelt."""
     return token.isascii() and token.isalpha() and token.islower() and token not in ABBREVIATIONS
 
 
@@ -158,7 +193,10 @@ def readings(token: str) -> tuple[str, ...]:
     """The ways to say a token, in lower-case words and the usual first; punctuation is silent."""
     if is_plain_word(token):
         return (token,)
-    plain = unicodedata.normalize("NFKD", token.casefold().replace("’", "'"))
+    if token in SIGNS:
+        return tuple(SIGNS[token])
+    plain = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " and ", token.casefold().replace("’", "'"))
+    plain = unicodedata.normalize("NFKD", plain).replace("\u2044", "/")
     plain = "".join(char for char in plain if not unicodedata.combining(char))
     parts = [_READERS[match.lastgroup](match[0]) for match in _PARTS.finditer(plain)]
     return tuple(dict.fromkeys(_combine(*parts))) or ("",)
@@ -166,3 +204,49 @@ def readings(token: str) -> tuple[str, ...]:
 
 def letters(words: str) -> str:
     return "".join(filter(str.isalpha, words))
+
+
+@cache
+def _american_spellings() -> dict[str, str]:
+    from whisper_normalizer.english import EnglishSpellingNormalizer
+
+    table = EnglishSpellingNormalizer().mapping
+    return {british: american for british, american in table.items() if american.isalpha()}
+
+
+def american(word: str) -> str:
+    """A word in its American spelling: `litres` is `liters`."""
+    return _american_spellings().get(word, word)
+
+
+@lru_cache(maxsize=100_000)
+def spellings(word: str) -> tuple[str, ...]:
+    """The letters of each way to say or spell a word."""
+    found = [*map(letters, readings(word)), *readings(american(word))[:1]]
+    return tuple(dict.fromkeys(map(letters, found)))
+
+
+def spoken_order(tokens: Sequence[str], codes: bool = False) -> list[int]:
+    """The tokens' positions in the order that they are said: `$ 20` is "twenty dollars".
+
+    With `codes`, the `usd` of `usd 20` moves too.
+    """
+    order, padded = list(range(len(tokens))), [*tokens, "", "", ""]
+    for index, token in enumerate(tokens):
+        is_sign = len(token) == 1 and not token.isalnum() and is_currency(token)
+        if not (is_sign or (codes and token in _CURRENCY_CODES)) or not is_number(
+            padded[index + 1]
+        ):
+            continue
+        end = index + 2 + (padded[index + 2] in SCALES)
+        if padded[end] == token and is_number(padded[index - 1]):  # 20 € 30 €
+            continue
+        if padded[end] == "-" and is_number(padded[end + 1]):  # $5-10
+            end += 2 + (padded[end + 2] in SCALES)
+        order[index:end] = [*range(index + 1, end), index]
+    return order
+
+
+def spell_out(tokens: Sequence[str]) -> list[str]:
+    """The words that are usually said for these tokens: `$ 12` is `twelve dollars`."""
+    return [word for index in spoken_order(tokens) for word in readings(tokens[index])[0].split()]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from Levenshtein import distance
 from rapidfuzz.fuzz import partial_ratio
 
-from noisyfs.language.readings import letters, readings
+from noisyfs.language.readings import is_plain_word, letters, readings, spoken_order
 
 UNKNOWN_WORDS = frozenset({"unk", "<unk>", "[unk]"})
 # Phonemes that recognisers confuse with each other.
@@ -77,13 +77,24 @@ def _sound(reading: str, is_clitic: bool = False) -> Sound:
     return Sound(letters(reading), phonemes, sound_classes(phonemes))
 
 
+def sounds_in_bulk(words: Sequence[str]) -> list[Sound]:
+    """The sound of each of many words on its own, with one call to eSpeak for the plain ones."""
+    plain = [word for word in dict.fromkeys(words) if is_plain_word(word)]
+    known = dict(zip(plain, phonemes_in_bulk(plain), strict=False))
+    return [
+        Sound(word, known[word], sound_classes(known[word])) if word in known else sound_of([word])
+        for word in words
+    ]
+
+
 def sound_classes(phonemes: str) -> str:
     return phonemes.translate(_TO_CLASS)
 
 
 def sound_of(tokens: Sequence[str]) -> Sound:
     """How these tokens sound together, in their most usual reading."""
-    return join([_sound(readings(token)[0], "'" in token[:2]) for token in tokens])
+    ordered = (tokens[index] for index in spoken_order(tokens)) if len(tokens) > 1 else tokens
+    return join([_sound(readings(token)[0], "'" in token[:2]) for token in ordered])
 
 
 def sounds_of(reference: Sequence[str], heard: Sequence[str]) -> tuple[list[Sound], list[Sound]]:

@@ -69,7 +69,8 @@ def _unit(match: re.Match[str]) -> str:
     if form == "G":
         return match[0]
     unit = _SHORT_UNITS[form.lower()]
-    return f"{number} {unit.singular if number == '1' else unit.plural}"
+    is_one = number == "1" or ("/" in number and " " not in number)
+    return f"{number} {unit.singular if is_one else unit.plural}"
 
 
 def _roman(match: re.Match[str]) -> str:
@@ -108,11 +109,11 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"(?<=\d)/(?=(?:hour|day|night|week|month|year|person)\b)", " per "),
     (rf"([$€£¥₹]) ?{_AMOUNT}", _money),
     (r"(?<![\d:])(\d{1,2}):0(\d)(?![\d:])( ?[ap]\.?m\b)?", _time),
-    (r"(?<![\w/.])(?:(\d+) )?([1-9]\d?)/(\d\d?)(?![\w/])", _fraction),
     (r"(?<=\d)(?=[¼½¾])", " and "),
     (r"\b(\d)' ?(\d\d?)\b\"?", r"\1 foot \2"),
     (r'^([^"]*\d)"(?=[^"]*$)', r"\1 inch"),
-    (rf"(?<![\w.,])(\d[\d.,]*(?<=\d)) ?({'|'.join(_SHORT_UNITS)})(?![\w/'])", _unit),
+    (rf"(?<![\w.,])(\d+ \d/\d|\d[\d.,/]*(?<=\d)) ?({'|'.join(_SHORT_UNITS)})(?![\w/'])", _unit),
+    (r"(?<![\w/.])(?:(\d+) )?([1-9]\d?)/(\d\d?)(?![\w/])", _fraction),
     (r"(?<=\d)x(?=\d)", " by "),
     (r"(?<!\w)#(?=\d)", "number "),
     (r"\b(1[89]|20)?([2-9]0)'?s\b", _decade),

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from noisyfs.language.values import same_value
-from noisyfs.language.wer import align_words, normalise
+from noisyfs.language.wer import align_words
 
 
 class Stretch(NamedTuple):
@@ -22,11 +22,7 @@ def kind_of(said: Sequence[str], heard: Sequence[str]) -> str:
     """Name a difference: `same`, `spelling` (the same words aloud) or `misheard`."""
     if tuple(said) == tuple(heard):
         return "same"
-    if said and heard:
-        plain = normalise(" ".join(said))
-        if same_value(said, heard) or (plain and plain == normalise(" ".join(heard))):
-            return "spelling"
-    return "misheard"
+    return "spelling" if said and heard and same_value(said, heard) else "misheard"
 
 
 def line_up(said: Sequence[str], heard: Sequence[str]) -> list[Stretch]:

@@ -1,0 +1,259 @@
+"""All that a run of tokens may mean, as a graph that `values` compares with another.
+
+A *sense* covers some words, and is spelt in letters or as a quantity in angle brackets: "six forty
+five" has the senses `<645>` and `<6:45>`, while `6:45` has only the second.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import lru_cache
+from typing import NamedTuple
+
+from noisyfs.language import numbers
+from noisyfs.language.numbers import NUMBER_WORDS, Whole, Words
+from noisyfs.language.numerals import roman_value
+from noisyfs.language.readings import SIGNS, american, spellings, spoken_order
+from noisyfs.language.times import dates, times
+from noisyfs.language.tokens import is_currency, is_number, tokenise
+from noisyfs.language.units import CURRENCIES, LONGEST_UNIT, SUBUNITS, UNITS, Unit
+
+# A quantity marked WRITTEN matches only one marked SAID. So "two three" is `2-3`, and "four
+# twenty" is `$4.20`, while `2-3` is not `2/3`, nor `$4.20` `£4.20`.
+WRITTEN, SAID = "\x01", "\x02"
+PLURAL_NUMBERS = {
+    re.sub("y$", "ie", word) + "s": word for word, n in numbers.CARDINALS.items() if n % 10 == 0
+}
+_PARTS = re.compile(r"\d[\d,]*(?:st|nd|rd|th)$|(?:^\.)?\d+(?:[.,:]\d+)*|[^\W\d_]+|[^_]")
+_SIGN_NAMES = {"-": "minus", "+": "plus"}
+_SIGN_WORDS = {"negative": "minus", "positive": "plus", "dot": "point"}
+_MOST_NUMBERS = 48  # the ways to group more than this take too long to list
+
+
+class Sense(NamedTuple):
+    """What the words from `start` to `end` may stand for."""
+
+    start: int
+    end: int
+    spelling: str
+    is_number: bool = False
+
+
+class Graph(NamedTuple):
+    """The words of some tokens, the token that each came from, and their senses by start."""
+
+    words: Words
+    origins: tuple[int, ...]
+    senses: tuple[tuple[Sense, ...], ...]
+
+
+@lru_cache(maxsize=50_000)
+def _words_of(token: str) -> tuple[str, ...]:
+    """Take a token apart: `-1/2` is "minus", `1`, `/`, `2`."""
+    if token in PLURAL_NUMBERS:
+        return PLURAL_NUMBERS[token], "'s"
+    if token.isalpha() or token in SIGNS:
+        return (token,)
+    if len(parts := tokenise(token)) > 1:  # a token of version 1
+        return tuple(word for part in parts for word in _words_of(part))
+    token = parts[0] if parts else token
+    if token[0] in _SIGN_NAMES and (is_number(token) or is_currency(token)):
+        return _SIGN_NAMES[token[0]], *_words_of(token[1:])
+    spaced = unicodedata.normalize("NFKC", re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", "_", token))
+    if not any(map(str.isdigit, spaced)):
+        return (token,)
+    found = []
+    for part in _PARTS.findall(spaced.replace("\u2044", "/")):
+        if re.fullmatch(r"\d+(?:\.\d+){2,}", part):  # a version, an address or a phone number
+            joint = "-" if re.search(r"^(?:1\.)?\d{3}\.\d{3}\.\d{4}$", part) else "point"
+            found += part.replace(".", f" {joint} ").split()
+        elif re.fullmatch(r"\d\d?(?:,\d\d?){2,}", part):
+            found += part.split(",")
+        else:
+            found.append(part)
+    return tuple(found)
+
+
+@lru_cache(maxsize=50_000)
+def graph_of(tokens: tuple[str, ...]) -> Graph:
+    """Every sense of these tokens, with each currency after its amount, as it is said."""
+    pairs = [(word, index) for index, token in enumerate(tokens) for word in _words_of(token)]
+    for index in range(1, len(pairs)):
+        if pairs[index][0] == "minus" and is_currency(pairs[index - 1][0]):  # $-5
+            pairs[index - 1], pairs[index] = pairs[index], pairs[index - 1]
+    pairs = [pairs[index] for index in spoken_order([word for word, _ in pairs], codes=True)]
+    words = Words(word for word, _ in pairs)
+    if sum(is_number(word) or word in NUMBER_WORDS for word in words) <= _MOST_NUMBERS:
+        found = dict.fromkeys(_senses(words))
+    else:
+        found = dict.fromkeys(s for index in range(len(words)) for s in _plain(words, index))
+    by_start: list[list[Sense]] = [[] for _ in words]
+    for sense in found:
+        by_start[sense.start].append(sense)
+    return Graph(words, tuple(index for _, index in pairs), tuple(map(tuple, by_start)))
+
+
+def _senses(words: Words) -> Iterator[Sense]:
+    inside_until, unit_may_start = 0, set()
+    for index in range(len(words)):
+        found = list(_plain(words, index))
+        if index >= inside_until:
+            group = numbers.digit_group(words, index)
+            inside_until = group.end if group else index
+            found += _quantities(words, index)
+        unit_may_start.update(sense.end for sense in found if sense.is_number)
+        for end, unit in _units(words, index):
+            if index in unit_may_start or end - index == len(words) or not words[index].isalnum():
+                unit_may_start.add(end)
+                found += _after_unit(words, index, end, unit)
+        yield from found
+
+
+def _plain(words: Words, index: int) -> Iterator[Sense]:
+    """The senses of one word, apart from any number or unit that it is part of."""
+    word, following = words[index], words.at(index + 1)
+    is_before_number = is_number(following) or following in NUMBER_WORDS or following == "point"
+    if is_number(word) or is_currency(word):
+        yield Sense(index, index + 1, f"<{word.replace(',', '') if _is_whole(word) else word}>")
+    elif word in SIGNS:
+        yield from (Sense(index, index + 1, name.replace(" ", "")) for name in SIGNS[word])
+    else:
+        yield from (Sense(index, index + 1, letters) for letters in spellings(word))
+    if word in _SIGN_WORDS and (is_before_number or index):
+        yield Sense(index, index + 1, _SIGN_WORDS[word])
+    if word == "x" and index and is_before_number:
+        yield from (Sense(index, index + 1, name) for name in SIGNS["×"])
+    if (len(word) > 1 or index) and (value := roman_value(word)):
+        for spelling in (f"<{value}>", f"<{value}th>", f"the<{value}th>"):
+            yield Sense(index, index + 1, spelling)
+
+
+def _is_whole(word: str) -> bool:
+    return numbers.whole(Words((word,)), 0) is not None
+
+
+def _quantities(words: Words, index: int) -> Iterator[Sense]:
+    """The numbers, times, dates and sums of money that begin at `index`, the usual one first."""
+    word = words[index]
+    for end, value in numbers.amounts(words, index):
+        yield Sense(index, end, f"<{value}>", True)
+        yield from _with_unit(words, index, end, value)
+    if word in ("a", "an") and len(words.at(index + 1)) > 2 and any(_units(words, index + 1)):
+        yield Sense(index, index + 1, "<1>")
+        yield from _with_unit(words, index, index + 1, Fraction(1))
+        for end, unit in _units(words, index + 1):
+            yield Sense(index, end, f"<1>{_name(unit)}")
+    if part := numbers.fraction(words, index):
+        yield Sense(index, part[0], f"<{part[1]} of {part[2]}>", True)
+    if nth := numbers.ordinal(words, index):
+        yield Sense(index, nth[0], f"<{nth[1]}th>", True)
+        if nth[0] - index == len(words):
+            yield Sense(index, nth[0], f"<{SAID}day {nth[1]}>")
+    if len(words) == 1 and len(word) <= 2 and word.isdecimal() and int(word) <= 31:
+        yield Sense(0, 1, f"<{WRITTEN}day {int(word)}>")  # the 3 of "May 3" is said "third"
+    for end, time in times(words, index):
+        yield Sense(index, end, f"<{time}>", True)
+        if ":" in word and time.endswith(":00"):
+            yield Sense(index, end, f"<{time[:-3]}>")
+    if re.fullmatch(r"\d{1,9}\.\d\d", word):
+        yield Sense(index, index + 1, f"<{WRITTEN}price {Fraction(word)}>")
+    is_date_in_digits = False
+    for end, day, year in dates(words, index):
+        is_date_in_digits |= bool(year)
+        yield Sense(index, end, f"<{day}>" + f"<{year}>" * bool(year))
+    if not is_date_in_digits:
+        yield from _digit_strings(words, index)
+
+
+def _digit_strings(words: Words, start: int) -> Iterator[Sense]:
+    """Groups that are read one after another: a phone number, a year, "four oh six"."""
+    groups: list[Whole] = []
+    index, joints = start, set[str]()
+    while group := numbers.digit_group(words, index):
+        groups.append(group)
+        index = words.skip(group.end, "-", "/")
+        if len(groups) > 1 or words[start] in numbers.REPEATS:
+            yield from _digit_string(words, start, groups, joints)
+        joints.update(words[group.end : index])
+
+
+def _digit_string(
+    words: Words, start: int, groups: Sequence[Whole], joints: set[str]
+) -> Iterator[Sense]:
+    first, last = groups[0], groups[-1]
+    end, digits = last.end, "".join(group.digits for group in groups)
+    if not any(group.is_spelt for group in groups):
+        if "/" not in joints or first.value >= 9:  # 24/7
+            yield Sense(start, end, f"<{WRITTEN}{digits}>")
+        is_phone = len(first.digits) in (3, 5) and len(last.digits) == 4
+        may_be_range = "-" in joints and first.value < last.value and last.digits[0] != "0"
+        is_pair = len(digits) > 3 and len(last.digits) > 1 and (is_phone or not may_be_range)
+        if (is_pair or len(groups) > 2) and "/" not in joints:
+            yield Sense(start, end, f"<{digits}>", True)
+    elif "/" not in joints and set(words[start:end]) - {"o", "oh"}:
+        is_usual = len(groups) > 2 or first.is_spelt == last.is_spelt  # not "2 twelve inch"
+        yield Sense(start, end, f"<{digits}>", is_usual)
+        yield Sense(start, end, f"<{SAID}{digits}>")
+        cents = digits[len(first.digits) :]
+        if len(cents) == 2 and (len(groups) == 2 or cents[0] == "0"):
+            yield Sense(start, end, f"<{SAID}price {first.value + Fraction(int(cents), 100)}>")
+        # In a phone number, "eight hundred five five five" is 800 555.
+        parted = "".join(
+            f"{g.digits[0]}00{g.value % 100}" if len(g.digits) == 3 and g.value % 100 else g.digits
+            for g in groups
+        )
+        if len(parted) >= 7 and "hundred" in words[start:end]:
+            yield Sense(start, end, f"<{parted}>")
+
+
+def _units(words: Words, index: int) -> Iterator[tuple[int, Unit]]:
+    for end in range(index + 1, min(index + LONGEST_UNIT, len(words)) + 1):
+        form = words[index:end]
+        yield from ((end, unit) for unit in UNITS.get(tuple(map(american, form)), ()))
+
+
+def _name(unit: Unit) -> str:
+    return f"<{unit.singular}{' money' * (unit in CURRENCIES)}>"
+
+
+def _with_unit(words: Words, start: int, index: int, value: Fraction) -> Iterator[Sense]:
+    """Amounts that go on past their unit: "four dollars twenty", "an hour and a half"."""
+    if words[index : index + 2] == ("below", "zero"):
+        yield Sense(start, index + 2, f"minus<{value}>", True)
+    for end, unit in _units(words, index):
+        if words[end : end + 2] == ("below", "zero"):
+            yield Sense(start, end + 2, f"minus<{value}>{_name(unit)}")
+        if words.at(end) == "and" and (part := numbers.fraction(words, end + 1)):
+            yield Sense(start, part[0], f"<{value + Fraction(*part[1:])}>{_name(unit)}")
+        for sign, subunit in SUBUNITS.items():
+            currency, sums = UNITS[(sign,)][0], []
+            if unit == subunit and value < 100:
+                yield Sense(start, end, f"<{value / 100}>{_name(currency)}")
+            if unit == currency:
+                sums.append((end, value))
+                change = numbers.whole(words, words.skip(end, "and"))
+                if change and change.value < 100 and value.denominator == 1:
+                    ends = [stop for stop, found in _units(words, change.end) if found == subunit]
+                    total = value + Fraction(change.value, 100)
+                    sums += [(stop, total) for stop in (change.end, *ends)]
+            for stop, total in sums:
+                yield Sense(start, stop, f"<{total}>{_name(unit)}")
+                yield Sense(start, stop, f"<{WRITTEN}price {total}>")
+
+
+def _after_unit(words: Words, start: int, end: int, unit: Unit) -> Iterator[Sense]:
+    """A unit, and the words around it that may be left unsaid."""
+    yield Sense(start, end, _name(unit))
+    for stop, repeated in _units(words, end):
+        if repeated == unit:  # "$20 dollars"
+            yield Sense(start, stop, _name(unit))
+    following = [stop for stop, _ in numbers.amounts(words, words.skip(end, "to", "-", "and"))]
+    for stop in following:
+        next_units = [found for _, found in _units(words, stop)]
+        if words[end] in ("to", "-") and unit in next_units:  # "$5-$10" is "five to ten dollars"
+            yield Sense(start, end, "")
+        elif words[end] == "and" and next_units:  # "one hour and ten minutes"
+            yield Sense(start, end + 1, _name(unit))
+    if unit.singular == "foot" and (inches := numbers.whole(words, end)):
+        yield Sense(start, inches.end, f"{_name(unit)}<{inches.value}><inch>")
