@@ -1,6 +1,7 @@
 """Commands that fit a model to your corpus, and run it."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,66 +14,121 @@ from noisyfs.cli.output import json_lines, print_or_write
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.hypotheses.options import SourceOptions
 from noisyfs.models.settings import AdaptSettings, RecommendedSettings
+from noisyfs.speech.options import EngineOptions, RepairOptions, Speech
+
+_catalogue = click.option(
+    "--catalogue", metavar="FILE", help="More known values: a table of slot, value and synonym."
+)
 
 
 @shared.command()
 @click.argument("path")
 @click.option("--model", default="recommended", show_default=True, help="Or a checkpoint's folder.")
 @click.option("--out", default=DEFAULT_SAVED_MODEL, show_default=True, metavar="DIR")
+@_catalogue
 @shared.declared(RecommendedSettings, "encoder", "noise_aware")
+@shared.overwrite
 @shared.reader
 @shared.device
-def fit(path: str, model: str, out: str, reader: str | None, **options: Any) -> None:
+def fit(path: str, model: str, out: str, overwrite: bool, **options: Any) -> None:
     """Fit a model to your corpus, and save it."""
     from noisyfs.corpus.read import load_corpus
+    from noisyfs.models.base import is_built_in
     from noisyfs.models.interface import checked_model
-    from noisyfs.models.saved import check_may_save
+    from noisyfs.models.saved import model_output
 
-    check_may_save(Path(out))
-    corpus = load_corpus(path, reader)
+    model_output(Path(out), overwrite)
+    corpus = load_corpus(path, options.pop("reader"), catalogue=options.pop("catalogue"))
     instance = checked_model(noisyfs.load_model(model, **options), ("fit", "save"))
     instance.fit(corpus)
-    instance.save(out)
-    intents = {row.intent for row in corpus}
-    click.echo(f"Saved {out}: {len(intents):,} intents from {len(corpus):,} utterances.")
+    if is_built_in(instance):
+        instance.save(out, overwrite)
+    else:
+        instance.save(out)
+    intents, values = {row.intent for row in corpus}, len(corpus.catalogue)
+    click.echo(
+        f"Saved {out}: {len(intents):,} intents from {len(corpus):,} utterances"
+        + (f", with {values:,} known slot values." if values else ".")
+    )
 
 
 @shared.command()
 @click.argument("texts", nargs=-1)
 @click.option("--model", metavar="DIR", help=f"A saved model.  [default: {DEFAULT_SAVED_MODEL}]")
 @click.option("--dataset", help="Fit to this corpus first.")
+@click.option(
+    "--audio", metavar="PATH", help="A recording, or a folder of them, in place of TEXTS."
+)
 @shared.device
 @click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+@shared.declared(RepairOptions)
+@shared.declared(EngineOptions, "asr_model", "n_best")
 def predict(
-    texts: tuple[str, ...], model: str | None, dataset: str | None, device: str, as_json: bool
+    texts: tuple[str, ...],
+    model: str | None,
+    dataset: str | None,
+    audio: str | None,
+    device: str,
+    as_json: bool,
+    **options: Any,
 ) -> None:
-    """Give the intent and slots of each text.
+    """Give the intent and slots of each text or recording.
 
     With no TEXTS, it reads the lines of standard input.
     """
     from noisyfs.corpus.read import load_corpus
     from noisyfs.models.interface import checked_model
+    from noisyfs.models.parse import parse
+    from noisyfs.repair.file import load_repair
 
     if not (model or dataset or Path(DEFAULT_SAVED_MODEL).is_dir()):
         raise NoisyfsError(
             "there is no model yet: run `noisyfs fit CORPUS`, or give --model or --dataset"
         )
-    if not texts and sys.stdin.isatty():
+    if audio and texts:
+        raise click.UsageError("give either text or --audio")
+    if not audio and EngineOptions.given(options):
+        raise click.UsageError("--asr-model and --n-best are for --audio")
+    if not (texts or audio) and sys.stdin.isatty():
         raise click.UsageError("give some text, or pipe it in")
+    repair = options["repair"] = options["repair"] and load_repair(options["repair"])
     instance = noisyfs.load_model(
         model or ("recommended" if dataset else DEFAULT_SAVED_MODEL), device
     )
     if dataset:
         checked_model(instance).fit(load_corpus(dataset))
-    parsed = noisyfs.parse(instance, texts or list(sys.stdin))
+    if audio:
+        heard = _recognise(Path(audio), Speech(**Speech.given(options)))
+        best, others = [each[0] for each in heard.values()], [each[1:] for each in heard.values()]
+        rows = parse(instance, best, repair, others)
+        rows = [{"audio": name} | row for name, row in zip(heard, rows, strict=True)]
+    else:
+        rows = parse(instance, texts or list(sys.stdin), repair)
     if as_json:
-        print_or_write(json_lines(parsed), None)
-        return
-    for row in parsed:
+        print_or_write(json_lines(rows), None)
+    else:
+        _print_parsed(rows)
+
+
+def _recognise(path: Path, speech: Speech) -> dict[str, list[str]]:
+    """Give each recording's hypotheses, best first, by its name under `path`."""
+    from noisyfs.speech.recordings import audio_files, recognise_files
+
+    files, folder = audio_files(path), path if path.is_dir() else path.parent
+    names = [file.relative_to(folder).as_posix() for file in files]
+    return dict(zip(names, recognise_files(files, speech), strict=True))
+
+
+def _print_parsed(rows: Iterable[dict[str, Any]]) -> None:
+    for row in rows:
+        if "audio" in row:
+            click.echo(f"{row['audio']}: {row.get('repaired', row['text'])}")
         confidence = "" if row["confidence"] is None else f" (confidence {row['confidence']:.2f})"
         click.echo(f"{row['intent']}{confidence}")
         for slot in row["slots"]:
-            click.echo(f"  {slot['slot']}: {slot['value']}")
+            value, resolved = slot["value"], slot["resolved"]
+            is_news = resolved is not None and str(resolved).lower() != value.lower()
+            click.echo(f"  {slot['slot']}: {value}" + f" -> {resolved}" * is_news)
 
 
 @shared.command()
@@ -84,19 +140,20 @@ def predict(
 @click.option("--labelled-asr", metavar="PATH", help="For the oracles.")
 @shared.declared(AdaptSettings)
 @shared.declared(SourceOptions, "aligner")
+@shared.overwrite
 @shared.reader
 @shared.device
-def adapt(path: str, out: str, score_on: str | None, **options: Any) -> None:
+def adapt(path: str, out: str, overwrite: bool, score_on: str | None, **options: Any) -> None:
     """Train a tagger that adapts to unlabelled ASR output."""
     from noisyfs.corpus.read import load_corpus
-    from noisyfs.models.saved import check_may_save
+    from noisyfs.models.saved import model_output
     from noisyfs.report.cells import percent
     from noisyfs.scoring.rows import answers_for, score_rows
 
-    check_may_save(Path(out))
+    model_output(Path(out), overwrite)
     held_out = load_corpus(score_on) if score_on else None
     model = noisyfs.adapt(path, **{name: v for name, v in options.items() if v is not None})
-    model.save(out)
+    model.save(out, overwrite)
     facts = model.facts
     click.echo(
         f"Saved {out}: from {facts['labelled']:,} labelled rows, {facts['transcripts']:,} "

@@ -8,23 +8,36 @@ from typing import Any, ClassVar, Self, TypeGuard
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import content_hash, file_hash
+from noisyfs.corpus.catalogue import Catalogue
+from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.tokens import TOKENISER_VERSION
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.interface import Prediction, Queries, Support, as_queries, as_support
-from noisyfs.models.saved import MODEL_FILE, read_header, read_state, write_model
+from noisyfs.models.saved import MODEL_FILE, REPAIR, Header, read_header, read_state, write_model
 from noisyfs.models.settings import Settings
+from noisyfs.repair.file import Repair
 from noisyfs.version import __version__
 
 _SUPPORT = "support.json"
 
 
 class BuiltInModel(ABC):
+    """A model that ships with noisyfs: it can be fitted, described, saved and loaded.
+
+    Attributes:
+        uses_catalogue: Whether it was fitted with a catalogue, and so takes it as evidence.
+    """
+
     revision: ClassVar[int] = 1  # raise it whenever answers would change, since it keys stored ones
 
     def __init__(self, settings: Settings, embedder: Embedder) -> None:
         self.settings, self.embedder = settings, embedder
         self.support: list[Utterance] = []
         self.facts: dict[str, Any] = {}  # how it was pre-trained, if it was
+        self.tokeniser_version = TOKENISER_VERSION
+        self.uses_catalogue = False
+        self._repair: Repair | None = None
 
     @abstractmethod
     def _fit(self) -> None:
@@ -44,20 +57,36 @@ class BuiltInModel(ABC):
         """Embed in bulk what many episodes will need, and keep it for later runs."""
         self.embedder.prepare(row.tokens for rows in (support, queries) for row in rows)
 
-    def fit(self, support: Support) -> Self:
-        """Learn from Utterances or dicts with tokens, tags and intent; forget any earlier fit."""
-        self.support = as_support(support)
+    def fit(self, support: Support, catalogue: Catalogue | None = None) -> Self:
+        """Learn from some labelled rows, and forget any earlier fit.
+
+        Args:
+            support: Utterances, or dicts with tokens, tags and intent. A `Corpus` brings its
+                catalogue with it; a plain list, such as a benchmark's episode, has none.
+            catalogue: More known slot values.
+        """
+        self.support, self.tokeniser_version = as_support(support), TOKENISER_VERSION
+        rows = support if isinstance(support, Corpus) else self.support
+        self.uses_catalogue = catalogue is not None or isinstance(support, Corpus)
+        self._repair = Repair.from_corpus(rows, catalogue) if self.uses_catalogue else None
         self._fit()
         return self
 
+    @property
+    def repair(self) -> Repair:
+        """What resolves slot values. With no catalogue, it knows only the support's own."""
+        self._repair = self._repair or Repair.from_corpus(self.support)
+        return self._repair
+
     def predict(self, queries: Queries) -> list[Prediction]:
+        """Give the intent and the tags of each query, which is a list of tokens or a string."""
         if not self.support:
             raise NoisyfsError("this model has no examples yet: call `fit`, or use `noisyfs fit`")
-        utterances = as_queries(queries)
+        utterances = as_queries(queries, self.tokeniser_version)
         return self._predict(utterances) if utterances else []
 
     def describe(self) -> dict[str, Any]:
-        """For a result file."""
+        """Give the settings and fingerprint that a result file records."""
         settings = asdict(self.settings) | self.embedder.settings | {"noisyfs": __version__}
         settings = {name: value for name, value in settings.items() if name != "elmo"}
         return {
@@ -66,25 +95,36 @@ class BuiltInModel(ABC):
             "fingerprint": content_hash(settings, self.revision, self.facts.get("weights"))[:16],
         }
 
-    def save(self, folder: str | Path) -> None:
-        """The file holds the support rows too."""
+    def save(self, folder: str | Path, overwrite: bool = False) -> None:
+        """Save the model, with its support rows and its catalogue, for `load_model`.
+
+        Args:
+            folder: A new or empty folder, or one that holds an earlier model.
+            overwrite: Save there whatever the folder holds.
+        """
         settings, found = asdict(self.settings), self.embedder.settings
         if "revision" in found:  # so that the same encoder is loaded, wherever and whenever
             local = Path(settings["encoder"])
             pinned = f"{found['encoder']}@{found['revision']}"
             settings["encoder"] = str(local.resolve()) if local.is_dir() else pinned
         facts = {name: value for name, value in self.facts.items() if name != "weights"}
-        rows = {_SUPPORT: [row.to_row() for row in self.support]}
-        write_model(Path(folder), settings, facts, self.state() | rows)
+        header = Header(settings=settings, facts=facts, tokeniser_version=self.tokeniser_version)
+        state = self.state() | {_SUPPORT: [row.to_row() for row in self.support]}
+        if self.uses_catalogue:
+            state[REPAIR] = self.repair.to_json()
+        write_model(Path(folder), header, state, overwrite)
 
     def load_weights(self, folder: Path) -> Self:
-        self.facts = read_header(folder)["facts"] | {"weights": file_hash(folder / MODEL_FILE)}
-        state = read_state(folder)
+        """Take up all that a saved model's folder holds."""
+        header, state = read_header(folder), read_state(folder)
+        self.facts = header["facts"] | {"weights": file_hash(folder / MODEL_FILE)}
+        self.tokeniser_version, self.uses_catalogue = header["tokeniser_version"], REPAIR in state
+        self._repair = Repair.from_json(state.pop(REPAIR), folder) if REPAIR in state else None
         self.support = [Utterance(**row) for row in state.pop(_SUPPORT)]
         self.restore(state)
         return self
 
 
 def is_built_in(model: object) -> TypeGuard[BuiltInModel]:
-    """A user's subclass is not: its settings do not tell what it will answer."""
+    """Whether a model's settings tell what it will answer, which a user's subclass's do not."""
     return isinstance(model, BuiltInModel) and type(model).__module__.startswith("noisyfs.")

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.tokens import tokenise
+from noisyfs.language.tokens import TOKENISER_VERSION, tokenise
 
 Support = Iterable[Utterance | Mapping[str, Any]]
 Queries = Iterable[Sequence[str]]
@@ -49,8 +49,8 @@ def as_support(rows: Support) -> list[Utterance]:
     return support
 
 
-def as_queries(queries: Queries) -> list[tuple[str, ...]]:
+def as_queries(queries: Queries, version: int = TOKENISER_VERSION) -> list[tuple[str, ...]]:
     """Turn the queries given to `predict` into tuples of tokens; a string is tokenised."""
     if isinstance(queries, str):
         raise NoisyfsError("predict takes a list of queries, each a list of tokens")
-    return [tuple(tokenise(query) if isinstance(query, str) else query) for query in queries]
+    return [tuple(tokenise(q, version) if isinstance(q, str) else q) for q in queries]

@@ -1,7 +1,7 @@
 """A saved model: one safetensors file, so that a save is all or nothing."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,13 @@ from safetensors.numpy import load_file, save
 from typing_extensions import TypedDict
 
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.files import PARTIAL_SUFFIX, write_file
-from noisyfs.core.versioned import FileFormat
+from noisyfs.core.files import PARTIAL_SUFFIX
+from noisyfs.core.outputs import WRITTEN_LIST, Output
+from noisyfs.core.versioned import Document, FileFormat
+from noisyfs.models.settings import from_first_format
 
 MODEL_FILE = "model.safetensors"
+REPAIR = "repair.json"  # in the state: the catalogue, and the phrasing that its values are found by
 
 
 class Header(TypedDict):
@@ -22,27 +25,30 @@ class Header(TypedDict):
 
     settings: dict[str, Any]
     facts: dict[str, Any]  # how the model was trained
+    tokeniser_version: int  # of the tokens that it learned from, and so of those it must be given
 
 
-_FORMAT = FileFormat(None, "a noisyfs model", Header)
+def _from_first_format(header: Document) -> Document:
+    return header | {"settings": from_first_format(header["settings"]), "tokeniser_version": 1}
 
 
-def write_model(
-    folder: Path, settings: dict[str, Any], facts: dict[str, Any], state: Mapping[str, Any]
-) -> None:
+_FORMAT = FileFormat(None, "a noisyfs model", Header, {1: _from_first_format})
+
+
+def write_model(folder: Path, header: Header, state: Mapping[str, Any], overwrite: bool) -> None:
     """Save a model. `state` holds arrays, and anything else under a name that ends in `.json`."""
-    check_may_save(folder)
-    header = {**_FORMAT.header, "settings": settings, "facts": facts}
+    output = model_output(folder, overwrite)
     arrays = {
         name: np.frombuffer(json.dumps(value).encode(), np.uint8)
         if name.endswith(".json")
         else np.ascontiguousarray(value)
         for name, value in state.items()
     }
-    write_file(folder / MODEL_FILE, save(arrays, {"noisyfs": json.dumps(header)}))
+    output.write(save(arrays, {"noisyfs": json.dumps({**_FORMAT.header, **header})}))
 
 
 def read_state(folder: Path) -> dict[str, Any]:
+    """Load a saved model's arrays and JSON parts, by name."""
     return {
         name: json.loads(array.tobytes()) if name.endswith(".json") else array
         for name, array in load_file(folder / MODEL_FILE).items()
@@ -50,6 +56,7 @@ def read_state(folder: Path) -> dict[str, Any]:
 
 
 def read_header(folder: Path) -> Header:
+    """Read what kind of model a folder holds, without loading it."""
     path = folder / MODEL_FILE
     try:
         with safe_open(path, framework="numpy") as file:
@@ -59,10 +66,18 @@ def read_header(folder: Path) -> Header:
     return _FORMAT.parse(header, path)
 
 
-def check_may_save(folder: Path) -> None:
-    if (folder / MODEL_FILE).exists():
-        read_header(folder)
-    elif folder.exists() and (
-        not folder.is_dir() or any(path.suffix != PARTIAL_SUFFIX for path in folder.iterdir())
+def model_output(folder: Path, overwrite: bool = False, inputs: Iterable[object] = ()) -> Output:
+    """Check that a model can be saved in this folder, before the work of fitting it."""
+    path = folder / MODEL_FILE
+    if folder.exists() and not folder.is_dir():
+        raise NoisyfsError(f"{folder} is a file, so it was left alone; a model needs a folder")
+    if path.exists() and not overwrite:
+        read_header(folder)  # nobody edits this format by hand, so any model of ours may go
+    elif not overwrite and any(
+        other.suffix != PARTIAL_SUFFIX and other.name != WRITTEN_LIST for other in folder.glob("*")
     ):
-        raise NoisyfsError(f"{folder} exists and is not a saved model, so it was left alone")
+        raise NoisyfsError(
+            f"{folder} exists and is not a saved model, so it was left alone. "
+            "Choose another --out, or save into it with --overwrite."
+        )
+    return Output(path, overwrite=True, inputs=inputs)

@@ -1,3 +1,5 @@
+from typing import get_args
+
 import pytest
 import torch
 
@@ -5,7 +7,7 @@ import noisyfs
 from noisyfs.core.spans import spans_of, tags_of
 from noisyfs.models.adaptation import training
 from noisyfs.models.adaptation.network import ASR, TRANSCRIPTS, MultiTaskModel, Tagger
-from noisyfs.models.settings import RECONSTRUCTIONS, SYSTEMS, AdaptSettings
+from noisyfs.models.settings import AdaptSettings, Reconstruction, System
 from noisyfs.scoring.rows import answers_for, score_rows
 from tests.support.builders import DEMO_TEST_ROWS, garbled, read_rows, write, write_rows
 
@@ -44,7 +46,7 @@ def test_it_learns_from_logs_and_saves_a_model_that_predict_loads(cli):
     assert "cannot fit" in cli("evaluate --dataset demo --model noisyfs-model", code=1).stderr
 
 
-@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize("system", get_args(System))
 def test_each_system_learns_from_its_own_data(system, hurried):
     pairs = [{"id": row.id, "hypothesis": text} for row, text in zip(ROWS, HEARD, strict=True)]
     logs = write_rows("logs.jsonl", pairs)
@@ -73,7 +75,7 @@ def moved_by(task, **settings):
     return {".".join(name.split(".")[:2]) for name in moved}
 
 
-@pytest.mark.parametrize("reconstruction", RECONSTRUCTIONS)
+@pytest.mark.parametrize("reconstruction", get_args(Reconstruction))
 def test_what_the_tasks_share(reconstruction):
     def shared(**settings):
         settings |= {"reconstruction": reconstruction}

@@ -19,6 +19,7 @@ from noisyfs.language.tokens import tokenise
 from noisyfs.models.embeddings.base import Tokens
 from noisyfs.models.settings import AdaptSettings, Reconstruction, System
 from noisyfs.projection.project import check_aligner
+from noisyfs.repair.file import Repair
 
 logger = logging.getLogger(__name__)
 
@@ -84,7 +85,7 @@ def adapt(
     given["--transcripts"] = None if settings.reconstructs else transcripts
     for option in (option for option, value in given.items() if value and option != needed):
         logger.warning(f"The system {settings.system!r} does not use {option}.")
-    said = list(load_corpus(corpus, reader))
+    said = load_corpus(corpus, reader)
     labelled = [] if settings.system == "oracle-asr" else list(said)
     unlabelled: list[Tokens] = []
     heard: list[Tokens] = []
@@ -104,6 +105,7 @@ def adapt(
     from noisyfs.models.adaptation.training import train_tagger
 
     model = train_tagger(settings, labelled, unlabelled, heard, device)
+    model.repair = Repair.from_corpus(said)
     model.facts = {
         "labelled": len(labelled),
         "transcripts": len(unlabelled),

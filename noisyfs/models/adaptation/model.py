@@ -11,11 +11,12 @@ from torch import Tensor
 from noisyfs.core.groups import grouped
 from noisyfs.core.spans import legal_tags
 from noisyfs.core.weights import checked_device
-from noisyfs.language.tokens import fold
+from noisyfs.language.tokens import TOKENISER_VERSION, fold
 from noisyfs.models.adaptation.network import EDGE, FIRST_WORD, UNKNOWN, Tagger
 from noisyfs.models.interface import Prediction, Queries, as_queries
-from noisyfs.models.saved import read_header, read_state, write_model
+from noisyfs.models.saved import REPAIR, Header, read_header, read_state, write_model
 from noisyfs.models.settings import AdaptSettings
+from noisyfs.repair.file import Repair
 
 _NAMES = "names.json"
 _AT_ONCE = 512
@@ -33,6 +34,8 @@ class AdaptedTagger:
     def __init__(self, settings: AdaptSettings, names: Names, device: str = "cpu") -> None:
         self.settings, self.names, self.device = settings, names, checked_device(device)
         self.facts: dict[str, Any] = {}  # what it was trained on
+        self.tokeniser_version = TOKENISER_VERSION
+        self.repair: Repair | None = None  # resolves slot values against the corpus's catalogue
         self._numbers = {word: number for number, word in enumerate(names.words, FIRST_WORD)}
         sizes = FIRST_WORD + len(names.words), len(names.tags), len(names.intents)
         self.network = Tagger(settings.size, *sizes).to(self.device)
@@ -43,7 +46,7 @@ class AdaptedTagger:
         return torch.tensor([[EDGE, *row, EDGE] for row in rows], device=self.device)
 
     def predict(self, queries: Queries) -> list[Prediction]:
-        utterances = as_queries(queries)
+        utterances = as_queries(queries, self.tokeniser_version)
         found: dict[tuple[str, ...], Prediction] = {}
         for group in grouped(dict.fromkeys(utterances), len).values():
             for start in range(0, len(group), _AT_ONCE):
@@ -79,14 +82,24 @@ class AdaptedTagger:
             path.append(origin.gather(1, path[-1]))
         return torch.cat(path[::-1], dim=1)[:, 1:].tolist()
 
-    def save(self, folder: str | Path) -> None:
-        state = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
-        write_model(Path(folder), asdict(self.settings), self.facts, state | {_NAMES: self.names})
+    def save(self, folder: str | Path, overwrite: bool = False) -> None:
+        """Save the model for `load_model`; with `overwrite`, whatever the folder holds."""
+        header = Header(
+            settings=asdict(self.settings),
+            facts=self.facts,
+            tokeniser_version=self.tokeniser_version,
+        )
+        state: dict[str, Any] = {
+            name: w.cpu().numpy() for name, w in self.network.state_dict().items()
+        }
+        state |= {_NAMES: self.names} | ({REPAIR: self.repair.to_json()} if self.repair else {})
+        write_model(Path(folder), header, state, overwrite)
 
     @classmethod
     def load(cls, folder: Path, device: str = "cpu") -> Self:
         header, state = read_header(folder), read_state(folder)
         model = cls(AdaptSettings(**header["settings"]), Names(*state.pop(_NAMES)), device)
+        model.repair = Repair.from_json(state.pop(REPAIR), folder) if REPAIR in state else None
         model.network.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
-        model.facts = header["facts"]
+        model.facts, model.tokeniser_version = header["facts"], header["tokeniser_version"]
         return model

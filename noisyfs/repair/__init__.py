@@ -1,0 +1,1 @@
+"""Mends what speech recognition breaks, from an assistant's own values and phrasing. No torch."""

@@ -1,0 +1,146 @@
+"""How likely a text is as a request to one assistant, and as everyday speech."""
+
+import math
+from bisect import bisect
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from noisyfs.corpus.catalogue import entity_of
+from noisyfs.language.sounds import UNKNOWN_WORDS
+from noisyfs.language.tokens import tokenise
+from noisyfs.language.vocabulary import zipf_frequency
+from noisyfs.repair.lexicon import LONGEST_VALUE, Lexicon
+from noisyfs.repair.usage import template_pieces
+
+Symbol = str | int  # a carrier word, or a slot's number; "" is the edge of a request
+EDGE = ""
+_LEAST_ZIPF = 1.5  # for a word that no list holds
+_NUMBER_ZIPF, _UNKNOWN_ZIPF = 4.5, 6.5  # for digits, and for a recogniser's `<unk>`
+_LEAST_BACKOFF = 0.05  # examples are tidier than what people say
+_EVERYDAY_SHARE = 0.4  # of a carrier word's probability that comes from everyday speech
+_OWN_WORDS_SHARE = 0.3  # of a new value's words that the slot's known values have too
+# Bands of rarity, by their edges as log probabilities, and the share of everyday speech in each.
+_BAND_EDGES, _BAND_SHARES = (-13.8, -11.5, -9.2), np.array([0.04, 0.08, 0.18, 0.7])
+_BAND_SMOOTHING = 4  # words
+
+
+@lru_cache(maxsize=100_000)
+def everyday_log_probability(token: str) -> float:
+    """Give the log probability of a word in everyday speech."""
+    if token in UNKNOWN_WORDS:
+        zipf = _UNKNOWN_ZIPF
+    else:
+        zipf = max(zipf_frequency(token), _LEAST_ZIPF if token.isalpha() else _NUMBER_ZIPF)
+    return (zipf - 9) * math.log(10)
+
+
+class Grammar:
+    """A bigram model over carrier words and slots, and a model of each slot's new values.
+
+    Attributes:
+        slots: The slots' labels, with their roles. Arrays by slot follow this order.
+        novelty: By slot, the chance that a value is not in the catalogue.
+    """
+
+    def __init__(
+        self, templates: Mapping[str, int], novelty: Mapping[str, float], lexicon: Lexicon
+    ) -> None:
+        pieces = {template: template_pieces(template) for template in templates}
+        labels = {slot.label for parts in pieces.values() for _, slot in parts if slot}
+        self.slots = sorted(labels | (lexicon.words.keys() - set(map(entity_of, labels))))
+        self.entities = list(map(entity_of, self.slots))
+        self.novelty = np.array([novelty.get(entity, 0.5) for entity in self.entities])
+        numbers = {label: number for number, label in enumerate(self.slots)}
+        self._counts: Counter[Symbol] = Counter([EDGE, *numbers.values()])
+        self._followers: dict[Symbol, Counter[Symbol]] = defaultdict(Counter)
+        for template, count in templates.items():
+            symbols: list[Symbol] = [EDGE]
+            for text, slot in pieces[template]:
+                symbols += [numbers[slot.label]] if slot else tokenise(text)
+            for before, after in pairwise([*symbols, EDGE]):
+                self._followers[before][after] += count
+                self._counts[after] += count
+        self._total = self._counts.total()
+        self._totals = {symbol: counts.total() for symbol, counts in self._followers.items()}
+        self._words = [lexicon.words.get(entity, Counter()) for entity in self.entities]
+        self._word_totals = np.array([max(words.total(), 1) for words in self._words])
+        self._band_ratios = np.array(list(map(_band_ratios, self._words))).reshape(
+            -1, len(_BAND_SHARES)
+        )
+        self._log_lengths = np.log(
+            [_length_shares(lexicon.lengths.get(entity, Counter())) for entity in self.entities]
+        ).T.reshape(LONGEST_VALUE + 1, -1)
+        slots = range(len(self.slots))
+        self._between_slots = [[self._chance(a, b) for b in slots] for a in slots]
+        self._around = lru_cache(maxsize=20_000)(self._around_word)
+
+    def _chance(self, before: Symbol, after: Symbol) -> float:
+        """Witten and Bell's interpolation, down to the word's frequency in everyday speech."""
+        alone = (1 - _EVERYDAY_SHARE) * self._counts[after] / self._total
+        if isinstance(after, str) and after != EDGE:
+            alone += _EVERYDAY_SHARE * math.exp(everyday_log_probability(after))
+        if before not in self._totals:
+            return alone
+        followers, total = self._followers[before], self._totals[before]
+        backoff = max(len(followers) / (len(followers) + total), _LEAST_BACKOFF)
+        return (1 - backoff) * followers[after] / total + backoff * alone
+
+    def _around_word(self, word: str) -> np.ndarray:
+        """(3, slots): the chance of each slot after the word, and of the word after and in each."""
+        slots = range(len(self.slots))
+        own = np.array([words[word] for words in self._words]) / self._word_totals
+        everyday = math.exp(everyday_log_probability(word)) * self._band_ratios[:, _band(word)]
+        return np.array(
+            [
+                [self._chance(word, slot) for slot in slots],
+                [self._chance(slot, word) for slot in slots],
+                _OWN_WORDS_SHARE * own + (1 - _OWN_WORDS_SHARE) * everyday,
+            ]
+        )
+
+    def transitions(self, tokens: Sequence[str]) -> np.ndarray:
+        """Give the chance of each state after each other, at every gap between tokens.
+
+        The result is (tokens + 1, slots + 1, slots + 1). The last state is the word on that side
+        of the gap as a carrier word, or the edge of the request.
+        """
+        words = [EDGE, *tokens, EDGE]
+        around = np.array([self._around(word) for word in words])
+        chances = np.empty((len(tokens) + 1, len(self.slots) + 1, len(self.slots) + 1))
+        chances[:, :-1, :-1] = self._between_slots
+        chances[:, -1, :-1], chances[:, :-1, -1] = around[:-1, 0], around[1:, 1]
+        chances[:, -1, -1] = [self._chance(*pair) for pair in pairwise(words)]
+        return chances
+
+    def new_values(self, tokens: Sequence[str]) -> np.ndarray:
+        """Give the log probability that a slot holds a stretch as a value that is not known.
+
+        The result is (start, length - 1, slot), and minus infinity past the end of the text.
+        """
+        inside = np.log([self._around(token)[2] for token in tokens])
+        padded = np.vstack([inside, np.full((LONGEST_VALUE + 1, len(self.slots)), -np.inf)])
+        positions = np.arange(len(tokens))[:, None] + np.arange(LONGEST_VALUE + 1)
+        return padded[positions].cumsum(axis=1) + self._log_lengths + np.log(self.novelty)
+
+
+def _band(word: str) -> int:
+    return bisect(_BAND_EDGES, everyday_log_probability(word))
+
+
+def _band_ratios(words: Mapping[str, int]) -> np.ndarray:
+    """How much commoner each band of rarity is in a slot than in everyday speech.
+
+    The new values of a slot of names are rare words, so one there is no sign of an error.
+    """
+    counts = np.bincount(list(map(_band, words)), list(words.values()), len(_BAND_SHARES))
+    return (counts / _BAND_SHARES + _BAND_SMOOTHING) / (counts.sum() + _BAND_SMOOTHING)
+
+
+def _length_shares(lengths: Mapping[int, int]) -> np.ndarray:
+    """The chance of each length of a new value: like the known ones, or else short."""
+    counts = np.array([lengths.get(n, 0) + 2 * 0.5**n for n in range(1, LONGEST_VALUE + 2)])
+    return counts / counts.sum()
