@@ -27,6 +27,15 @@ def entity_of(slot: str) -> str:
     return entity if entity and role else slot
 
 
+def stated_synonyms(pieces: Iterable[Piece]) -> dict[str, Value]:
+    """What these slots add to Rasa's table: their values, by their words in lower case."""
+    return {
+        text.lower(): slot.value
+        for text, slot in pieces
+        if slot and slot.value is not None and str(slot.value) != text
+    }
+
+
 @dataclass
 class _SlotValues:
     wordings: dict[Value, list[str]] = field(default_factory=dict)
@@ -66,7 +75,7 @@ class Catalogue:
         return list(self._slots)
 
     def values(self, slot: str) -> Mapping[Value, Sequence[str]]:
-        """A slot's values, each with at least one wording, in the order of their files."""
+        """A slot's values, each with at least one wording."""
         return self._known(slot).wordings
 
     def entries(self) -> Iterator[tuple[str, Value, str]]:
@@ -159,6 +168,8 @@ class Catalogue:
         """A copy that also knows the values marked in these utterances."""
         merged = self | Catalogue()
         marked = dict.fromkeys(p for row in rows if row.spans for p in row.pieces if p.slot)
+        if merged.shared_synonyms is not None:
+            merged.shared_synonyms |= stated_synonyms(marked)
         # Slots that state their value go first, so that the same words elsewhere take that value.
         for states_value in (True, False):
             for piece in marked:

@@ -136,7 +136,7 @@ def _from_entities(
     text = text or " ".join(_strings(record, TOKENS))
     with located(f"`{column}`"):
         entities = _parse_cell(entities) if isinstance(entities, str) else entities
-        row = Utterance.from_pieces(pieces_from_entities(text, entities), intent, id, source)
+    row = Utterance.from_pieces(pieces_from_entities(text, entities), intent, id, source)
     tags = record.get("tags")
     if record.get("tokens") == list(row.tokens) and tags not in (None, list(row.tags)):
         raise NoisyfsError(f"its `tags` and its `{column}` disagree; remove one of them")

@@ -143,7 +143,12 @@ def _checked(text: str, offsets: Range, slot: Slot, words: str | None) -> Range:
     if words is not None or slot.value is not None:
         for convention in _CONVENTIONS.values():
             start, end = convention(text, *offsets)
-            if 0 <= start < end <= len(text) and text[start:end].strip().casefold() == expected:
+            covered = text[start:end].strip() if 0 <= start < end <= len(text) else None
+            # A code such as OSL must not confirm the start of Oslo.
+            is_credible = (
+                words is not None or covered == slot.value or _is_whole(text, (start, end))
+            )
+            if covered is not None and covered.casefold() == expected and is_credible:
                 return start, end
     start, end = offsets
     found = f"the slot {slot.label} ({start} to {end}) covers {quoted(text[start:end])}"

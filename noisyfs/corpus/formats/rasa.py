@@ -9,7 +9,7 @@ import yaml
 
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.groups import grouped
-from noisyfs.corpus.catalogue import Catalogue, Value, entity_of
+from noisyfs.corpus.catalogue import Catalogue, Value, entity_of, stated_synonyms
 from noisyfs.corpus.corpus import Rows
 from noisyfs.corpus.formats.rasa_files import (
     YAML_SUFFIXES,
@@ -96,12 +96,7 @@ def _other_files(data: Path, own: Sequence[Path]) -> Iterator[RasaFile]:
 
 
 def _inline_synonyms(files: Iterable[RasaFile]) -> dict[str, Value]:
-    return {
-        text.lower(): slot.value
-        for file in files
-        for text, slot in file.marked()
-        if slot and slot.value is not None and str(slot.value) != text
-    }
+    return stated_synonyms(piece for file in files for piece in file.marked())
 
 
 def _with_value(piece: Piece, table: dict[str, Value]) -> Piece:

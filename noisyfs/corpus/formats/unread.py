@@ -19,7 +19,8 @@ _LABEL_NAME = re.compile(
 # Offsets, BIO tags or inline slots, wherever they stand in a cell or a JSON value.
 _LABEL_CONTENT = re.compile(
     r"""[\[(]\s*\d+\s*,\s*\d+\s*,\s*["']\w|["'](?:start|offset)\w*["']\s*:\s*\d.*["']label"""
-    r"""|["'](?:entity|slot)\w*["']\s*:|\bO["', ]+B-\w|\bB-\w+["', ]+(?:O\b|I-)|\w\]\(\w+\)|\[\w+ : \w"""
+    r"""|["'](?:entity|slot)\w*["']\s*:|\bO["', ]+B-\w|\bB-\w+["', ]+(?:O\b|I-)"""
+    r"|\w\]\(\w+\)|\[\w+ : \w"
 )
 _EMPTY_CELLS = frozenset(("", "[]", "{}", "()", "-", "nan", "none", "null", "n/a", "na"))
 _MIN_EVIDENCE = 3  # cells that repeat words of their text, before a column counts as a slot
