@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from noisyfs.language.meaning import NEGATIONS, is_reversed
-from noisyfs.language.meaning import number_words as numbers_in
+from noisyfs.language.meaning import NEGATIONS, is_reversed, numbers_in, same_numbers
 from noisyfs.language.sounds import sound_of
 from noisyfs.language.tokens import CLITICS
 from noisyfs.repair.lexicon import Entry, Tokens
@@ -40,7 +39,7 @@ def _is_code(token: str) -> bool:
 def _keeps_numbers(heard: Tokens, wording: Tokens) -> bool:
     before, after = numbers_in(heard), numbers_in(wording)
     if before and after:
-        return before == after
+        return same_numbers(heard, wording)
     if before:  # a number may be a piece of a word, as in "four ever"
         number = [token for token in heard if numbers_in((token,))]
         return bool(number) and sound_of(number).phonemes in sound_of(wording).phonemes

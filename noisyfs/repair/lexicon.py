@@ -7,7 +7,8 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from noisyfs.corpus.catalogue import Catalogue, Value
-from noisyfs.language.sounds import Sound, join, sound_of
+from noisyfs.language.readings import spoken_order
+from noisyfs.language.sounds import Sound, join, sounds_in_bulk
 from noisyfs.language.tokens import tokenise
 from noisyfs.repair.index import SoundIndex
 
@@ -84,9 +85,9 @@ class Lexicon:
             self.words[slot] = Counter(token for tokens in own for token in tokens)
             self.lengths[slot] = Counter(map(len, own))
         words = list({token for counts in self.words.values() for token in counts})
-        sounds = {word: sound_of([word]) for word in words}
+        sounds = dict(zip(words, sounds_in_bulk(words), strict=True))
         self.entries = [
-            Entry(tokens, join([sounds[token] for token in tokens]), by_slot)
+            Entry(tokens, join([sounds[tokens[n]] for n in spoken_order(tokens)]), by_slot)
             for tokens, by_slot in meanings.items()
         ]
         self.numbers = {entry.tokens: number for number, entry in enumerate(self.entries)}

@@ -10,7 +10,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
-from noisyfs.language.readings import readings
+from noisyfs.language.readings import readings, spoken_order
 from noisyfs.language.sounds import UNKNOWN_WORDS, Sound, join, sound_of
 from noisyfs.language.values import same_value
 from noisyfs.repair.grammar import everyday_log_probability
@@ -65,7 +65,7 @@ def _sounds(token: str) -> tuple[Sound, ...]:
 
 def _versions(tokens: Tokens, alternatives: Sequence[Tokens]) -> list[tuple[list[Sound], float]]:
     """List what may have been said in each token's place, with the edits that it starts with."""
-    sounds = list(map(_sounds, tokens))
+    sounds = [_sounds(tokens[n]) for n in spoken_order(tokens)]
     versions = [
         ([choices[min(n, len(choices) - 1)] for choices in sounds], 0.0)
         for n in range(max(map(len, sounds)))
