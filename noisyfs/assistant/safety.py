@@ -1,22 +1,20 @@
-"""Decides what is safe to learn from a mishearing: a garbled request, but not a different one."""
+"""Decides which hypotheses are safe to train on: a garbled request, but never a different one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import extractOne
 
-from noisyfs.core.groups import grouped
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.hypotheses.hypothesis import HeardValue
-from noisyfs.language.meaning import POLAR_WORDS, has_quantity, is_reversed, number_words
-from noisyfs.language.sounds import join, sound_of, sounds_of
-from noisyfs.language.tokens import text_key
+from noisyfs.language.kinds import FUNCTION_WORDS
+from noisyfs.language.meaning import is_reversed, same_numbers
+from noisyfs.language.sounds import sound_of
 from noisyfs.language.vocabulary import zipf_frequency
 from noisyfs.projection.differences import line_up
 
-_MAX_DISTANCE, _MAX_GARBLED_DISTANCE = 0.34, 0.5  # edits per sound
-_UNHEARD_OF = 2.0  # on the Zipf scale
 _NEARLY_THE_SAME = 0.25  # edits per sound
+_ORDINARY = 3.0  # on the Zipf scale: once in a million words
+_ENDINGS = ("s", "es", "d", "ed", "ing")
 
 
 def changes_meaning(said: Utterance, heard: Utterance) -> bool:
@@ -33,9 +31,46 @@ def changes_meaning(said: Utterance, heard: Utterance) -> bool:
         is_homophone = sound_of(before).phonemes == sound_of(after).phonemes  # "two" and "to"
         if is_reversed(set(before), set(after)):
             return True
-        if number_words(before) != number_words(after) and not is_homophone:
+        if not same_numbers(before, after) and not is_homophone:
             return True
     return False
+
+
+def may_be_another_request(said: Utterance, heard: Utterance) -> bool:
+    """Whether somebody could have meant the hypothesis, as with "I've lost my car" for "card".
+
+    That is so when, outside the slots, an ordinary word with a meaning of its own has come, or a
+    word with a meaning has gone and left no garble in its place.
+    """
+    for kind, start, end, first, last in line_up(said.tokens, heard.tokens):
+        if kind != "misheard":
+            continue
+        before = _content_words(said.tokens[start:end], said.tags[start:end])
+        after = _content_words(heard.tokens[first:last], heard.tags[first:last])
+        gone, come = _unmatched(before, after), _unmatched(after, before)
+        if any(zipf_frequency(word) >= _ORDINARY for word in come):
+            return True
+        sounds = sound_of(said.tokens[start:end]), sound_of(heard.tokens[first:last])
+        if gone and not come and sounds[0].phonemes != sounds[1].phonemes:
+            return True
+    return False
+
+
+def _content_words(tokens: Sequence[str], tags: Sequence[str]) -> list[str]:
+    outside = (token for token, tag in zip(tokens, tags, strict=True) if tag == "O")
+    return [token for token in outside if token not in FUNCTION_WORDS]
+
+
+def _unmatched(words: Iterable[str], others: Sequence[str]) -> list[str]:
+    """The words that are not among the others in any inflection."""
+    stems = {stem for other in others for stem in _stems(other)}
+    return [word for word in words if stems.isdisjoint(_stems(word))]
+
+
+def _stems(word: str) -> set[str]:
+    cut = {word.removesuffix(ending) for ending in _ENDINGS}
+    # "car" is no stem of "card", but "charge" is one of "charged".
+    return {word, *(s for s in cut if len(s) > 2 and (word != f"{s}d" or s.endswith("e")))}
 
 
 class OtherIntents:
@@ -56,51 +91,3 @@ class OtherIntents:
         return bool(
             extractOne(heard.tokens, rivals, scorer=Levenshtein.distance, score_cutoff=reach)
         )
-
-
-def _is_safe(value: HeardValue, is_repeated_slip: bool, plain_words: set[str]) -> bool:
-    """A synonym must never turn one meaning into another: "fifty" for "fifteen", James for Jane."""
-    if value.kind == "spelling":
-        return True
-    if (
-        value.is_doubtful
-        or not value.heard
-        or has_quantity(value.said)
-        or has_quantity(value.heard)
-    ):
-        return False
-    if plain_words.issuperset(value.heard) or POLAR_WORDS & (set(value.said) ^ set(value.heard)):
-        return False
-    said, heard = map(join, sounds_of(value.said, value.heard))
-    distance = said.distance(heard) / max(said.size, 1)
-    # Nobody would ask for "wreck a vic" or "mammothonton" and mean it.
-    is_recut = len(value.heard) > len(value.said) and not set(value.said) <= set(value.heard)
-    is_no_word = any(
-        zipf_frequency(word) < _UNHEARD_OF for word in set(value.heard) - set(value.said)
-    )
-    if is_no_word:
-        return distance <= _MAX_GARBLED_DISTANCE
-    is_trusted = is_repeated_slip or is_recut
-    return said.phonemes == heard.phonemes or (is_trusted and distance <= _MAX_DISTANCE)
-
-
-def safe_synonyms(
-    values: Sequence[HeardValue], corpus: Sequence[Utterance]
-) -> dict[tuple[str, ...], HeardValue]:
-    """The mishearings that can stand for their values, by the words heard.
-
-    It leaves out a value's own wording, and what was heard for two values.
-    """
-    tagged = (pair for row in corpus for pair in zip(row.tokens, row.tags, strict=True))
-    plain_words = {token for token, tag in tagged if tag == "O"}
-    known = [value for row in corpus for value in row.values]
-    taken = {tokens for _, tokens in known}
-    # Where values seldom repeat, as with names, a near miss may well be somebody else.
-    by_slot = grouped(known, lambda value: value[0])
-    is_open = {slot: 2 * len(set(group)) > len(group) for slot, group in by_slot.items()}
-    return {
-        heard: min(group, key=lambda value: value.canonical)
-        for heard, group in sorted(grouped(values, lambda value: value.heard).items())
-        if heard not in taken and len({text_key(value.canonical) for value in group}) == 1
-        if any(_is_safe(v, len(group) > 1 and not is_open[v.slot], plain_words) for v in group)
-    }

@@ -1,42 +1,47 @@
-"""The command that hardens an assistant's training data."""
+"""The command that makes an assistant's repair, and hardens its training data."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import click
 
-from noisyfs.assistant.options import AssistantOptions
+from noisyfs.assistant.harden.options import HardenOptions
 from noisyfs.cli import options as shared
 from noisyfs.cli.output import print_estimate, print_json, print_table
 
 
 @shared.command()
 @click.argument("path")
-@click.option("--out", metavar="FILE", help="[default: NAME-hardened, in this folder]")
-@shared.declared(AssistantOptions)
-@click.option("--check/--no-check", default=True, help="Score before and after.  [default: check]")
-@click.option("--overwrite", is_flag=True, help="Replace a copy that has been edited.")
+@shared.declared(HardenOptions)
 @shared.reader
 @shared.engines
 @shared.as_json
-def harden(path: str, out: str | None, dry_run: bool, as_json: bool, **options: Any) -> None:
-    """Copy your training data, with the ways that it is misheard."""
+def harden(path: str, dry_run: bool, as_json: bool, **options: Any) -> None:
+    """Make a repair for what speech recognition breaks, and prove it."""
     from noisyfs.assistant.harden.job import HardenJob
 
-    own = {name: options[name] for name in ("check", "overwrite", "reader")}
-    job = HardenJob(path, out, shared.speech_of(options), AssistantOptions.pick(options), **own)
+    job = HardenJob(path, shared.speech_of(options), HardenOptions.pick(options), options["reader"])
     if dry_run:
-        print_estimate(job.source.estimate(), as_json)
+        print_estimate(job.estimate(), as_json)
+    elif as_json:
+        print_json(job.run())
     else:
-        (print_json if as_json else _print_hardened)(job.run())
+        report = job.run()
+        _print_files(report)
+        if report["held_out"]:
+            _print_check(report, report["held_out"])
 
 
-def _print_hardened(report: Mapping[str, Any]) -> None:
+def _print_files(report: Mapping[str, Any]) -> None:
     from noisyfs.assistant.harden.variants import REASONS
-    from noisyfs.report.cells import percent
 
+    steps = (
+        f"{step} {strength or 'off'}" + " (not checked)" * (step in report["unchecked"])
+        for step, strength in report["strengths"].items()
+    )
     origin = "simulated" if report["simulated"] else "heard"
     click.echo(
+        f"Wrote {report['repair']}: {', '.join(steps)}.\n"
         f"Wrote {report['out']}: {report['added']:,} {origin} variants and "
         f"{len(report['synonyms']):,} synonyms, from {report['hearings']:,} hypotheses of "
         f"{report['utterances']:,} utterances. Left out:"
@@ -44,14 +49,43 @@ def _print_hardened(report: Mapping[str, Any]) -> None:
     for reason, count in report["left_out"].items():
         if count:
             click.echo(f"  {count:>6,}  {REASONS[reason]}")
-    if held_out := report["held_out"]:
-        voices = "in a held-out voice" if held_out["voices_held_out"] else "in the only voice"
-        click.echo(f"\nOn held-out utterances, {'simulated' if report['simulated'] else voices}:")
-        metrics = ("intent_accuracy", "slot_f1", "value_recall")
-        rows = [
-            [f"{title}, {stage}", *(percent(held_out[stage][form][m]) for m in metrics)]
-            for form, title in (("written", "As written"), ("heard", origin.capitalize()))
-            for stage in ("before", "after")
-        ]
-        print_table(["", "Intent accuracy", "Slot F1", "Value recall"], rows)
-    click.echo(f"\n{report['report']} traces each variant, and lists those left out.")
+    click.echo(f"{report['report']} traces each variant, and lists those left out.")
+
+
+def _print_check(report: Mapping[str, Any], scores: Mapping[str, Any]) -> None:
+    from noisyfs.report.cells import percent
+
+    origin = "Simulated" if report["simulated"] else "Heard"
+    is_biased = any(report["strengths"][s] for s in {"prompt", "fusion"} - {*report["unchecked"]})
+    stages = {
+        "before": f"{origin}, before",
+        "variants": report["added"] and scores["cross_validated"] and "  + the copy's variants",
+        "fix": is_biased and report["strengths"]["resolve"] and "  + fix on the text",
+        "after": f"{origin}, after",
+    }
+    shown = [(title, scores[stage]["heard"]) for stage, title in stages.items() if title]
+    shown += [(f"As written, {stage}", scores[stage]["written"]) for stage in ("before", "after")]
+    voices = " in held-out voices" * (scores["voices_held_out"] and not report["simulated"])
+    held_out = "held out" if scores["cross_validated"] else "held out from the repair"
+    click.echo(
+        f"\n{scores['nlu']} on {shown[0][1]['queries']:,} requests{voices}, texts {held_out}:"
+    )
+    print_table(
+        ["", "Command acceptance", "Intent accuracy", "Value recall"],
+        [
+            [
+                title,
+                "{:.1f} ({:.1f} to {:.1f})".format(row["command_acceptance"], *row["interval"]),
+                percent(row["intent_accuracy"]),
+                percent(row["value_recall"]),
+            ]
+            for title, row in shown
+        ],
+    )
+    gain = scores["gain"]
+    click.echo(
+        "Command acceptance changes by {:+.1f} points (95% interval {:+.1f} to {:+.1f}): "
+        "{:,} fixed, {:,} broken.".format(
+            gain["mean"], *gain["interval"], gain["fixed"], gain["broken"]
+        )
+    )

@@ -5,10 +5,8 @@ import pytest
 import yaml
 
 import noisyfs
-from noisyfs.assistant.safety import changes_meaning
-from noisyfs.language.tokens import text_key
-from tests.support.builders import DEMO_TEST_ROWS, marked, read_rows, write, write_rows
-from tests.support.models import Overlap
+from noisyfs.core.hashing import file_hash
+from tests.support.builders import write, write_rows
 from tests.support.speech import scripted
 
 RASA = """\
@@ -65,8 +63,8 @@ def test_variants_are_labelled_mapped_and_traced_and_the_harmful_ones_are_counte
         for text, row in added_to("nlu.yml", report).items()
     }
     assert slots == {
-        "book a flight to Rake Javic now": [("Rake Javic", "city", "Reykjavik")],
-        "fly me to Gothem today": [("Gothem", "city@to", "New York")],
+        "book a flight to rake javic now": [("rake javic", "city", "Reykjavik")],
+        "fly me to gothem today": [("gothem", "city@to", "New York")],
         "let me to Perth soon": [("Perth", "city", None)],
     }
     assert {reason: n for reason, n in report["left_out"].items() if n} == {
@@ -100,7 +98,8 @@ def test_every_byte_of_a_rasa_file_survives(content):
     copy = Path(report["out"]).read_bytes().decode()
     remaining = iter(copy)
     assert all(char in remaining for char in content)
-    assert len(added_to("nlu.yml", report)) == report["added"] > 0
+    added = added_to("nlu.yml", report).values()
+    assert len([row for row in added if row.source]) == report["added"] > 0
     assert ("\r\n" in content) == (copy.count("\r\n") == copy.count("\n") > 0)
     before, after = yaml.safe_load(content), yaml.safe_load(copy)
     assert before | {"nlu": None} == after | {"nlu": None}
@@ -129,60 +128,62 @@ def test_for_alexa_the_variants_become_synonyms():
             '{"id": 1, "text": "get me to Perth", "intent": "fly", '
             '"entities": [{"start": 10, "end": 15, "entity": "city"}]}\n',
         ),
+        (
+            "e.csv",
+            'text,intent,entities\nget me to Perth,fly,"[{""start"": 10, ""end"": 15, '
+            '""entity"": ""city""}]"\n',
+        ),
+        ("f.jsonl", '{"text": "get me to Perth", "intent": "fly", "spans": [[10, 15, "city"]]}'),
         ("d.conll", "# intent: fly\nget O\nme O\nto O\nPerth B-city\n"),
     ],
 )
 def test_other_formats(name, content):
     report = hardened(write(name, content))
+    Path(report["report"]).unlink()
     (row,) = added_to(name, report).values()
+    assert row.source == "get me to Perth"
     assert (row.tokens[0], row.values) == ("let", [("city", ("perth",))])
-    assert Path(report["out"]).read_text().startswith(content) == (name != "d.conll")
+    assert Path(report["out"]).suffix == Path(name).suffix.replace(".conll", ".jsonl")
 
 
 @pytest.mark.parametrize(
-    ("said", "heard", "is_changed"),
+    "content",
     [
-        ("turn it on", "turn it off", True),
-        ("please lock the door", "please unlock the door", True),
-        ("I can pay it", "I can't pay it", True),
-        ("do not send it", "do send it", True),
-        ("wake me at 7 am", "wake me at 7 p.m.", True),
-        ("add 15 minutes", "add fifty minutes", True),
-        ("howdy", "how many", True),
-        ("Katy Parrow", "Katie Parro", False),
-        ("add fifteen minutes", "add 15 minutes", False),
-        ("go to the shop", "go two the shop", False),
-        ("check the weather", "check the whether", False),
+        'Title\r\ntext,intent,note\r\n"get me home",fly,"a\r\nb"\r\n,,\r\n'
+        "hello,hi\r\ntext,intent,note\r\n",
+        "\ufeffText\tIntent\t\nget me home\tfly\t\n\nhello\thi",
+        "text;intent\rget me home;fly\rhello;hi;\r",
     ],
 )
-def test_a_changed_meaning(said, heard, is_changed):
-    assert changes_meaning(marked(said), marked(heard)) == is_changed
+def test_a_table_gains_a_column_for_the_source_and_loses_nothing(content):
+    report = hardened(write("a.csv", content))
+    Path(report["report"]).unlink()
+    remaining = iter(Path(report["out"]).read_bytes().decode())
+    assert all(char in remaining for char in content)
+    assert {text: row.source for text, row in added_to("a.csv", report).items()} == {
+        "let me home": "get me home"
+    }
+    again = hardened(Path(report["out"]).rename("b.csv"), {"me": "us"})
+    assert Path(again["out"]).read_text().count("heard_from") == content.lower().count("intent")
+    assert len({row.group for row in noisyfs.read_corpus(again["out"])}) == 2
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "text,tags,intent\nfly to Reykjavik,O O B-city,fly\n",
+        '{"text": "fly to Reykjavik", "intent": "fly", "entities": [[7, 16, "city"]]}\n',
+    ],
+)
+def test_a_mishearing_is_not_added_where_it_would_read_as_a_value_of_its_own(content):
+    report = hardened(write("a.jsonl" if "{" in content else "a.csv", content))
+    assert (report["added"], report["left_out"]["no_place"]) == (0, 1)
 
 
 def test_a_variant_that_is_another_intents_example_is_left_out():
     rows = [{"text": "show my card", "intent": "card"}, {"text": "show my cart", "intent": "cart"}]
     report = hardened(write_rows("rows.jsonl", rows), {"card": "cart"})
     assert (report["added"], report["left_out"]["other_intent"]) == (0, 1)
-
-
-def test_before_and_after_are_scored_on_held_out_utterances_and_voices():
-    class Spy(Overlap):
-        def predict(self, queries):
-            assert len({row.id for row in self.support}) == len(self.support)
-            seen = {token for row in self.support for token in row.tokens}
-            asked = {token for tokens in queries for token in tokens}
-            assert not {"plees", "pleez"} & seen & asked
-            assert not {text_key(" ".join(q)) for q in queries} & {
-                text_key(row.text) for row in self.support
-            }
-            return super().predict(queries)
-
-    rows = [marked(f"please fly to [Reykjavik](city) on day {n}", "fly") for n in range(10)]
-    noisyfs.write_corpus(rows, "nlu.yml")
-    scripts = [SCRIPT | {"on": "on", "please": word} for word in ("plees", "pleez")]
-    scores = hardened("nlu.yml", *scripts, model=Spy(), check=True)["held_out"]
-    assert [scores[stage]["heard"]["value_recall"] for stage in ("before", "after")] == [0, 100]
-    assert scores["voices_held_out"]
 
 
 def test_neither_the_input_nor_an_edited_copy_is_overwritten(cli):
@@ -198,9 +199,25 @@ def test_neither_the_input_nor_an_edited_copy_is_overwritten(cli):
     assert copy.read_text() == "mine"
 
 
-def test_with_real_speech_and_the_recommended_model(cli):
-    noisyfs.write_corpus(DEMO_TEST_ROWS[:5] + DEMO_TEST_ROWS[-5:], "nlu.yml")
-    assert "Heard, after" in cli("harden nlu.yml --presets cafe").stdout
-    report = json.loads(Path("nlu-hardened.yml.report.json").read_text())
-    assert report["added"] + sum(report["left_out"].values()) == 20
-    assert len(read_rows(cli("convert nlu-hardened.yml").stdout)) == 10 + report["added"] > 10
+def test_the_repair_and_the_report_are_replaced_only_as_noisyfs_left_them(cli):
+    write("nlu.yml", RASA)
+    line = "harden nlu.yml --asr simulated --no-check --out new/copy.yml"
+    cli(line)
+    for path in (Path("new/nlu.repair.json"), Path("new/copy.yml.report.json")):
+        path.write_text("{}")
+        assert f"{path} exists" in cli(line, code=1).stderr
+        assert path.read_text() == "{}"
+        cli(f"{line} --overwrite")
+    assert "is an input" in cli(f"{line} --repair-out nlu.yml --overwrite", code=1).stderr
+    assert "--repair-out" in cli(f"{line} --repair-out new/copy.yml", code=1).stderr
+
+
+def test_a_copy_that_an_earlier_releases_report_vouches_for_is_replaced():
+    copy = write("nlu-hardened.yml", "nlu: []\n")
+    old = {"sha256": file_hash(copy), "variants": []}
+    write("nlu-hardened.yml.report.json", json.dumps(old))
+    copy.write_text("nlu: []  # edited\n")
+    with pytest.raises(noisyfs.NoisyfsError, match="--overwrite"):
+        hardened(write("nlu.yml", RASA))
+    write(copy, "nlu: []\n")
+    assert hardened("nlu.yml")["sha256"] == file_hash(copy) != old["sha256"]

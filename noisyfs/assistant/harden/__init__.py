@@ -1,1 +1,1 @@
-"""Adds the ways in which an assistant's training data is misheard to a copy of it."""
+"""Makes an assistant's repair, and a copy of its training data with safe mishearings added."""

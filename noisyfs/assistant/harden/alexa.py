@@ -7,16 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from noisyfs.assistant.harden.variants import Variant, Wordings
+from noisyfs.assistant.harden.variants import Variant
 from noisyfs.assistant.harden.writer import VariantWriter, as_written
+from noisyfs.assistant.synonyms import Synonym
 from noisyfs.core.textfiles import read_json
-from noisyfs.corpus.formats.alexa import language_model, type_values
-from noisyfs.corpus.utterance import Piece, Utterance
-from noisyfs.hypotheses.hypothesis import HeardValue
-from noisyfs.language.tokens import join_tokens, tokenise
+from noisyfs.corpus.formats.alexa import language_model
+from noisyfs.corpus.utterance import Utterance
 
 
 class AlexaWriter(VariantWriter):
+    """Keeps the model as it is, but for new `synonyms` in its slot types."""
+
+    applies_synonyms_by_type = True
+
     def __init__(self, path: Path, corpus: Sequence[Utterance]) -> None:
         super().__init__(path, corpus)
         self._document = read_json(path)
@@ -29,32 +32,29 @@ class AlexaWriter(VariantWriter):
             for entry in types.get(slot["type"], [])
         }
 
-    def wordings(self) -> Wordings:
-        listed = (pair for kind in self._model.get("types") or [] for pair in type_values(kind))
-        return {tuple(tokenise(w)): value or w for w, value in listed} | super().wordings()
-
-    def _name(self, variant: Variant, value: HeardValue) -> dict[str, Any] | None:
+    def _name(self, variant: Variant, synonym: Synonym) -> dict[str, Any] | None:
         """The value's entry in its type. A value of a built-in type has none."""
-        return self._names.get((variant.source.intent, value.slot, value.canonical.strip()))
+        return self._names.get((variant.source.intent, synonym.slot, str(synonym.value).strip()))
 
     def as_added(self, variant: Variant) -> Variant | None:
         """The source with the new wordings, since only those reach the file."""
-        synonyms = [value for value in variant.synonyms if self._name(variant, value)]
-        heard = {(value.slot, value.written): value for value in synonyms}
+        synonyms = [synonym for synonym in variant.synonyms if self._name(variant, synonym)]
+        wordings = {synonym.wording for synonym in synonyms}
+        heard = (piece for piece in variant.heard.pieces if piece.slot)
         pieces = [
-            Piece(join_tokens(value.heard), slot._replace(value=value.canonical))
-            if slot and (value := heard.get((slot.label, text)))
-            else Piece(text, slot)
-            for text, slot in variant.source.pieces
+            new if piece.slot and (new := next(heard)).text in wordings else piece
+            for piece in variant.source.pieces
         ]
-        row = Utterance.from_pieces(pieces, variant.source.intent, variant.source.id)
+        row = Utterance.from_pieces(
+            pieces, variant.heard.intent, variant.heard.id, variant.heard.source
+        )
         return replace(variant, heard=row, synonyms=synonyms) if synonyms else None
 
     def content(self, variants: Sequence[Variant], origin: str) -> str:
         text, line_end = as_written(self.path)
         for variant in variants:
-            for value in variant.synonyms:
-                name, wording = self._name(variant, value) or {}, join_tokens(value.heard)
+            for synonym in variant.synonyms:
+                name, wording = self._name(variant, synonym) or {}, synonym.wording
                 name["synonyms"] = list(dict.fromkeys([*(name.get("synonyms") or []), wording]))
         indent = re.search(r"[\r\n]([ \t]+)\S", text)
         written = json.dumps(self._document, indent=indent[1] if indent else 2, ensure_ascii=False)

@@ -1,69 +1,183 @@
-"""Scores a model before and after hardening, on utterances and voices that were held out."""
+"""Scores an NLU before and after hardening, on held-out texts and voices, and drops what harms."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
-from noisyfs.assistant.crossvalidation import folds_of
-from noisyfs.assistant.harden.variants import Variant, Wordings, wordings_of
+from noisyfs.assistant.acceptance import is_accepted, is_intent_right, label_of, recalled
+from noisyfs.assistant.answers import Answer
+from noisyfs.assistant.crossvalidation import training_sets
+from noisyfs.assistant.harden.listener import Listener
+from noisyfs.assistant.harden.plan import Plan
+from noisyfs.assistant.harden.strengths import OFF
+from noisyfs.assistant.harden.variants import Variant
 from noisyfs.assistant.harden.writer import numbered
-from noisyfs.assistant.trials import run_trials
-from noisyfs.core.spans import spans_of
-from noisyfs.corpus.utterance import Utterance
+from noisyfs.assistant.nlu import NluUnderTest
+from noisyfs.assistant.statistics import Change, change, share
+from noisyfs.corpus.corpus import Corpus
 from noisyfs.hypotheses.hypothesis import Hypothesis
-from noisyfs.language.tokens import tokenise
-from noisyfs.language.values import kept_values
-from noisyfs.scoring.outcomes import Answer
-from noisyfs.scoring.rows import score_rows
+from noisyfs.repair.file import Repair, Strengths
 
-Chooser = Callable[[Sequence[Hypothesis], Sequence[Utterance]], list[Variant]]
-_Outcome = tuple[Utterance, Utterance, Answer, list[bool]]  # said, asked, answered, values kept
-
-
-def before_and_after(
-    model: Any,
-    corpus: Sequence[Utterance],
-    hypotheses: Sequence[Hypothesis],
-    variants_of: Chooser,
-    known: Wordings,
-) -> dict[str, Any]:
-    """The scores without and with the variants. Each fold holds out some texts, and one voice."""
-    voices = sorted({hypothesis.voice for hypothesis in hypotheses})
-    outcomes: dict[str, dict[str, list[_Outcome]]] = {
-        stage: {"written": [], "heard": []} for stage in ("before", "after")
-    }
-    folds = 0
-    for fold in folds_of(corpus, hypotheses):
-        voice, folds = voices[fold.number % len(voices)], folds + 1
-        usable = [each for each in fold.hypotheses if each.voice != voice or len(voices) == 1]
-        added = [variant.heard for variant in numbered(variants_of(usable, fold.rows), "heard")]
-        for stage, extra in (("before", []), ("after", added)):
-            model.fit(fold.rows + extra)
-            wordings = wordings_of(extra) | known
-            trials = run_trials(model, [each for each in fold.held_out if each.voice == voice])
-            for said, answer in {t.hypothesis.said: t.clean_answer for t in trials}.items():
-                outcomes[stage]["written"].append(_outcome(said, said, answer, wordings))
-            for each, _, answer in trials:
-                outcomes[stage]["heard"].append(_outcome(each.said, each.heard, answer, wordings))
-    scores = {stage: {form: _scores(o) for form, o in by.items()} for stage, by in outcomes.items()}
-    return {"folds": folds, "voices_held_out": len(voices) > 1, **scores}
+# The variants that may be added, from the most to the fewest.
+KINDS: dict[str, Callable[[Variant], bool]] = {
+    "all": lambda variant: True,
+    "with synonyms": lambda variant: bool(variant.synonyms),
+    "without synonyms": lambda variant: not variant.synonyms,
+    "none": lambda variant: False,
+}
+_CLEAR_DROP = 0.1  # as a one-sided p
 
 
-def _outcome(said: Utterance, asked: Utterance, answer: Answer, wordings: Wordings) -> _Outcome:
-    def canonical(label: str, tokens: tuple[str, ...]) -> tuple[str, Sequence[str]]:
-        return label, tokenise(wordings[tokens]) if tokens in wordings else tokens
+class _Form(NamedTuple):
+    """A form in which the NLU is given the scored texts."""
 
-    spans = spans_of(answer[1]) if answer[0] == said.intent else []
-    found = [canonical(label, asked.tokens[start:end]) for label, start, end in spans]
-    return said, asked, answer, kept_values([canonical(*value) for value in said.values], found)
+    is_heard: bool
+    strengths: Strengths
 
 
-def _scores(trials: list[_Outcome]) -> dict[str, Any]:
-    """A value counts as recalled when the file's synonyms lead to the right one."""
-    said, asked, answers, kept = zip(*trials, strict=True)
-    scores, values = score_rows(said, asked, answers), [is_kept for row in kept for is_kept in row]
-    return {
-        "queries": len(trials),
-        "intent_accuracy": scores["intent_accuracy"],
-        "slot_f1": scores["slot_f1"],
-        "value_recall": round(100 * sum(values) / len(values), 2) if values else None,
-    }
+_WRITTEN, _HEARD = _Form(False, OFF), _Form(True, OFF)
+_Answers = dict[_Form, list[Answer]]
+
+
+class Verdict(NamedTuple):
+    """What the check lets through, and its figures."""
+
+    strengths: Strengths
+    kind: str  # of variants, from `KINDS`
+    scores: dict[str, Any]
+
+
+@dataclass
+class Check:
+    """The before-and-after test on a plan's scored clips.
+
+    Attributes:
+        nlu: What the repair is scored with.
+        trainable: What the variants are scored with: `nlu` itself, if that can be fitted.
+        hypotheses: Every recognition of the spoken rows, from which each fold takes its variants.
+    """
+
+    corpus: Corpus
+    plan: Plan
+    listener: Listener
+    nlu: NluUnderTest
+    trainable: NluUnderTest
+    hypotheses: Sequence[Hypothesis]
+    choose_variants: Callable[[Sequence[Hypothesis]], list[Variant]]
+
+    def __post_init__(self) -> None:
+        self._folds = sorted(self.plan.scored)
+        said = [case.said for fold in self._folds for case in self.plan.scored[fold]]
+        self._labels = [label_of(row, self.corpus.catalogue) for row in said]
+        self._groups = [row.group for row in said]
+        self._texts: dict[int, dict[_Form, list[str]]] = {}
+
+    def run(self, strengths: Strengths) -> Verdict:
+        text_only = replace(OFF, resolve=strengths.resolve)
+        tried = strengths if self.listener.can_bias else text_only
+        forms = [
+            _WRITTEN,
+            _HEARD,
+            _Form(False, text_only),
+            _Form(True, text_only),
+            _Form(True, tried),
+        ]
+        self._texts = {fold: self._texts_of(fold, forms) for fold in self._folds}
+        kind, before, with_variants = self._harmless_variants()
+        after = with_variants
+        if self.nlu is not self.trainable:  # an endpoint cannot be given the variants
+            before = after = self._answers(self.nlu, None)
+        if self._is_clear_drop(after, _Form(True, text_only), _Form(True, tried)):
+            strengths = tried = text_only
+        if any(self._is_clear_drop(after, f, _Form(f.is_heard, text_only)) for f in forms[:2]):
+            strengths = tried = text_only = OFF
+        stages = {
+            "before": (before, OFF),
+            "variants": (after, OFF),
+            "fix": (after, text_only),
+            "after": (after, tried),
+        }
+        scores: dict[str, Any] = {
+            name: {
+                "written": self._scores(answers[_Form(False, replace(OFF, resolve=own.resolve))]),
+                "heard": self._scores(answers[_Form(True, own)]),
+            }
+            for name, (answers, own) in stages.items()
+        }
+        gain = self._change(before[_HEARD], after[_Form(True, tried)])
+        return Verdict(strengths, kind, scores | {"gain": gain})
+
+    def _texts_of(self, fold: int, forms: Sequence[_Form]) -> dict[_Form, list[str]]:
+        """A fold's scored texts in each form. Its repair knows no value that only they hold."""
+        cases = self.plan.scored[fold]
+        repair = Repair.from_corpus(self.plan.training_rows(self.corpus, fold), self.corpus.listed)
+        own = {(h.said, h.voice, h.preset): h.raw for h in self.hypotheses}
+        texts = {}
+        for form in dict.fromkeys(forms):
+            used = repair.with_strengths(**vars(form.strengths))
+            raw = [own[case] if form.is_heard else case.said.text for case in cases]
+            if form.strengths.prompt or form.strengths.fusion:
+                raw = self.listener.hear(cases, used)
+            texts[form] = list(map(used.fix, raw))
+        return texts
+
+    def _harmless_variants(self) -> tuple[str, _Answers, _Answers]:
+        """The first of `KINDS` that lowers acceptance in no form, and the answers around it."""
+        before = self._answers(self.trainable, None)
+        variants = {fold: self._variants_for(fold) for fold in self._folds}
+        refused = []
+        for kind, is_kept in KINDS.items():
+            kept = {fold: list(filter(is_kept, own)) for fold, own in variants.items()}
+            if kept in refused:
+                continue
+            if not any(kept.values()):
+                # With none to try, the rest stand on the rules alone, unless others did harm.
+                if not refused or kind == "none":
+                    return kind, before, before
+                continue
+            after = self._answers(self.trainable, kept)
+            if all(self._change(before[form], after[form])["mean"] >= 0 for form in before):
+                return kind, before, after
+            refused.append(kept)
+        return "none", before, before
+
+    def _variants_for(self, fold: int) -> list[Variant]:
+        """Those that come from neither the fold's texts nor its voice."""
+        voice = self.plan.held_out_voice(fold) if len(self.plan.voices) > 1 else None
+        others = (h for h in self.hypotheses if self.plan.fold_of[h.said.group] != fold)
+        return self.choose_variants([each for each in others if each.voice != voice])
+
+    def _answers(self, nlu: NluUnderTest, variants: dict[int, list[Variant]] | None) -> _Answers:
+        answers: _Answers = {}
+        for fold, rows in training_sets(self.corpus, self.plan.fold_of, self._folds):
+            if nlu.needs_fitting:
+                added = numbered(variants[fold], "heard") if variants else []
+                nlu.fit(rows + [variant.heard for variant in added], self.corpus.listed)
+            nlu.answers(text for texts in self._texts[fold].values() for text in texts)  # in bulk
+            for form, texts in self._texts[fold].items():
+                answers.setdefault(form, []).extend(nlu.answers(texts))
+        return answers
+
+    def _accepted(self, answers: Sequence[Answer]) -> list[bool]:
+        return list(map(is_accepted, self._labels, answers))
+
+    def _change(self, before: Sequence[Answer], after: Sequence[Answer]) -> Change:
+        return change(self._accepted(before), self._accepted(after), self._groups)
+
+    def _is_clear_drop(self, answers: _Answers, without: _Form, with_step: _Form) -> bool:
+        return self._change(answers[without], answers[with_step])["p_drop"] <= _CLEAR_DROP
+
+    def _scores(self, answers: Sequence[Answer]) -> dict[str, Any]:
+        """In percent. Slot F1 is over resolved values, and needs the intent to be right."""
+        kept = [is_kept for each in map(recalled, self._labels, answers) for is_kept in each]
+        found = sum(len(answer.values) for answer in answers)
+        acceptance = share(self._accepted(answers), self._groups)
+        intents = share(list(map(is_intent_right, self._labels, answers)), self._groups)
+        return {
+            "queries": len(answers),
+            "command_acceptance": acceptance["mean"],
+            "interval": acceptance["interval"],
+            "intent_accuracy": intents["mean"],
+            "slot_f1": round(200 * sum(kept) / (len(kept) + found), 2) if kept else None,
+            "value_recall": round(100 * sum(kept) / len(kept), 2) if kept else None,
+        }

@@ -1,39 +1,34 @@
-"""Writes a copy of a corpus with heard variants added, and says what that gains."""
+"""`harden`: makes an assistant's repair and a copy of its data with variants, and checks both."""
 
 import hashlib
+import json
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, replace
+from itertools import chain, product, starmap
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from noisyfs.assistant.harden.alexa import AlexaWriter
-from noisyfs.assistant.harden.check import before_and_after
-from noisyfs.assistant.harden.rasa import RasaWriter
-from noisyfs.assistant.harden.rows import RowsWriter
-from noisyfs.assistant.harden.variants import REASONS, Choice, choose, listener
+from noisyfs.assistant.harden.check import KINDS, Check, Verdict
+from noisyfs.assistant.harden.listener import Case, Listener
+from noisyfs.assistant.harden.options import HardenOptions
+from noisyfs.assistant.harden.outputs import HardenOutputs, writer_class
+from noisyfs.assistant.harden.plan import Plan, plan_check
+from noisyfs.assistant.harden.strengths import StrengthSearch
+from noisyfs.assistant.harden.variants import REASONS, Choice, VariantChooser, condition_of
 from noisyfs.assistant.harden.writer import VariantWriter
-from noisyfs.assistant.options import AssistantOptions
+from noisyfs.assistant.nlu import NluUnderTest, open_nlu
 from noisyfs.assistant.sample import even_sample
-from noisyfs.assistant.trials import model_to_test
-from noisyfs.benchmark.sources import benchmark_name
 from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.files import check_output, write_file, write_json
-from noisyfs.core.hashing import file_hash
-from noisyfs.core.textfiles import read_json
+from noisyfs.corpus.catalogue import Catalogue, Value
 from noisyfs.corpus.corpus import Reader
-from noisyfs.corpus.formats.alexa import is_alexa
-from noisyfs.corpus.formats.columns import read_columns
-from noisyfs.corpus.formats.documents import read_document
-from noisyfs.corpus.formats.rasa import read_rasa
-from noisyfs.corpus.read import load_corpus, reader_for
-from noisyfs.corpus.utterance import Utterance
+from noisyfs.corpus.read import load_corpus
 from noisyfs.hypotheses.grid import open_grid
 from noisyfs.hypotheses.hypothesis import Hypothesis
-from noisyfs.language.tokens import text_key
-from noisyfs.models.interface import checked_model
+from noisyfs.repair.file import Repair, Strengths
+from noisyfs.speech.budget import Budget, Estimate
 from noisyfs.speech.options import Speech
 
 logger = logging.getLogger(__name__)
@@ -44,128 +39,159 @@ class HardenReport(TypedDict):
 
     source: str
     out: str
-    sha256: str  # of the copy, to tell whether it has been edited
+    sha256: str  # of the copy
+    repair: str  # its file
+    strengths: dict[str, float]
+    unchecked: list[str]  # the steps that could not be tried, and so have their default strengths
     simulated: bool
     utterances: int
     hearings: int  # the number of hypotheses
     added: int
-    synonyms: dict[str, str]  # canonical values, by what they were heard as
+    synonyms: dict[str, Value]  # canonical values, by what they were heard as
     left_out: dict[str, int]  # hypotheses by reason
-    held_out: dict[str, Any] | None  # the scores before and after
+    held_out: dict[str, Any] | None  # the check's figures
     variants: list[dict[str, Any]]
     rejected: list[dict[str, str]]
     report: NotRequired[str]  # its own file
 
 
-@dataclass
 class HardenJob:
-    """`harden` in steps, so that `source` can price the work before it is done."""
+    """`harden` in steps, so that the work can be priced before it is done."""
 
-    path: str | Path
-    out: str | Path | None
-    speech: Speech
-    options: AssistantOptions
-    check: bool
-    overwrite: bool
-    reader: Reader | str | None
-
-    def __post_init__(self) -> None:
-        self._corpus = load_corpus(self.path, self.reader)
-        self._writer = self._writer_class()(Path(self.path), self._corpus)
-        self._known = self._writer.wordings()
-        self._rows = even_sample(self._corpus, self.options.max_utterances)
-        self._is_simulated = self.speech.asr == SIMULATED
-        self.source = open_grid(self._rows, self.speech, self.options.presets)
-        name = benchmark_name(self.path) + "-hardened" + "-simulated" * self._is_simulated
-        self._out = Path(self.out or name + self._writer.suffix)
-        self._report = self._out.with_name(f"{self._out.name}.report.json")
-        self._check_out()
+    def __init__(
+        self, path: str | Path, speech: Speech, options: HardenOptions, reader: Reader | str | None
+    ) -> None:
+        if speech.repair is not None:
+            raise NoisyfsError("harden makes a repair, and takes none; `audit --repair` tests one")
+        if options.endpoint and not options.check:
+            raise NoisyfsError("--endpoint is used by the check, so it cannot go with --no-check")
+        self._path, self._speech, self._options = Path(path), speech, options
+        self._corpus = corpus = load_corpus(path, reader, catalogue=options.catalogue)
+        self._writer = (VariantWriter if reader else writer_class(self._path))(self._path, corpus)
+        self._origin = SIMULATED if speech.asr == SIMULATED else "heard"
+        self._outputs = HardenOutputs(
+            self._path, self._writer.suffix, options, speech.asr == SIMULATED
+        )
+        self._chooser = VariantChooser(corpus, self._writer.applies_synonyms_by_type)
+        self._rows = even_sample(corpus, options.max_utterances)
+        self._budget = Budget(speech.max_cost, speech.confirm)
+        self._grid = open_grid(self._rows, speech, options.presets, self._budget)
+        self._listener = Listener(speech, self._budget)
+        self._plan = self._plan_check() if options.check else None
         if not self._writer.keeps_format:
             logger.warning("This format cannot be added to, so the copy will be JSON Lines.")
 
-    def _writer_class(self) -> type[VariantWriter]:
-        path = Path(self.path)
-        read = reader_for(path) if path.is_file() and self.reader is None else None
-        if read is read_document and is_alexa(read_json(path)):
-            return AlexaWriter
-        return (
-            RasaWriter
-            if read is read_rasa
-            else RowsWriter
-            if read is read_columns
-            else VariantWriter
-        )
+    def _conditions(self) -> tuple[list[str], list[str]]:
+        """The grid's voices and presets. Each draw of the channel stands for a voice."""
+        if self._origin == SIMULATED:
+            return sorted({each.voice for each in self._grid.recognise()}), [SIMULATED]
+        return self._grid.settings["synthesiser"]["voices"], self._grid.settings["presets"]
 
-    def _check_out(self) -> None:
-        out, suffix = self._out, self._writer.suffix
-        check_output(out, self.path)
-        if out.suffix.lower().replace("yaml", "yml") != suffix.lower().replace("yaml", "yml"):
-            raise NoisyfsError(f"the copy of {self.path} is a {suffix} file; --out must be one too")
-        if out.exists() and not self.overwrite:
-            report = read_json(self._report) if self._report.is_file() else None
-            if not isinstance(report, dict) or report.get("sha256") != file_hash(out):
-                raise NoisyfsError(
-                    f"{out} exists, and is not as `harden` left it. "
-                    "Choose another --out, or replace it with --overwrite."
-                )
+    def _plan_check(self) -> Plan | None:
+        if len({row.group for row in self._corpus}) < 2:
+            logger.warning("With one utterance or template, none can be held out for a check.")
+            return None
+        return plan_check(self._corpus, self._rows, *self._conditions())
 
-    def _choose(self, hypotheses: Sequence[Hypothesis], corpus: Sequence[Utterance]) -> Choice:
-        choice = choose(hypotheses, corpus, self._known)
-        by_tokens = {
-            (hypothesis.said, hypothesis.heard.tokens): hypothesis for hypothesis in hypotheses
-        }
-        variants, choice.variants = choice.variants, []
-        for variant in variants:
-            if added := self._writer.as_added(variant):
-                choice.variants.append(added)
-            else:
-                choice.left_out.append(
-                    ("no_place", by_tokens[variant.source, variant.heard.tokens])
-                )
-        return choice
+    def estimate(self) -> Estimate:
+        """The speech that is not in the cache, but for biased recognition, which is never paid."""
+        spoken = starmap(Case, product(self._rows, *self._conditions()))
+        tuning = self._plan.tuning.values() if self._plan else ()
+        return self._listener.estimate(list(chain(spoken, *tuning)))
 
     def run(self) -> HardenReport:
-        can_hold_out = len({text_key(row.text) for row in self._corpus}) > 1
-        model = None
-        if self.check and can_hold_out:
-            model = checked_model(model_to_test(self.options.model, self.speech.device))
-        hypotheses = self.source.recognise()
-        choice = self._choose(hypotheses, self._corpus)
+        nlus = self._open_nlus() if self._plan else None
+        self._budget.approve(self.estimate())
+        hypotheses = self._grid.recognise()
+        verdict = self._check(self._plan, hypotheses, *nlus) if self._plan and nlus else None
+        is_kept = KINDS[verdict.kind if verdict else "all"]
+        choice = self._choose(hypotheses).narrowed(lambda v: v if is_kept(v) else None, "did_harm")
         places = {row: number for number, row in enumerate(self._corpus)}
         choice.variants.sort(key=lambda variant: places[variant.source])
-        content = self._writer.content(
-            choice.variants, SIMULATED if self._is_simulated else "heard"
+        content = self._writer.content(choice.variants, self._origin)
+        report = self._report(hypotheses, choice, content, verdict)
+        repair = Repair.from_corpus(self._corpus, strengths=Strengths(**report["strengths"]))
+        repair = replace(repair, check=_summary(report))
+        outputs = self._outputs
+        for output in (outputs.copy, outputs.report, outputs.repair):
+            output.check()  # so that none is replaced if one has been edited meanwhile
+        outputs.repair.write(repair.to_text())
+        outputs.copy.write(content)
+        outputs.report.write(json.dumps(report, indent=1, ensure_ascii=False) + "\n")
+        return report | {"report": str(outputs.report.path)}
+
+    def _open_nlus(self) -> tuple[NluUnderTest, NluUnderTest]:
+        """The NLU that was named, and one that can be fitted with and without the variants."""
+        device = self._speech.device
+        nlu = open_nlu(self._options, self._corpus, device, refit=True)
+        nlu.check(self._rows[0].text)
+        return nlu, nlu if nlu.needs_fitting else open_nlu(HardenOptions(), self._corpus, device)
+
+    def _choose(self, hypotheses: Sequence[Hypothesis]) -> Choice:
+        return self._chooser.choose(hypotheses).narrowed(self._writer.as_added, "no_place")
+
+    def _check(
+        self, plan: Plan, hypotheses: list[Hypothesis], nlu: NluUnderTest, trainable: NluUnderTest
+    ) -> Verdict:
+        corpus, listener = self._corpus, self._listener
+        logger.info("Choosing the repair's strengths")
+        search = StrengthSearch(corpus, plan, listener, nlu)
+        strengths = search.choose()
+        logger.info(f"Scoring {nlu.name} before and after")
+        check = Check(
+            corpus, plan, listener, nlu, trainable, hypotheses, lambda h: self._choose(h).variants
         )
+        verdict = check.run(strengths)
+        facts = {
+            "nlu": nlu.name,
+            "cross_validated": nlu.needs_fitting,
+            "folds": len(plan.scored),
+            "voices_held_out": len(plan.voices) > 1,
+        }
+        return verdict._replace(scores=facts | verdict.scores | {"trials": search.trials})
+
+    def _report(
+        self, hypotheses: list[Hypothesis], choice: Choice, content: str, verdict: Verdict | None
+    ) -> HardenReport:
         counts = Counter(reason for reason, _ in choice.left_out)
-        report: HardenReport = {
-            "source": Path(self.path).name,
-            "out": str(self._out),
+        strengths = asdict(verdict.strengths if verdict else Strengths())
+        tried = () if not verdict else strengths if self._listener.can_bias else ["resolve"]
+        return {
+            "source": self._path.name,
+            "out": str(self._outputs.copy.path),
             "sha256": hashlib.sha256(content.encode()).hexdigest(),
-            "simulated": self._is_simulated,
+            "repair": str(self._outputs.repair.path),
+            "strengths": strengths,
+            "unchecked": [step for step in strengths if step not in tried and strengths[step]],
+            "simulated": self._origin == SIMULATED,
             "utterances": len(self._rows),
             "hearings": len(hypotheses),
             "added": len(choice.variants),
-            "synonyms": {
-                " ".join(v.heard): v.canonical for x in choice.variants for v in x.synonyms
-            },
+            "synonyms": {s.wording: s.value for each in choice.variants for s in each.synonyms},
             "left_out": {reason: counts[reason] for reason in REASONS},
-            "held_out": model and self._held_out(model, hypotheses),
+            "held_out": verdict.scores if verdict else None,
             "variants": [variant.to_row() for variant in choice.variants],
             "rejected": [
-                {"source": h.said.text, "heard": h.heard.text, "by": listener(h), "reason": reason}
-                for reason, h in choice.left_out
-                if reason not in ("unchanged", "duplicate")
+                {"source": h.said.text, "heard": h.heard.text, "by": condition_of(h), "reason": why}
+                for why, h in choice.left_out
+                if why not in ("unchanged", "duplicate")
             ],
         }
-        self._check_out()  # again, since speech takes long enough for a file to be edited
-        write_json(self._report, report)
-        write_file(self._out, content)
-        return report | {"report": str(self._report)}
 
-    def _held_out(self, model: Any, hypotheses: list[Hypothesis]) -> dict[str, Any]:
-        return before_and_after(
-            model, self._corpus, hypotheses, lambda *rows: self._choose(*rows).variants, self._known
-        )
+
+def _summary(report: HardenReport) -> dict[str, Any]:
+    """What the repair's own file says of its check."""
+    summary: dict[str, Any] = {"unchecked": report["unchecked"]}
+    if scores := report["held_out"]:
+        acceptance = {
+            stage: scores[stage]["heard"]["command_acceptance"] for stage in ("before", "after")
+        }
+        summary |= {
+            "speech": SIMULATED if report["simulated"] else "synthetic",
+            "clips": scores["before"]["heard"]["queries"],
+            "command_acceptance": acceptance | {"gain_interval": scores["gain"]["interval"]},
+        }
+    return summary
 
 
 def harden(
@@ -173,28 +199,38 @@ def harden(
     out: str | Path | None = None,
     speech: Speech | None = None,
     *,
-    model: Any = AssistantOptions.model,
-    presets: Sequence[str] = AssistantOptions.presets,
-    max_utterances: int = AssistantOptions.max_utterances,
+    repair_out: str | Path | None = None,
+    catalogue: str | Path | Catalogue | None = None,
+    model: Any = HardenOptions.model,
+    endpoint: str | None = None,
+    timeout: float = HardenOptions.timeout,
+    concurrency: int = HardenOptions.concurrency,
+    presets: Sequence[str] = HardenOptions.presets,
+    max_utterances: int = HardenOptions.max_utterances,
     check: bool = True,
     overwrite: bool = False,
     reader: Reader | str | None = None,
 ) -> HardenReport:
-    """Copy a training file, with the ways in which it is misheard added and labelled.
+    """Make an assistant's repair, and a copy of its training data with safe mishearings added.
 
     Args:
         path: The training data.
         out: The copy; by default `NAME-hardened`, in the working directory.
         speech: The engines and voices; by default Piper and Whisper.
-        model: The model to score before and after: an object, a name, a folder or `module:Class`.
+        repair_out: The repair; by default `NAME.repair.json`, beside the copy.
+        catalogue: More known values: a table of `slot`, `value` and, optionally, `synonym`.
+        model: The NLU to score before and after: an object, a name, a folder or `module:Class`.
+        endpoint: The URL of Rasa's `/model/parse`, to score in place of a model.
+        timeout: Seconds to wait for each of its answers.
+        concurrency: Requests to it at once.
         presets: The acoustic conditions.
         max_utterances: A larger corpus is sampled evenly by intent.
-        check: Whether to score the model.
-        overwrite: Replaces a copy that has been edited.
+        check: Whether to choose the repair's strengths, and to score before and after.
+        overwrite: Replaces files that noisyfs did not write, or that have been edited.
         reader: Your own corpus reader, as an object or as `module:Class`.
 
     Returns:
-        What was added, what was left out, and the scores.
+        The files' paths, the strengths, what was added and left out, and the scores.
     """
-    options = AssistantOptions.pick(locals())
-    return HardenJob(path, out, speech or Speech(), options, check, overwrite, reader).run()
+    options = HardenOptions.pick(locals())
+    return HardenJob(path, speech or Speech(), options, reader).run()

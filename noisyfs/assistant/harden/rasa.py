@@ -7,22 +7,22 @@ from typing import Any
 
 import yaml
 
-from noisyfs.assistant.harden.variants import Variant, Wordings
+from noisyfs.assistant.harden.variants import Variant
 from noisyfs.assistant.harden.writer import VariantWriter, as_written
 from noisyfs.core.groups import grouped
-from noisyfs.corpus.export import block_yaml
 from noisyfs.corpus.formats.markup import to_rasa
-from noisyfs.corpus.formats.rasa import listed_values, nlu_sections
-from noisyfs.language.tokens import tokenise
+from noisyfs.corpus.formats.rasa import nlu_sections
+from noisyfs.corpus.formats.rasa_writer import block_yaml, example_problem
 
 _BOM = "\ufeff"
 _AFTER_LINE_END = re.compile("(?<=[\n\x85\u2028\u2029])|(?<=\r)(?!\n)")  # as YAML counts lines
 
 
 class RasaWriter(VariantWriter):
-    def wordings(self) -> Wordings:
-        listed = {tuple(tokenise(words)): value for words, value in listed_values(self.path)}
-        return listed | super().wordings()
+    """Adds blocks of examples, each with its source in its `metadata`."""
+
+    def as_added(self, variant: Variant) -> Variant | None:
+        return None if example_problem(variant.heard) else variant
 
     def content(self, variants: Sequence[Variant], origin: str) -> str:
         """A block for each source, at the end of `nlu`. Rasa joins the blocks of one intent."""
@@ -48,7 +48,7 @@ class RasaWriter(VariantWriter):
 
 
 def _indent(section: yaml.Node, lines: list[str]) -> str:
-    """That of the first item's dash."""
+    """The white space before the dash of a section's first item."""
     above = reversed(lines[: section.value[0].start_mark.line + 1])
     line = next(line for line in above if line.lstrip().startswith("-"))
     return line[: line.index("-")]
@@ -56,7 +56,7 @@ def _indent(section: yaml.Node, lines: list[str]) -> str:
 
 def _block(variants: list[Variant], origin: str) -> dict[str, Any]:
     source = variants[0].source
-    heard_by = sorted({listener for variant in variants for listener in variant.heard_by})
+    heard_by = sorted({condition for variant in variants for condition in variant.heard_by})
     return {
         "intent": source.intent,
         "metadata": {f"{origin}_from": " ".join(source.text.split()), "by": "; ".join(heard_by)},

@@ -1,40 +1,38 @@
-"""A copy of a corpus with variants added."""
+"""What every writer of a hardened copy does, and the one for formats that cannot be added to."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from noisyfs.assistant.harden.variants import Variant, Wordings, wordings_of
+from noisyfs.assistant.harden.variants import Variant
 from noisyfs.core.groups import grouped
 from noisyfs.corpus.export import TEXT_FORMATS
 from noisyfs.corpus.utterance import Utterance
 
 
 class VariantWriter:
-    """For formats that cannot be added to in place: the whole corpus, as JSON Lines."""
+    """Writes the whole corpus and its variants as JSON Lines. Subclasses keep the file's format."""
+
+    applies_synonyms_by_type = False
 
     def __init__(self, path: Path, corpus: Sequence[Utterance]) -> None:
         self.path, self.corpus = path, corpus
         self.keeps_format = type(self) is not VariantWriter
         self.suffix = path.suffix if self.keeps_format else ".jsonl"
 
-    def wordings(self) -> Wordings:
-        """Every way in which the file names a value."""
-        return wordings_of(self.corpus)
-
     def as_added(self, variant: Variant) -> Variant | None:
         """What the file can hold of a variant, if anything."""
         return variant
 
     def content(self, variants: Sequence[Variant], origin: str) -> str:
-        """`origin` is `heard` or `simulated`."""
+        """The copy's text. `origin`, which is `heard` or `simulated`, marks each variant."""
         rows = [*self.corpus, *(variant.heard for variant in numbered(variants, origin))]
         return "".join(TEXT_FORMATS["jsonl"](rows))
 
 
 def numbered(variants: Sequence[Variant], origin: str) -> list[Variant]:
-    """Each with an id that names its source."""
+    """Give each variant an id that names its source."""
     return [
         replace(variant, heard=replace(variant.heard, id=f"{id}~{origin}-{number}"))
         for id, group in grouped(variants, lambda variant: variant.source.id).items()

@@ -1,0 +1,26 @@
+"""The options of `harden`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from noisyfs.assistant.options import AssistantOptions
+from noisyfs.core.options import option
+
+
+@dataclass(frozen=True)
+class HardenOptions(AssistantOptions):
+    """What is spoken and scored, and where the results go."""
+
+    topic = "Options"
+    # A repair knows the whole corpus whatever is spoken, and more variants gain little.
+    max_utterances: int = option(
+        200, "A larger corpus is sampled evenly by intent.", ge=1, topic=AssistantOptions.topic
+    )
+    out: str | Path | None = option(None, "The copy.", path="always", shown="NAME-hardened, here")
+    repair_out: str | Path | None = option(
+        None, "The repair.", path="always", shown="NAME.repair.json, beside the copy"
+    )
+    check: bool = option(True, "Choose the repair's strengths, and score before and after.")
+    overwrite: bool = option(
+        False, "Replace files that noisyfs did not write, or that were edited."
+    )
