@@ -1,130 +1,90 @@
-"""Adds a condition whose queries, support rows or both are what a recogniser heard."""
+"""Adds ASR conditions, one or several at once, with one consent to spend."""
 
-import logging
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
+from noisyfs.benchmark.asr_job import AsrJob
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.heard import SIDES, audio_folder, put_heard
-from noisyfs.benchmark.manifest import NAME, AsrCondition
 from noisyfs.benchmark.options import AsrOptions
-from noisyfs.benchmark.perturb import splits_to_build
-from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
-from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.hashing import content_hash
+from noisyfs.core.groups import grouped
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.hypotheses.clips import save_clips
-from noisyfs.hypotheses.options import Aligner, SourceOptions
-from noisyfs.hypotheses.source import HypothesisSource
-from noisyfs.hypotheses.transcribe import open_source
+from noisyfs.hypotheses.options import Aligner
 from noisyfs.speech.budget import Budget, Estimate
 from noisyfs.speech.interfaces import Recogniser
-from noisyfs.speech.options import Speech
+from noisyfs.speech.options import Range, Speech
 
-logger = logging.getLogger(__name__)
-
-_RESERVED = re.compile(rf"clean|utterances|default|(remove|replace)_c\d+|.*{HYPOTHESES_SUFFIX}")
+MOST_LEVELS = 50
 
 
-class AsrJob:
+class AsrStep(NamedTuple):
+    """One `build-asr` command, or one `[[asr]]` table of a recipe."""
+
+    speech: Speech
+    options: AsrOptions
+    snr_db: Sequence[Range] = ()
+
+    def conditions(self) -> dict[str, Speech]:
+        """The name and the speech of each condition that it adds."""
+        name, levels = self.options.name, {_level_name(level): level for level in self.snr_db}
+        if len(levels) > MOST_LEVELS:
+            raise NoisyfsError(f"--snr-db takes at most {MOST_LEVELS} levels")
+        return {
+            f"{name}_snr{label}" if len(levels) > 1 else name: replace(self.speech, snr_db=level)
+            for label, level in levels.items()
+        } or {name: self.speech}
+
+
+def _level_name(level: Range) -> str:
+    """`10`, `m5` for -5, `7p5` for 7.5, or `5to15` for a range."""
+    limits = dict.fromkeys(level if isinstance(level, Sequence) else [level])
+    return "to".join(f"{limit + 0:g}" for limit in limits).replace("-", "m").replace(".", "p")
+
+
+class AsrJobs:
     """`build_asr` in steps, so that the work can be listed and priced before it is done."""
 
     def __init__(
-        self, benchmark: Benchmark, speech: Speech, options: AsrOptions, overwrite: bool = False
+        self, benchmark: Benchmark, steps: Sequence[AsrStep], overwrite: bool = False
     ) -> None:
-        self.benchmark, self.speech, self.options = benchmark, speech, options
-        self.name, self.overwrite = options.name, overwrite
-        if not NAME.fullmatch(self.name + HYPOTHESES_SUFFIX) or _RESERVED.fullmatch(self.name):
-            raise NoisyfsError(
-                f"{self.name!r} cannot name a condition: use lower-case letters, digits, _ and -, "
-                "and none of the built-in names"
+        self._benchmark, self._steps = benchmark, steps
+        self._jobs = [
+            AsrJob(
+                benchmark, speech, replace(step.options, name=name), overwrite, step.options.name
             )
-        self._splits = splits_to_build(benchmark, self.name, options.splits)
-        self._episodes = {split: benchmark.episodes("clean", split) for split in self._splits}
-        self._support_asr = options.support_asr or (options.support_asr_model and "whisper")
-        heard = speech.asr != "none", self._support_asr or options.support_hypotheses
-        self._sides = [side for side, is_heard in zip(SIDES, heard, strict=True) if is_heard]
-        if not self._sides:
-            raise NoisyfsError("with `--asr none`, give --support-asr or --support-hypotheses")
+            for step in steps
+            for name, speech in step.conditions().items()
+        ]
 
-    def needed(self, *sides: str) -> list[Utterance]:
+    def needed(self) -> list[Utterance]:
         """The utterances that the episodes need recognised."""
-        rows = {
-            row.id: row
-            for episodes in self._episodes.values()
-            for episode in episodes
-            for side in sides or self._sides
-            for row in getattr(episode, side)
-        }
-        return [rows[id] for id in sorted(rows)]
-
-    def _source_options(self, side: str) -> tuple[Speech, SourceOptions]:
-        speech, options, model = self.speech, self.options, self.options.support_asr_model
-        if side == "query":
-            return speech, options
-        if not self._support_asr or options.support_hypotheses:
-            return Speech(), SourceOptions(options.support_hypotheses, aligner=options.aligner)
-        if self._support_asr == SIMULATED:
-            speech, options = Speech(speech_seed=speech.speech_seed), replace(options, audio=None)
-        speech = replace(speech, asr=self._support_asr, asr_model=model)
-        return speech, replace(options, hypotheses=None)
-
-    def _prepare(self, budget: Budget | None) -> tuple[dict[str, HypothesisSource], dict[str, Any]]:
-        """Each side's source, unless all is up to date, and the condition's settings."""
-        sources = {
-            s: open_source(self.needed(s), *self._source_options(s), budget) for s in self._sides
-        }
-        settings = {"aligner": self.options.aligner, **{s: sources[s].settings for s in sources}}
-        current = Benchmark.open(self.benchmark)
-        self._check_name_is_free(current, settings)
-        is_up_to_date = (
-            not (self.overwrite or self.options.keep_audio)
-            and all(current.has(self.name + end, self._splits) for end in ("", HYPOTHESES_SUFFIX))
-            and not any(source.has_leftovers() for source in sources.values())
-        )
-        return {} if is_up_to_date else sources, settings
-
-    def _check_name_is_free(self, benchmark: Benchmark, settings: dict[str, Any]) -> None:
-        if not (old := benchmark.manifest["conditions"].get(self.name)):
-            return
-        if old["kind"] != "asr":
-            raise NoisyfsError(
-                f"{self.name!r} is taken by `noisyfs perturb`; choose another --name"
-            )
-        if content_hash(old["settings"]) != content_hash(settings) and not self.overwrite:
-            raise NoisyfsError(
-                f"{benchmark.folder} already has a condition {self.name!r}, made with other "
-                "settings. Add this one under another --name, or replace it with --overwrite."
-            )
+        return list({row.id: row for job in self._jobs for row in job.needed()}.values())
 
     def estimate(self) -> Estimate:
-        return sum((source.estimate() for source in self._prepare(None)[0].values()), Estimate())
+        """The most work that is left. The levels of one `--snr-db` list share their synthesis."""
+        total = Estimate()
+        for jobs in grouped(self._jobs, lambda job: job.sweep).values():
+            estimates = sorted((job.estimate() for job in jobs), key=lambda e: -e.to_speak)
+            total += estimates[0]
+            for other in estimates[1:]:
+                total += Estimate(0, other.to_recognise, other.cost_usd - other.speaking_usd)
+        return total
+
+    def approved_budget(self) -> Budget:
+        """Ask once for the cost of all the conditions, which checks the settings of each."""
+        speech = self._steps[0].speech if self._steps else Speech()
+        budget = Budget(speech.max_cost, speech.confirm)
+        if len(self._jobs) > 1:  # a job on its own asks for itself
+            budget.approve(self.estimate())
+        return budget
 
     def run(self, budget: Budget | None = None) -> Benchmark:
-        """Write the condition. `budget` is one that several jobs share."""
-        budget = budget or Budget(self.speech.max_cost, self.speech.confirm)
-        sources, settings = self._prepare(budget)
-        if not sources:
-            logger.info(f"{self.name} is up to date.")
-            return Benchmark.open(self.benchmark)
-        budget.approve(sum((source.estimate() for source in sources.values()), Estimate()))
-        rows, clips = [], audio_folder(self.benchmark, self.name, settings)
-        for side, source in sources.items():
-            hypotheses = source.recognise()
-            rows += [hypothesis.to_row(side) for hypothesis in hypotheses]
-            if self.options.keep_audio:
-                save_clips(source, hypotheses, clips / side)
-        calibration = {side: s.calibration for side, s in sources.items() if s.calibration}
-        with self.benchmark.adding() as latest:
-            self._check_name_is_free(latest, settings)
-            condition = AsrCondition(kind="asr", settings=settings, calibration=calibration)
-            latest.manifest["conditions"][self.name] = condition
-            put_heard(latest, self.name, self._episodes, rows)
-        return latest
+        budget = budget or self.approved_budget()
+        for job in self._jobs:
+            job.run(budget)
+        return Benchmark.open(self._benchmark)
 
 
 def build_asr(
@@ -135,7 +95,9 @@ def build_asr(
     splits: Sequence[str] = AsrOptions.splits,
     hypotheses: str | Path | None = None,
     audio: str | Path | None = None,
+    published: bool = False,
     target_wer: float | None = None,
+    snr_db: Sequence[Range] = (),
     aligner: Aligner = AsrOptions.aligner,
     support_asr: str | Recogniser | None = None,
     support_asr_model: str | None = None,
@@ -152,7 +114,10 @@ def build_asr(
         splits: `test`, `validation` or both.
         hypotheses: A file of your recogniser's output, to use in place of speech.
         audio: A manifest of recordings, to use in place of synthesis.
+        published: Uses the published hypotheses of people's recordings, which SLURP has.
         target_wer: Adds the noise that gives this normalised word error rate, in percent.
+        snr_db: Signal-to-noise ratios, in place of `speech`'s. Where there are several, each adds
+            a condition such as `asr_snr10`.
         aligner: How labels are projected.
         support_asr: A recogniser for the support rows, which are otherwise left as written.
         support_asr_model: That recogniser's model.
@@ -164,4 +129,5 @@ def build_asr(
         The benchmark with the condition.
     """
     options = AsrOptions.pick(locals())
-    return AsrJob(Benchmark.open(benchmark), speech or Speech(), options, overwrite).run()
+    step = AsrStep(speech or Speech(), options, snr_db)
+    return AsrJobs(Benchmark.open(benchmark), [step], overwrite).run()

@@ -1,30 +1,43 @@
-"""Builds a benchmark's splits and clean episodes."""
+"""Builds a benchmark's splits and clean episodes, or brings them up to date."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from noisyfs.benchmark.folder import DEFAULT_ROOT, Benchmark, check_may_write, editing
+from noisyfs.benchmark.clean import Tables, draw_clean, rebuild_command
+from noisyfs.benchmark.folder import Benchmark, check_may_write, editing
 from noisyfs.benchmark.manifest import Manifest, has_manifest
 from noisyfs.benchmark.options import BuildSettings, SplitMethod
-from noisyfs.benchmark.sources import Splits, benchmark_name, builtin_splits, own_splits, resplit
+from noisyfs.benchmark.ownership import (
+    belongs_to,
+    default_folder,
+    has_same_files,
+    other_corpus_error,
+    remember_place,
+)
+from noisyfs.benchmark.retokenise import retokenised
+from noisyfs.benchmark.sources import (
+    Sources,
+    Splits,
+    benchmark_name,
+    builtin_splits,
+    own_splits,
+    resplit,
+)
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import rows_hash
 from noisyfs.core.versioned import validated
 from noisyfs.corpus.builtin import is_builtin
-from noisyfs.corpus.corpus import Reader
+from noisyfs.corpus.corpus import Corpus, Reader
 from noisyfs.corpus.read import Dataset, load_corpus
 from noisyfs.corpus.splits import SPLITS, SplitRule
-from noisyfs.episodes.episode import draw_episode
-from noisyfs.episodes.pools import at_least, distinct_texts
-from noisyfs.episodes.sizes import PAPER_K, fitting_sizes, require_rows
+from noisyfs.episodes.sizes import Change
+from noisyfs.language.tokens import TOKENISER_VERSION
 
 logger = logging.getLogger(__name__)
-
-MAX_EPISODE_ROWS = 10_000_000
-_Tables = dict[str, dict[str, list[dict[str, Any]]]]  # rows by config and split
 
 
 def build(
@@ -33,6 +46,7 @@ def build(
     *,
     k_support: int | None = None,
     k_query: int | None = None,
+    ways: int | None = None,
     episodes: int | None = None,
     seeds: Sequence[int] | None = None,
     min_examples: int | None = None,
@@ -53,6 +67,7 @@ def build(
         out: The benchmark's folder; by default `noisyfs-out/NAME`.
         k_support: Support rows per intent: 10, or what fits.
         k_query: Queries per intent: 10, or what fits.
+        ways: Intents drawn for each episode; by default all of its split's.
         episodes: Episodes for each seed and split: 100.
         seeds: Each draws its own episodes: 0, 1 and 2.
         min_examples: Leaves out intents with fewer distinct texts.
@@ -62,58 +77,72 @@ def build(
         validation_intents: Intents for the validation split.
         test_intents: Intents for the test split; by default all that are not listed.
         reader: Your own corpus reader, as an object or as `module:Class`.
-        overwrite: Allows a change that removes the conditions built on the old episodes.
+        overwrite: Allows a change that removes conditions, or that replaces another corpus.
 
     Returns:
         The benchmark.
     """
-    changes = BuildSettings.given(locals())
-    if dataset is not None and out is None:
-        out = default_folder(dataset)
-    if dataset is not None and out is not None and not has_manifest(Path(out)):
-        folder, old = Path(out), None
-        check_may_write(folder)
-    else:
-        old = Benchmark.open(out)
+    return build_for((), dataset, out, BuildSettings.given(locals()), reader, overwrite)
+
+
+class _Rows(NamedTuple):
+    splits: Splits
+    sources: Sources
+    tokeniser: int
+
+
+def build_for(
+    changes: Sequence[Change],
+    dataset: Dataset | None,
+    out: str | Path | None,
+    given: dict[str, Any],
+    reader: Reader | str | None = None,
+    overwrite: bool = False,
+) -> Benchmark:
+    """`build` with the settings `given`, so that any advice on sizes allows for `changes` too."""
+    read = cache(lambda: load_corpus([] if dataset is None else dataset, reader))
+    old = None
+    if dataset is None or has_manifest(folder := Path(out or default_folder(dataset))):
+        old = Benchmark.open(out if dataset is None else folder)
         folder = old.folder
-    identity = {} if dataset is None else _identity(dataset)
-    if old and not identity.items() <= old.manifest.items():
-        old = None  # another corpus, so the stored settings do not apply
+    check_may_write(folder)
+    if old and dataset is not None and not belongs_to(old, dataset, read):
+        if not overwrite:
+            raise other_corpus_error(old, dataset)
+        old = None
     stored = BuildSettings(**old.manifest["settings"]) if old else BuildSettings()
-    settings = _changed(stored, changes)
-    if old and settings == stored and (dataset is None or is_builtin(dataset)) and _is_whole(old):
+    settings, is_file = _changed(stored, given), dataset is not None and not is_builtin(dataset)
+    if old and settings == stored and not is_file and _is_whole(old):
         return old
 
-    if old and dataset is None:
-        splits, sources = old.utterances(), old.manifest["sources"]
-        identity = {"name": old.manifest["name"], "dataset": old.manifest["dataset"]}
-    elif dataset is not None and not is_builtin(dataset):
-        splits, sources = own_splits(load_corpus(dataset, reader))
-    else:
-        splits, sources = builtin_splits(identity["dataset"])
-    if identity["dataset"] is None:
-        splits = resplit(splits, _split_rule(settings))
-    elif _split_rule(settings) != SplitRule():
+    name = old.manifest["name"] if old else benchmark_name([] if dataset is None else dataset)
+    builtin = old.manifest["dataset"] if old else None if is_file else name
+    if builtin and _split_rule(settings) != SplitRule():
         raise NoisyfsError("a built-in benchmark has fixed splits; give its corpus by path instead")
-    tables, described = _draw(splits, settings, is_own=identity["dataset"] is None)
+    rows = _own_rows(old, read(), reader) if is_file else _fixed_rows(old, builtin)
+    splits = rows.splits if builtin else resplit(rows.splits, _split_rule(settings))
+    rebuild = "" if overwrite else rebuild_command(old)
+    drawn = draw_clean(splits, settings, bool(builtin), rows.tokeniser, changes, rebuild)
+    facts = {"name": name, "dataset": builtin, "tokeniser": rows.tokeniser, "sources": rows.sources}
+    facts |= {"settings": asdict(settings), "episodes": drawn.episodes, "splits": drawn.splits}
     with editing(folder) as benchmark:
-        _drop_stale_conditions(benchmark, tables, asdict(settings), overwrite)
-        for config, rows in tables.items():
-            benchmark.put(config, rows)
-        facts = identity | described | {"sources": sources, "settings": asdict(settings)}
+        is_raced = benchmark.manifest["configs"] and not old and not overwrite
+        if is_raced and dataset is not None and not belongs_to(benchmark, dataset, read):
+            raise other_corpus_error(benchmark, dataset)
+        _drop_stale_conditions(benchmark, drawn.tables, facts, overwrite)
+        for config, table in drawn.tables.items():
+            benchmark.put(config, table)
         benchmark.manifest = validated(Manifest, {**benchmark.manifest, **facts})
+        if dataset is not None:
+            remember_place(folder, dataset, is_new_corpus=not old)
     return benchmark
 
 
-def default_folder(dataset: Dataset) -> Path:
-    return DEFAULT_ROOT / benchmark_name(dataset)
-
-
-def _changed(stored: BuildSettings, changes: dict[str, Any]) -> BuildSettings:
-    """The stored settings with `changes`, where a new way to split replaces the old one."""
+def _changed(stored: BuildSettings, given: dict[str, Any]) -> BuildSettings:
+    """The stored settings with those given, where a new way to split replaces the old one."""
     splitting = ("split", *(f"{split}_intents" for split in SPLITS))
     reset = {name: getattr(BuildSettings, name) for name in splitting}
-    return replace(stored, **(reset if changes.keys() & reset.keys() else {}) | changes)
+    return replace(stored, **(reset if given.keys() & reset.keys() else {}) | given)
 
 
 def _split_rule(settings: BuildSettings) -> SplitRule:
@@ -121,78 +150,65 @@ def _split_rule(settings: BuildSettings) -> SplitRule:
     return SplitRule(settings.split, listed, settings.split_seed)
 
 
-def _identity(dataset: Dataset) -> dict[str, Any]:
-    name = benchmark_name(dataset)
-    return {"name": name, "dataset": name if is_builtin(dataset) else None}
-
-
 def _is_whole(benchmark: Benchmark) -> bool:
     return all(benchmark.has(c, benchmark.splits(c)) for c in ("utterances", "clean"))
 
 
-def _draw(splits: Splits, settings: BuildSettings, is_own: bool) -> tuple[_Tables, dict[str, Any]]:
-    """The rows of `utterances` and `clean`, and what the manifest says of them."""
-    found = distinct_texts(splits)
-    k_support, k_query = settings.k_support or PAPER_K, settings.k_query or PAPER_K
-    fewest = settings.min_examples or (0 if is_own else k_support + k_query)
-    pools = {split: at_least(pool, fewest) for split, pool in found.by_split.items()}
-    if not pools["test"]:
-        raise NoisyfsError(f"no test intent has {fewest} distinct texts; ask for fewer")
-    usable = {intent: rows for pool in pools.values() for intent, rows in pool.items()}
-    if is_own:
-        smallest = min(map(len, usable.values()))
-        k_support, k_query = fitting_sizes(smallest, settings.k_support, settings.k_query)
-    require_rows(usable, k_support, k_query)
-    size = len(usable) * (k_support + k_query) * settings.episodes * len(settings.seeds)
-    if size > MAX_EPISODE_ROWS:
-        raise NoisyfsError(
-            f"the episodes would hold {size:,} rows, over the limit of {MAX_EPISODE_ROWS:,}. "
-            "Ask for fewer --episodes or --seeds."
+def _fixed_rows(old: Benchmark | None, builtin: str | None) -> _Rows:
+    """The rows that the benchmark holds, or else those of its built-in corpora."""
+    if old and (not builtin or old.is_intact("utterances")):
+        return _Rows(old.utterances(), old.manifest["sources"], old.tokeniser)
+    tokeniser = old.tokeniser if old else TOKENISER_VERSION
+    return _Rows(*builtin_splits(str(builtin), tokeniser), tokeniser)
+
+
+def _own_rows(old: Benchmark | None, corpus: Corpus, reader: Reader | str | None) -> _Rows:
+    """The rows of a user's corpus.
+
+    A benchmark of an earlier tokeniser keeps it until its corpus is edited, and after that too if
+    it holds corrections, which are tied to tokens.
+    """
+    if not old or old.tokeniser == TOKENISER_VERSION:
+        return _Rows(*own_splits(corpus), TOKENISER_VERSION)
+    as_before = retokenised(corpus, old.tokeniser)
+    rows = _Rows(*own_splits(as_before), old.tokeniser)
+    if not old.is_intact("utterances"):
+        return rows
+    kept = _fixed_rows(old, None)
+    stored = {row for split in kept.splits.values() for row in split}
+    if stored == set(as_before) or (has_same_files(old, corpus) and not reader):
+        rows = kept
+    elif not any(old.manifest["corrections"].values()):
+        return _Rows(*own_splits(corpus), TOKENISER_VERSION)
+    if set(as_before) != set(corpus) or (rows is kept and _has_more(corpus, stored)):
+        logger.warning(
+            f"{old.folder} keeps the tokens and episodes that an earlier noisyfs gave this corpus. "
+            "Build into another --out for today's, which keep signs, units and templates apart."
         )
-    described: dict[str, dict[str, Any]] = {
-        split: {
-            "utterances": len(splits[split]),
-            "intents": list(pools[split]),
-            "left_out": {i: len(rows) for i, rows in pool.items() if i not in pools[split]},
-        }
-        for split, pool in found.by_split.items()
-    }
-    for split, facts in described.items():
-        if facts["left_out"]:
-            logger.warning(
-                f"Left out of {split}, with under {fewest} texts: {listing(facts['left_out'])}"
-            )
-    tables = {
-        "utterances": {split: [row.to_row() for row in rows] for split, rows in splits.items()},
-        "clean": {
-            split: [
-                draw_episode(pool, split, seed, number, k_support, k_query).to_row()
-                for seed in settings.seeds
-                for number in range(settings.episodes)
-            ]
-            for split, pool in pools.items()
-            if pool
-        },
-    }
-    sizes = {"k_support": k_support, "k_query": k_query, "min_examples": fewest}
-    return tables, {"splits": described, "episodes": sizes | {"not_drawn": found.not_drawn}}
+    return rows
+
+
+def _has_more(corpus: Corpus, stored: set[Any]) -> bool:
+    """Whether today's readers find rows, labels or groups that the stored rows lack."""
+    return any(row.source or row not in stored for row in corpus)
 
 
 def _drop_stale_conditions(
-    benchmark: Benchmark, tables: _Tables, settings: dict[str, Any], overwrite: bool
+    benchmark: Benchmark, tables: Tables, facts: dict[str, Any], overwrite: bool
 ) -> None:
     """Remove the conditions, if `overwrite` allows it, where their episodes are about to change."""
     manifest = benchmark.manifest
     if not manifest["conditions"]:
         return
     old = {c: {s: e["sha256"] for s, e in manifest["configs"][c].items()} for c in tables}
-    if old == {c: {s: rows_hash(rows) for s, rows in table.items()} for c, table in tables.items()}:
+    new = {c: {s: rows_hash(rows) for s, rows in table.items()} for c, table in tables.items()}
+    if old == new and facts["tokeniser"] == benchmark.tokeniser:
         return
     if not overwrite:
         changes = [
-            f"{name} from {manifest['settings'][name]} to {value}"
-            for name, value in settings.items()
-            if value != manifest["settings"][name]
+            f"{name} from {before} to {value}"
+            for name, before in manifest["settings"].items()
+            if (value := facts["settings"][name]) != before
         ]
         raise NoisyfsError(
             f"{listing(manifest['conditions'])} in {benchmark.folder} rest on its episodes, "

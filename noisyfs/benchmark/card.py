@@ -1,6 +1,7 @@
 """The dataset card, which also tells `datasets` where each config's files are."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,15 @@ import yaml
 
 from noisyfs.benchmark.manifest import Manifest, entries, is_simulated
 from noisyfs.core import markdown
+from noisyfs.core.textfiles import read_text
 
 CARD = "README.md"
-_TITLES = {"snips": "SNIPS-fs", "atis": "ATIS-fs", "top": "TOP-fs"}
+_TITLES = {"snips": "SNIPS-fs", "atis": "ATIS-fs", "top": "TOP-fs", "slurp": "SLURP-fs"}
 
 
 def title_of(manifest: Manifest) -> str:
-    return _TITLES.get(manifest["dataset"] or "") or str(manifest["name"])
+    """The benchmark's name in cards, tables and pages."""
+    return _TITLES.get(manifest["dataset"] or "") or manifest["name"]
 
 
 def _configs(manifest: Manifest) -> list[dict[str, Any]]:
@@ -31,17 +34,19 @@ def _configs(manifest: Manifest) -> list[dict[str, Any]]:
 
 
 def card_is_current(folder: Path, manifest: Manifest) -> bool:
+    """Whether the card points `datasets` at the manifest's files."""
     try:
-        header = (folder / CARD).read_text(encoding="utf-8").split("---\n")[1]
+        header = ("\n" + read_text(folder / CARD)).split("\n---\n")[1]
         return bool(yaml.load(header, yaml.CSafeLoader)["configs"] == _configs(manifest))
     except (OSError, ValueError, LookupError, TypeError, yaml.YAMLError):
         return False
 
 
-def _flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting that has a value, under a dotted name."""
     for name, value in settings.items():
         if isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{name}.")
+            yield from flatten(value, f"{prefix}{name}.")
         elif isinstance(value, (list, tuple)) and value:
             yield prefix + name, ", ".join(map(str, value))
         elif value is not None and not isinstance(value, (list, tuple)):
@@ -49,6 +54,7 @@ def _flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 
 def render_card(manifest: Manifest) -> str:
+    """The card that the manifest gives, before anyone's notes."""
     has_simulated = any(is_simulated(manifest, name) for name in manifest["conditions"])
     header = {
         "pretty_name": title_of(manifest),
@@ -59,6 +65,20 @@ def render_card(manifest: Manifest) -> str:
         + ["simulated-asr"] * has_simulated,
         "configs": _configs(manifest),
     }
+    return _template().render(
+        manifest,
+        header=yaml.safe_dump(header, sort_keys=False),
+        title=title_of(manifest),
+        files=entries(manifest),
+        withheld=manifest.get("withheld"),
+        table=markdown.table,
+        flatten=flatten,
+        is_simulated=lambda name: is_simulated(manifest, name),
+    )
+
+
+@cache
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         undefined=jinja2.StrictUndefined,
@@ -66,13 +86,4 @@ def render_card(manifest: Manifest) -> str:
         keep_trailing_newline=True,
     )
     environment.filters["md"] = markdown.escape
-    return environment.get_template("card.md.jinja").render(
-        manifest,
-        header=yaml.safe_dump(header, sort_keys=False),
-        title=title_of(manifest),
-        files=entries(manifest),
-        withheld=manifest.get("withheld"),
-        table=markdown.table,
-        flatten=_flatten,
-        is_simulated=lambda name: is_simulated(manifest, name),
-    )
+    return environment.get_template("card.md.jinja")

@@ -1,13 +1,16 @@
 """Reads a benchmark folder, and changes it safely."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from noisyfs.benchmark.card import CARD, card_is_current, render_card
+from noisyfs.benchmark.card_notes import with_edits
 from noisyfs.benchmark.manifest import (
     DATA_FILE,
     MANIFEST,
@@ -23,6 +26,7 @@ from noisyfs.benchmark.tables import read_table, write_table
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.files import PARTIAL_SUFFIX, write_file, write_json
 from noisyfs.core.hashing import file_hash, rows_hash
+from noisyfs.core.textfiles import read_text
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode, episodes_from_rows
 from noisyfs.episodes.pools import Pool, at_least, distinct_texts
@@ -57,6 +61,11 @@ class Benchmark:
     def conditions(self) -> list[str]:
         return ["clean", *self.manifest["conditions"]]
 
+    @property
+    def tokeniser(self) -> int:
+        """The version of the tokeniser that made all its tokens, as `tokenise` takes it."""
+        return self.manifest["tokeniser"]
+
     def splits(self, config: str) -> list[str]:
         return list(self.manifest["configs"].get(config, {}))
 
@@ -71,21 +80,26 @@ class Benchmark:
             )
         return configs[config][split]
 
-    def is_intact(self, config: str, split: str) -> bool:
-        entry = self.entry(config, split)
-        path = self.folder / entry["file"]
-        return path.is_file() and file_hash(path) == entry["file_sha256"]
+    def is_intact(self, config: str, split: str | None = None) -> bool:
+        """Whether the file of this split, or else of every split, is as it was written."""
+        found = (self.entry(config, each) for each in ([split] if split else self.splits(config)))
+        files = ((self.folder / entry["file"], entry["file_sha256"]) for entry in found)
+        return all(path.is_file() and file_hash(path) == sha256 for path, sha256 in files)
 
     def has(self, config: str, splits: Sequence[str]) -> bool:
         """Whether the config is whole, in just these splits, and the card lists it."""
         return (
             set(self.splits(config)) == set(splits)
-            and all(self.is_intact(config, split) for split in splits)
+            and self.is_intact(config)
             and card_is_current(self.folder, self.manifest)
         )
 
     def rows(self, config: str, split: str = "test") -> list[Any]:
         """A config's rows as dicts, the same as `datasets.load_dataset` gives."""
+        return list(self.stream(config, split))
+
+    def stream(self, config: str, split: str) -> Iterator[Any]:
+        """The same rows, with few in memory at a time."""
         path = self.folder / self.entry(config, split)["file"]
         if not self.is_intact(config, split):
             raise NoisyfsError(
@@ -100,18 +114,21 @@ class Benchmark:
                 f"{self.folder} has no condition {condition!r}. "
                 f"It has {listing(self.conditions, 40)}."
             )
-        return episodes_from_rows(self.rows(condition, split))
+        return episodes_from_rows(self.stream(condition, split))
 
     def utterances(self) -> dict[str, list[Utterance]]:
         """The corpus's rows, by split."""
         return {
-            split: [Utterance(**row) for row in self.rows("utterances", split)]
+            split: [
+                Utterance(source=row.pop("derived_from", ""), **row)
+                for row in self.stream("utterances", split)
+            ]
             for split in self.splits("utterances")
         }
 
     def pools(self) -> dict[str, Pool]:
         """By split, the rows that episodes draw from."""
-        pools = distinct_texts(self.utterances()).by_split
+        pools = distinct_texts(self.utterances(), self.tokeniser).by_split
         fewest = self.manifest["episodes"]["min_examples"]
         return {split: at_least(pool, fewest) for split, pool in pools.items()}
 
@@ -149,11 +166,12 @@ def _base(benchmark: Benchmark) -> list[str]:
 
 
 def only_benchmark() -> Path:
+    """The folder that a command uses when none is named."""
     found = sorted(path for path in DEFAULT_ROOT.glob("*") if has_manifest(path))
     if not found:
         raise NoisyfsError(
             f"there is no benchmark under {DEFAULT_ROOT}/. Name a corpus with --dataset "
-            "(snips, atis, top, demo or a path), or a benchmark folder with --out."
+            "(snips, atis, top, slurp, demo or a path), or a benchmark folder with --out."
         )
     if len(found) > 1:
         raise NoisyfsError(f"there are several benchmarks; name one with --out: {listing(found)}")
@@ -161,6 +179,7 @@ def only_benchmark() -> Path:
 
 
 def check_may_write(folder: Path) -> None:
+    """Refuse a folder that holds anything but a benchmark."""
     is_empty = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
     is_unfinished = (folder / _OWN_FOLDER).is_dir() and not (folder / CARD).exists()
     # In the order in which a first build, perhaps running now, passes through these states.
@@ -170,8 +189,10 @@ def check_may_write(folder: Path) -> None:
         )
 
 
-def own_folder(folder: Path) -> Path:
-    (folder / _OWN_FOLDER).mkdir(parents=True, exist_ok=True)
+def own_folder(folder: Path, create: bool = True) -> Path:
+    """Where a benchmark keeps what belongs to this machine, and is never published."""
+    if create:
+        (folder / _OWN_FOLDER).mkdir(parents=True, exist_ok=True)
     return folder / _OWN_FOLDER
 
 
@@ -186,17 +207,40 @@ def editing(folder: Path) -> Iterator[Benchmark]:
     with lock(folder):
         exists = has_manifest(folder)
         benchmark = Benchmark.open(folder) if exists else Benchmark(folder, new_manifest())
+        before = deepcopy(benchmark.manifest) if exists else None
         yield benchmark
         manifest = benchmark.manifest
-        # A fixed order makes the manifest the same whichever condition came first.
-        manifest["conditions"] = dict(sorted(manifest["conditions"].items()))
-        order = sorted(manifest["configs"], key=lambda c: (c != "clean", c != "utterances", c))
-        manifest["configs"] = {config: manifest["configs"][config] for config in order}
-        manifest["version"] = current_version(manifest)
-        card = render_card(manifest)
-        write_json(folder / MANIFEST, manifest)
-        write_file(folder / CARD, card)
+        if manifest != before or not card_is_current(folder, manifest):
+            _save(benchmark, before)
         _remove_unlisted(benchmark)
+
+
+def _save(benchmark: Benchmark, before: Manifest | None) -> None:
+    folder, manifest = benchmark.folder, benchmark.manifest
+    # A fixed order makes the manifest the same whichever condition came first.
+    for part in ("conditions", "configs"):
+        manifest[part] = {n: manifest[part][n] for n in sorted(manifest[part], key=_rank)}
+    manifest["version"] = current_version(manifest)
+    generated = render_card(manifest)
+    card = with_card_edits(generated, folder, before) if before else generated
+    write_json(folder / MANIFEST, manifest)
+    write_file(folder / CARD, card)
+    write_file(own_folder(folder) / CARD, generated)
+
+
+def _rank(config: str) -> tuple[bool, bool, str, str]:
+    """Sorts `clean` and `utterances` first, and `shots_2` before `shots_10`."""
+    padded = re.sub(r"\d+", lambda digits: digits[0].zfill(12), config)
+    return config != "clean", config != "utterances", padded, config
+
+
+def with_card_edits(card: str, folder: Path, manifest: Manifest) -> str:
+    """`card`, with what people have written into the card of the benchmark in `folder`."""
+    if not (folder / CARD).is_file():
+        return card
+    last = own_folder(folder, create=False) / CARD
+    generated = [render_card(manifest), *([read_text(last)] if last.is_file() else [])]
+    return with_edits(card, read_text(folder / CARD), generated)
 
 
 def _remove_unlisted(benchmark: Benchmark) -> None:

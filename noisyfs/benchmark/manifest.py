@@ -2,27 +2,90 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, cast
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
+from noisyfs.benchmark.options import SplitMethod
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.versioned import FileFormat
+from noisyfs.core.versioned import Document, FileFormat
 from noisyfs.hypotheses.rows import ErrorSummary
+from noisyfs.language.tokens import TOKENISER_VERSION
 from noisyfs.version import __version__
 
 MANIFEST = "manifest.json"
 NAME = re.compile(r"[a-z0-9][a-z0-9_\-]{0,63}")
 DATA_FILE = re.compile(r"data/[a-z0-9][a-z0-9_\-]*/[a-z]+-[0-9a-f]{16}\.parquet")
+
+
+def _matching(pattern: re.Pattern[str], complaint: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not pattern.fullmatch(text):
+            raise ValueError(complaint)
+        return text
+
+    return AfterValidator(check)
+
+
 # Names become paths, and a manifest may come from a stranger.
-_Name = Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
+_Name = Annotated[str, _matching(NAME, "is not a name of lower-case letters, digits, _ and -")]
+_File = Annotated[str, _matching(DATA_FILE, "is outside data/, or is not a data file's name")]
+_Version = Annotated[str, _matching(re.compile(r"\d+\.\d+\.\d+"), "is not a version like 1.0.0")]
+
+
+class Source(TypedDict):
+    """A corpus that rows came from."""
+
+    name: str | None  # the built-in corpus, if it is one
+    title: str
+    licence: str
+    may_redistribute: bool
+    credit: str
+    url: str | None
+    files: dict[str, str]  # SHA-256, by the name inside the corpus's folder
+    set_aside: dict[str, int]  # rows by reason
+    intents: list[str]
+
+
+class StoredSettings(TypedDict):
+    """What `build` was asked for: the fields of `BuildSettings`."""
+
+    k_support: int | None
+    k_query: int | None
+    ways: int | None
+    episodes: int
+    seeds: list[int]
+    min_examples: int | None
+    split: SplitMethod
+    split_seed: int
+    pretrain_intents: list[str]
+    validation_intents: list[str]
+    test_intents: list[str]
+
+
+class EpisodeFacts(TypedDict):
+    """The sizes that episodes were drawn with."""
+
+    k_support: int
+    k_query: int
+    ways: int | None  # None where an episode has all of its split's intents
+    min_examples: int
+    not_drawn: dict[str, int]  # rows by reason
+
+
+class SplitFacts(TypedDict):
+    """What one split holds."""
+
+    utterances: int
+    intents: list[str]  # those that episodes draw from
+    left_out: dict[str, int]  # the others, with their distinct texts
 
 
 class DataFile(TypedDict):
     """The Parquet file of one config's split."""
 
-    file: Annotated[str, Field(pattern=f"^{DATA_FILE.pattern}$")]
+    file: _File
     rows: int
     sha256: str  # of the rows, so that it holds for any Parquet writer
     file_sha256: str
@@ -33,15 +96,17 @@ class AsrCondition(TypedDict):
     """A condition with recognition errors."""
 
     kind: Literal["asr"]
-    settings: dict[str, Any]  # the aligner, and those of the source of each side that is heard
+    settings: dict[str, Any]  # the aligner and, for each side that is heard, its source's own
     calibration: dict[str, dict[str, Any]]  # by side, how a target WER was met
+    sweep: NotRequired[str]  # the name that it shares with the other levels of one `--snr-db` list
+    made_in_format: NotRequired[int]  # where it is older than the manifest's own format
     reviewed: NotRequired[int]
     stale_corrections: NotRequired[int]
     summary: NotRequired[list[ErrorSummary]]
 
 
 class PerturbedCondition(TypedDict):
-    """A condition with `c` support rows changed, or with text noise at `rate` on `side`."""
+    """A condition with `c` support rows changed or kept, or with text noise at `rate` on `side`."""
 
     kind: Literal["perturb", "text"]
     mode: str
@@ -55,46 +120,73 @@ class PerturbedCondition(TypedDict):
 Condition = Annotated[AsrCondition | PerturbedCondition, Field(discriminator="kind")]
 
 
+class CorrectionHistory(TypedDict):
+    """What a stored correction was made for, and what it replaced."""
+
+    id: str
+    reference: str  # a hash of the reference's slots when it was reviewed
+    earlier: list[list[str] | None]  # the tags that it had before; None where it was withdrawn
+
+
+class Publication(TypedDict):
+    """The last version that went to the Hub."""
+
+    version: _Version
+    hashes: dict[str, str]  # as `row_hashes` gives them
+    card_sha256: NotRequired[str]
+
+
+class Withheld(TypedDict):
+    """Marks a public copy that lacks the text of some corpora."""
+
+    titles: list[str]
+
+
 class Manifest(TypedDict):
     """`manifest.json`."""
 
     format: str
     format_version: int
     noisyfs_version: str
+    tokeniser: int  # the version that made every token in the folder
     name: str
-    version: str
+    version: _Version
     dataset: str | None  # the built-in benchmark, if it is one
-    sources: list[dict[str, Any]]
-    settings: dict[str, Any]  # the fields of `BuildSettings`
-    episodes: dict[str, Any]
-    splits: dict[str, dict[str, Any]]
+    sources: list[Source]
+    settings: StoredSettings
+    episodes: EpisodeFacts
+    splits: dict[str, SplitFacts]
     conditions: dict[_Name, Condition]
     configs: dict[_Name, dict[str, DataFile]]
     corrections: dict[str, dict[str, list[str]]]  # tags, by condition and `correction_key`
-    published: dict[str, Any] | None
-    withheld: NotRequired[dict[str, list[str]]]
+    correction_history: NotRequired[dict[str, dict[str, CorrectionHistory]]]  # by the same
+    published: Publication | None
+    withheld: NotRequired[Withheld]
 
 
-FORMAT = FileFormat("noisyfs-benchmark", "the manifest of a noisyfs benchmark", Manifest)
+def _from_version_1(document: Document) -> Document:
+    """Version 1 had one tokeniser, and no choice of ways. Damage is left for validation to name."""
+    for part in ("settings", "episodes"):
+        if isinstance(document.get(part), dict):
+            document[part]["ways"] = None
+    conditions = document.get("conditions")
+    for condition in conditions.values() if isinstance(conditions, dict) else ():
+        if isinstance(condition, dict) and condition.get("kind") == "asr":
+            condition["made_in_format"] = 1
+    return document | {"tokeniser": 1}
+
+
+FORMAT = FileFormat(
+    "noisyfs-benchmark", "the manifest of a noisyfs benchmark", Manifest, {1: _from_version_1}
+)
 
 
 def new_manifest() -> Manifest:
-    return {
-        "format": str(FORMAT.name),
-        "format_version": FORMAT.version,
-        "noisyfs_version": __version__,
-        "name": "",
-        "version": "1.0.0",
-        "dataset": None,
-        "sources": [],
-        "settings": {},
-        "episodes": {},
-        "splits": {},
-        "conditions": {},
-        "configs": {},
-        "corrections": {},
-        "published": None,
-    }
+    """The manifest of an empty folder, which `build` or `pull` then completes."""
+    empty: Document = {"conditions": {}, "configs": {}, "corrections": {}, "published": None}
+    return cast(
+        Manifest, FORMAT.header | empty | {"noisyfs_version": __version__, "version": "1.0.0"}
+    )
 
 
 def has_manifest(folder: Path) -> bool:
@@ -104,7 +196,12 @@ def has_manifest(folder: Path) -> bool:
 
 
 def read_manifest(path: Path) -> Manifest:
+    """Open a manifest of any format version, as the newest."""
     manifest = FORMAT.load(path)
+    if not 1 <= manifest["tokeniser"] <= TOKENISER_VERSION:
+        raise NoisyfsError(
+            f"{path} needs version {manifest['tokeniser']} of the tokeniser. Upgrade noisyfs."
+        )
     for name, condition in manifest["conditions"].items():
         if origin(condition) != "clean" and not name.startswith(f"{origin(condition)}_"):
             raise NoisyfsError(f"{path} is damaged: {name} is not named after its origin")
@@ -142,6 +239,7 @@ def is_simulated(manifest: Manifest, name: str) -> bool:
 
 
 def row_hashes(manifest: Manifest) -> dict[str, str]:
+    """The hash of the rows of each `config/split`."""
     return {f"{config}/{split}": entry["sha256"] for config, split, entry in entries(manifest)}
 
 
@@ -152,5 +250,5 @@ def current_version(manifest: Manifest) -> str:
     major, minor, _ = map(int, published["version"].split("."))
     now, before = row_hashes(manifest).items(), published["hashes"].items()
     if now == before:
-        return str(published["version"])
+        return published["version"]
     return f"{major}.{minor + 1}.0" if now > before else f"{major + 1}.0.0"

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from noisyfs.speech.interfaces import Recogniser
 
 SplitMethod = Literal["listed", "random", "farthest"]
-Mode = Literal["remove", "replace", "typo", "abbreviation", "case"]
+Mode = Literal["remove", "replace", "shots", "typo", "abbreviation", "case"]
 Side = Literal["query", "support", "both"]
 
 
@@ -24,6 +24,7 @@ class BuildSettings(Options):
     topic = "Episodes"
     k_support: int | None = option(None, "Support rows per intent.", ge=1, shown="10, or what fits")
     k_query: int | None = option(None, "Queries per intent.", ge=1, shown="10, or what fits")
+    ways: int | None = option(None, "Intents drawn for each episode.", ge=2, shown="all")
     episodes: int = option(100, "Episodes per seed and split.", ge=1)
     seeds: Sequence[int] = option((0, 1, 2), "Each draws its own episodes.", ge=0, le=2**32 - 1)
     min_examples: int | None = option(None, "Leave out intents with fewer distinct texts.", ge=1)
@@ -51,11 +52,15 @@ class ConditionOptions(Options):
 
 @dataclass(frozen=True)
 class PerturbOptions(ConditionOptions):
-    """Conditions with support rows removed or replaced, or with noise in typed text."""
+    """Conditions with support rows removed or replaced, with fewer shots, or with text noise."""
 
     topic = "The condition"
     mode: Mode | None = option(None, "The kind of change.", required=True)
-    c: Sequence[int] | None = option(None, "Rows per intent: 2, 1,3 or 1-5.", shown=1)
+    c: Sequence[int] | None = option(
+        None,
+        "Rows per intent, to change or to keep as shots: 2, 1,3 or 1-5.",
+        shown="1, or all shots",
+    )
     rate: Sequence[float] | None = option(None, "The share of words for text noise.", shown=0.1)
     side: Side | None = option(None, "Where text noise goes.", shown="query")
     on: str = option("clean", "The condition to start from.")
@@ -67,6 +72,9 @@ class AsrOptions(SourceOptions, ConditionOptions):
 
     topic = "Recognising the support too"
     name: str = option("asr", "The condition's name.", topic="The condition")
+    published: bool = option(
+        False, "Use the published hypotheses of SLURP's recordings.", topic="Hypotheses"
+    )
     support_asr: "str | Recogniser | None" = option(None, "With `--asr none`, only the support.")
     support_asr_model: str | None = option(None, "That recogniser's model.", path="if it exists")
     support_hypotheses: str | Path | None = option(None, "Or its output.", path="always")

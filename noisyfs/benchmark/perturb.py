@@ -1,9 +1,10 @@
-"""Adds conditions with support rows removed or replaced, or with noise in the typed text."""
+"""Adds conditions with support rows removed or replaced, with fewer shots, or with text noise."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
+from noisyfs.benchmark.clean import rebuild_command, size_request
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.manifest import (
     NAME,
@@ -13,10 +14,11 @@ from noisyfs.benchmark.manifest import (
     lineage,
     origin,
 )
-from noisyfs.benchmark.options import Mode, PerturbOptions, Side
+from noisyfs.benchmark.options import BuildSettings, Mode, PerturbOptions, Side
 from noisyfs.core.errors import NoisyfsError, listing
-from noisyfs.episodes.episode import Episode
-from noisyfs.episodes.perturb import MODES, check_fits, perturb_episode
+from noisyfs.episodes.perturb import MODES, SupportChange
+from noisyfs.episodes.pools import distinct_texts
+from noisyfs.episodes.sizes import Change, SizePlanner
 from noisyfs.episodes.textnoise import DEFAULT_RATE, TEXT_MODES, TextNoise
 
 NOISY_SPLITS = ("validation", "test")
@@ -41,12 +43,13 @@ def perturb(
     side: Side | None = None,
     on: str = PerturbOptions.on,
 ) -> Benchmark:
-    """Add conditions with support rows removed or replaced, or with noise in the typed text.
+    """Add conditions with support rows removed or replaced, with fewer shots, or with text noise.
 
     Args:
         benchmark: A benchmark or its folder; None is the only one under `noisyfs-out/`.
         mode: The kind of change.
         c: Support rows to change per intent. Each number adds the condition `<mode>_c<c>`.
+            For `shots` it is the rows to keep, by default every number, and adds `shots_<c>`.
         splits: `test`, `validation` or both.
         rate: The share of words that get text noise. Each adds `<mode>_<side>_<percent>`.
         side: Where text noise goes; by default on the queries.
@@ -56,6 +59,8 @@ def perturb(
         The benchmark with the conditions.
     """
     benchmark = Benchmark.open(benchmark)
+    if mode == "shots" and c is None:
+        c = range(1, benchmark.manifest["episodes"]["k_support"] + 1)
     plans = {}
     for name, condition in _conditions(mode, c, rate, side).items():
         if on != "clean":
@@ -69,10 +74,21 @@ def perturb(
         return benchmark
     with benchmark.adding() as latest:
         sources = _Sources(latest)
+        if changes := [Change(mode, each["c"], at) for each, at in plans.values() if "c" in each]:
+            _check_fits(latest, changes, sources)
         for name, (condition, planned) in plans.items():
             latest.manifest["conditions"][name] = condition
             _put(latest, name, planned, sources)
     return latest
+
+
+def planned_changes(steps: Iterable[PerturbOptions]) -> list[Change]:
+    """The most that each of these steps will ask of the episodes' sizes."""
+    return [
+        Change(step.mode, max(step.c or [1]), step.splits)
+        for step in steps
+        if step.mode and step.mode in MODES
+    ]
 
 
 def _conditions(
@@ -81,8 +97,11 @@ def _conditions(
     if mode in MODES:
         if rate is not None or side not in (None, "support"):
             raise NoisyfsError(f"{mode} changes --c support rows; it takes no --rate or --side")
-        counts = c if isinstance(c, Iterable) else [1 if c is None else c]
-        return {f"{mode}_c{n}": {"kind": "perturb", "mode": mode, "c": n} for n in counts}
+        counts = list(c) if isinstance(c, Iterable) else [1 if c is None else c]
+        if min(counts, default=0) < 1:
+            raise NoisyfsError("--c counts support rows per intent, from 1 up")
+        prefix = "shots_" if mode == "shots" else f"{mode}_c"
+        return {f"{prefix}{n}": {"kind": "perturb", "mode": mode, "c": n} for n in counts}
     if mode not in TEXT_MODES:
         raise NoisyfsError(f"unknown mode {mode!r}: use {listing(MODES + TEXT_MODES)}")
     if c is not None:
@@ -110,7 +129,7 @@ def _check(
     if condition["kind"] == "perturb" and any(map(_changes_support, earlier)):
         raise NoisyfsError(
             f"the support rows of {on} are already changed. "
-            f"{condition['mode'].capitalize()} rows first, then add text noise with --on."
+            f"Run --mode {condition['mode']} first, then add text noise with --on."
         )
 
 
@@ -124,22 +143,26 @@ class _Sources:
     """Reads each table once, however many conditions are made from it."""
 
     def __init__(self, benchmark: Benchmark) -> None:
-        self.episodes, self.pools = cache(benchmark.episodes), cache(benchmark.pools)
+        self.episodes = cache(benchmark.episodes)
+        self.pools = cache(
+            lambda: distinct_texts(benchmark.utterances(), benchmark.tokeniser).by_split
+        )
+
+
+def _check_fits(benchmark: Benchmark, changes: list[Change], sources: _Sources) -> None:
+    manifest = benchmark.manifest
+    request = size_request(BuildSettings(**manifest["settings"]), bool(manifest["dataset"]))
+    SizePlanner(sources.pools()).require(request, changes, rebuild_command(benchmark))
 
 
 def _put(benchmark: Benchmark, name: str, splits: Sequence[str], sources: _Sources) -> None:
-    condition, sizes = benchmark.manifest["conditions"][name], benchmark.manifest["episodes"]
+    condition = benchmark.manifest["conditions"][name]
     assert condition["kind"] != "asr"
     mode, noise, rows = condition["mode"], text_noise(condition), {}
     for split in splits:
-        episodes: Iterable[Episode] = sources.episodes(origin(condition), split)
-        if noise:
-            episodes = map(noise.on_episode, episodes)
-        else:
-            pool = sources.pools()[split]
-            check_fits(pool, mode, condition["c"], sizes["k_support"], sizes["k_query"])
-            episodes = [perturb_episode(e, pool, mode, condition["c"]) for e in episodes]
-        rows[split] = [episode.to_row() for episode in episodes]
+        change = noise or SupportChange(sources.pools()[split], mode, condition["c"])
+        episodes = sources.episodes(origin(condition), split)
+        rows[split] = [change.on_episode(episode).to_row() for episode in episodes]
     if noise:
         condition["words_changed"] = noise.words_changed
     benchmark.put(name, rows)
@@ -147,11 +170,13 @@ def _put(benchmark: Benchmark, name: str, splits: Sequence[str], sources: _Sourc
 
 
 def text_noise(condition: PerturbedCondition) -> TextNoise | None:
+    """The noise that a condition states, if it is one of text noise."""
     is_text = condition["kind"] == "text"
     return TextNoise(condition["mode"], condition["rate"], condition["side"]) if is_text else None
 
 
 def rebuild(benchmark: Benchmark, name: str, splits: Sequence[str]) -> None:
+    """Make a condition's rows again, from its entry in the manifest."""
     _put(benchmark, name, splits, _Sources(benchmark))
 
 

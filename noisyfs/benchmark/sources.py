@@ -2,19 +2,22 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
+from noisyfs.benchmark.manifest import Source
+from noisyfs.benchmark.retokenise import retokenised
 from noisyfs.corpus.builtin import NAMES, builtin_corpora, is_builtin
 from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.read import Dataset, read_corpus
 from noisyfs.corpus.splits import SPLITS, SplitRule
 from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.tokens import TOKENISER_VERSION
 
 Splits = dict[str, list[Utterance]]
-Sources = list[dict[str, Any]]
+Sources = list[Source]
 
 
 def benchmark_name(dataset: Dataset) -> str:
+    """The name that a corpus gives to its benchmark, and to the default folder."""
     if not isinstance(dataset, (str, Path)):
         return "corpus"
     if is_builtin(dataset):
@@ -23,11 +26,15 @@ def benchmark_name(dataset: Dataset) -> str:
     return (path.name if path.is_dir() else path.stem) or "corpus"
 
 
-def builtin_splits(name: str) -> tuple[Splits, Sources]:
+def builtin_splits(name: str, tokeniser: int = TOKENISER_VERSION) -> tuple[Splits, Sources]:
+    """The fixed splits of a built-in benchmark, which borrows intents from the other corpora."""
     plan = builtin_corpora()["benchmarks"][name]
     splits, sources = defaultdict(list), []
     for corpus_name in sorted({lender for lenders in plan.values() for lender in lenders}):
-        entry, corpus = builtin_corpora()[corpus_name], read_corpus(corpus_name)
+        entry, corpus = (
+            builtin_corpora()[corpus_name],
+            retokenised(read_corpus(corpus_name), tokeniser),
+        )
         split_of = {
             intent: split
             for split, lenders in plan.items()
@@ -42,11 +49,13 @@ def builtin_splits(name: str) -> tuple[Splits, Sources]:
 
 
 def own_splits(corpus: Corpus) -> tuple[Splits, Sources]:
+    """A user's corpus, all in the test split until `resplit` divides it."""
     intents = sorted({row.intent for row in corpus})
     return _ordered({"test": list(corpus)}), [_source(_recognise(corpus), corpus, intents)]
 
 
 def resplit(splits: Splits, rule: SplitRule) -> Splits:
+    """Divide the rows again, by intent."""
     by_intent = defaultdict(list)
     result: Splits = defaultdict(list)
     for rows in splits.values():
@@ -77,7 +86,7 @@ def _recognise(corpus: Corpus) -> str | None:
     return None
 
 
-def _source(name: str | None, corpus: Corpus, intents: list[str]) -> dict[str, Any]:
+def _source(name: str | None, corpus: Corpus, intents: list[str]) -> Source:
     entry = builtin_corpora()[name] if name else {}
     return {
         "name": name,

@@ -1,20 +1,20 @@
 """Checks a benchmark's hashes and the protocol's invariants."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import count
 from pathlib import Path
-from typing import Any
 
 from noisyfs.benchmark.card import CARD, card_is_current
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.manifest import entries
+from noisyfs.benchmark.manifest import AsrCondition, PerturbedCondition, entries, origin
 from noisyfs.benchmark.perturb import text_noise
 from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
 from noisyfs.core.errors import NoisyfsError, problem_lines
 from noisyfs.core.hashing import rows_hash
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode, slot_labels
-from noisyfs.language.tokens import text_key
+from noisyfs.episodes.pools import Pool, group_name
 
 
 def verify(benchmark: Benchmark | str | Path | None = None) -> Benchmark:
@@ -39,97 +39,134 @@ def _file_problems(benchmark: Benchmark) -> Iterator[str]:
         yield f"{CARD} does not list the manifest's files. `noisyfs build` writes it again."
     for config, split, entry in entries(benchmark.manifest):
         try:
-            rows = benchmark.rows(config, split)
+            rows, counter = benchmark.stream(config, split), count()
         except NoisyfsError as error:
             yield str(error)
             continue
-        if (len(rows), rows_hash(rows)) != (entry["rows"], entry["sha256"]):
+        sha256 = rows_hash(row for row, _ in zip(rows, counter, strict=False))
+        if (next(counter), sha256) != (entry["rows"], entry["sha256"]):
             yield f"{entry['file']}: its rows do not have the manifest's hash"
 
 
 def _protocol_problems(benchmark: Benchmark) -> Iterator[str]:
-    utterances = benchmark.utterances()
-    if max(Counter(row.id for rows in utterances.values() for row in rows).values()) > 1:
+    splits = benchmark.utterances().values()
+    if _has_repeats([row.id for rows in splits for row in rows]):
         yield "utterances: an id is used twice"
-    if (
-        max(Counter(i for rows in utterances.values() for i in {r.intent for r in rows}).values())
-        > 1
-    ):
+    if _has_repeats([intent for rows in splits for intent in {row.intent for row in rows}]):
         yield "utterances: an intent is in two splits"
-    sizes = benchmark.manifest["episodes"]
+    pools = benchmark.pools()
     for split in benchmark.splits("clean"):
-        known = set(utterances[split])
-        clean = benchmark.episodes("clean", split)
-        for episode in clean:
-            for problem in _clean_problems(episode, known, sizes):
+        yield from _SplitCheck(benchmark, split, pools[split]).problems()
+
+
+class _SplitCheck:
+    """The rules for the episodes of one split, in every condition."""
+
+    def __init__(self, benchmark: Benchmark, split: str, pool: Pool) -> None:
+        self._benchmark, self._split, self._intents = benchmark, split, len(pool)
+        self._sizes = benchmark.manifest["episodes"]
+        # The pool has one row for each text, so rows of it with different ids are different texts.
+        self._drawable = {row.id: row for rows in pool.values() for row in rows}
+        self._clean = benchmark.episodes("clean", split)
+
+    def problems(self) -> Iterator[str]:
+        for episode in self._clean:
+            for problem in self._clean_problems(episode):
                 yield f"clean, {episode.episode_id}: {problem}"
-        for name, condition in benchmark.manifest["conditions"].items():
-            if split not in benchmark.splits(name):
+        for name, condition in self._benchmark.manifest["conditions"].items():
+            if self._split not in self._benchmark.splits(name):
                 continue
-            episodes = benchmark.episodes(name, split)
-            identities = [[(e.episode_id, e.scored_slots) for e in es] for es in (clean, episodes)]
-            if identities[0] != identities[1]:
+            episodes = self._benchmark.episodes(name, self._split)
+            if list(map(_identity, episodes)) != list(map(_identity, self._clean)):
                 yield f"{name}: its episodes or scored slots are not the clean ones"
             elif condition["kind"] == "asr":
-                rows = benchmark.rows(name + HYPOTHESES_SUFFIX, split)
-                heard = {(row["side"], row["id"]): Utterance.coerce(row) for row in rows}
-                for before, after in zip(clean, episodes, strict=True):
-                    if not _is_heard(before, after, heard, condition["settings"]):
-                        yield f"{name}, {after.episode_id}: its rows are not their hypotheses"
+                yield from self._asr_problems(name, condition, episodes)
             else:
-                bases = benchmark.episodes(condition["on"], split) if "on" in condition else clean
-                noise, mode = text_noise(condition), condition["mode"]
-                for before, after in zip(bases, episodes, strict=True):
-                    if noise and noise.on_episode(before) != after:
-                        yield f"{name}, {after.episode_id}: its rows do not have the stated noise"
-                    if not noise and not _is_perturbed(before, after, known, mode, condition["c"]):
-                        yield f"{name}, {after.episode_id}: not exactly c support rows differ"
+                yield from self._perturbed_problems(name, condition, episodes)
+
+    def _are_drawable(self, rows: Iterable[Utterance]) -> bool:
+        return all(self._drawable.get(row.id) == row for row in rows)
+
+    def _share_a_group(self, support: Iterable[Utterance], query: Iterable[Utterance]) -> bool:
+        groups = [
+            {group_name(self._drawable.get(row.id, row)) for row in rows}
+            for rows in (support, query)
+        ]
+        return not groups[0].isdisjoint(groups[1])
+
+    def _clean_problems(self, episode: Episode) -> Iterator[str]:
+        rows, sizes = episode.support + episode.query, self._sizes
+        intents = _per_intent(rows)
+        if not self._are_drawable(rows):
+            yield "a row is not among those of the split that can be drawn"
+        if _has_repeats([row.id for row in rows]):
+            yield "a text occurs twice"
+        elif self._share_a_group(episode.support, episode.query):
+            yield "a support row and a query come from one template or source row"
+        ways = min(sizes["ways"] or self._intents, self._intents)
+        if len(intents) != ways and (sizes["ways"] or self._split != "pretrain"):
+            yield f"it has {len(intents)} intents, not {ways}"
+        if _per_intent(episode.support) != dict.fromkeys(intents, sizes["k_support"]):
+            yield "an intent lacks its number of support rows"
+        if _per_intent(episode.query) != dict.fromkeys(intents, sizes["k_query"]):
+            yield "an intent lacks its number of query rows"
+        if episode.scored_slots != slot_labels(episode.support):
+            yield "scored_slots are not the labels of its support"
+
+    def _asr_problems(
+        self, name: str, condition: AsrCondition, episodes: list[Episode]
+    ) -> Iterator[str]:
+        rows = self._benchmark.rows(name + HYPOTHESES_SUFFIX, self._split)
+        heard = {(row["side"], row["id"]): Utterance.coerce(row) for row in rows}
+        lists = {
+            row["id"]: row["nbest"] for row in rows if row["side"] == "query" and "nbest" in row
+        }
+        for before, after in zip(self._clean, episodes, strict=True):
+            expected = [
+                [
+                    heard.get((side, row.id)) if side in condition["settings"] else row
+                    for row in said
+                ]
+                for side, said in (("support", before.support), ("query", before.query))
+            ]
+            nbest = tuple(lists[row.id] for row in before.query if row.id in lists)
+            if expected != [list(after.support), list(after.query)] or nbest != after.nbest:
+                yield f"{name}, {after.episode_id}: its rows are not their hypotheses"
+
+    def _perturbed_problems(
+        self, name: str, condition: PerturbedCondition, episodes: list[Episode]
+    ) -> Iterator[str]:
+        on, noise = origin(condition), text_noise(condition)
+        bases = self._clean if on == "clean" else self._benchmark.episodes(on, self._split)
+        for before, after in zip(bases, episodes, strict=True):
+            if noise and noise.on_episode(before) != after:
+                yield f"{name}, {after.episode_id}: its rows do not have the stated noise"
+            elif not noise and not self._is_perturbed(before, after, condition):
+                yield f"{name}, {after.episode_id}: its support is not changed as stated"
+            elif condition["mode"] == "replace" and self._share_a_group(after.support, after.query):
+                yield f"{name}, {after.episode_id}: a replacement shares a query's source"
+
+    def _is_perturbed(self, before: Episode, after: Episode, condition: PerturbedCondition) -> bool:
+        mode, c = condition["mode"], condition["c"]
+        gone = self._sizes["k_support"] - c if mode == "shots" else c
+        each = +Counter(dict.fromkeys(_per_intent(before.support), gone))
+        old, new = set(before.support), set(after.support)
+        return (
+            (after.query, after.nbest) == (before.query, before.nbest)
+            and len(new) == len(after.support)
+            and _per_intent(old - new) == each
+            and _per_intent(new - old) == (each if mode == "replace" else {})
+            and self._are_drawable(new - old)
+        )
 
 
-def _per_intent(rows: set[Utterance] | tuple[Utterance, ...]) -> dict[str, int]:
+def _identity(episode: Episode) -> tuple[str, tuple[str, ...]]:
+    return episode.episode_id, episode.scored_slots
+
+
+def _per_intent(rows: Iterable[Utterance]) -> Counter[str]:
     return Counter(row.intent for row in rows)
 
 
-def _has_repeats(rows: tuple[Utterance, ...]) -> bool:
-    return len({text_key(row.text) for row in rows}) < len(rows)
-
-
-def _clean_problems(
-    episode: Episode, known: set[Utterance], sizes: dict[str, Any]
-) -> Iterator[str]:
-    rows = episode.support + episode.query
-    intents = _per_intent(rows)
-    if not known.issuperset(rows):
-        yield "a row is not among the split's utterances"
-    if _has_repeats(rows):
-        yield "a text occurs twice"
-    for side in ("support", "query"):
-        if _per_intent(getattr(episode, side)) != dict.fromkeys(intents, sizes[f"k_{side}"]):
-            yield f"an intent lacks its number of {side} rows"
-    if episode.scored_slots != slot_labels(episode.support):
-        yield "scored_slots are not the labels of its support"
-
-
-def _is_perturbed(
-    before: Episode, after: Episode, known: set[Utterance], mode: str, c: int
-) -> bool:
-    added = set(after.support) - set(before.support)
-    each = dict.fromkeys(_per_intent(before.support), c)
-    return (
-        after.query == before.query
-        and _per_intent(set(before.support) - set(after.support)) == each
-        and _per_intent(added) == (each if mode == "replace" else {})
-        and added <= known
-        and not _has_repeats((*before.support, *added))
-        and {row.id for row in added}.isdisjoint(row.id for row in before.query)
-    )
-
-
-def _is_heard(
-    before: Episode, after: Episode, heard: dict[Any, Utterance], settings: dict[str, Any]
-) -> bool:
-    return all(
-        list(getattr(after, side))
-        == [heard.get((side, row.id)) if side in settings else row for row in getattr(before, side)]
-        for side in ("support", "query")
-    )
+def _has_repeats(names: list[str]) -> bool:
+    return len(set(names)) < len(names)

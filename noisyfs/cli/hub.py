@@ -22,10 +22,9 @@ def publish(
     repo_id: str, dataset: str | None, out: str | None, public: bool, dry_run: bool, as_json: bool
 ) -> None:
     """Upload a benchmark to the Hub, privately by default."""
-    from noisyfs.benchmark.build import default_folder
+    from noisyfs.benchmark.ownership import open_for
 
-    folder = out or (dataset and default_folder(dataset))
-    published = noisyfs.publish(repo_id, folder, public=public, dry_run=dry_run)
+    published = noisyfs.publish(repo_id, open_for(dataset, out), public=public, dry_run=dry_run)
     if as_json:
         print_json(asdict(published))
         return

@@ -1,42 +1,52 @@
-"""An episode, and how one is drawn."""
+"""An episode, and the row that stores it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from noisyfs.core.hashing import Draws, content_hash
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.episodes.pools import Pool
 
-_FEWEST_WAYS = 3
+NBest = list[dict[str, Any]]  # a recogniser's hypotheses, best first, each with `text` and `score`
 
 
 @dataclass(frozen=True)
 class Episode:
+    """One few-shot task: fit on `support`, then predict `query`."""
+
     episode_id: str
     seed: int
     support: tuple[Utterance, ...]
     query: tuple[Utterance, ...]
     scored_slots: tuple[str, ...]  # `intent/slot` labels of the clean support, in every condition
+    nbest: tuple[NBest, ...] = field(default=(), hash=False, repr=False)  # by query, if it has any
 
     def to_row(self) -> dict[str, Any]:
+        query = [row.to_row() for row in self.query]
+        for row, nbest in zip(query, self.nbest, strict=False):
+            row["nbest"] = nbest
         return {
             "episode_id": self.episode_id,
             "seed": self.seed,
             "support": [row.to_row() for row in self.support],
-            "query": [row.to_row() for row in self.query],
+            "query": query,
             "scored_slots": list(self.scored_slots),
         }
 
 
 def episodes_from_rows(rows: Iterable[Mapping[str, Any]]) -> list[Episode]:
+    """Read stored episodes. An utterance that recurs is held in memory once."""
     seen: dict[tuple[Any, ...], Utterance] = {}
+    lists: dict[str, NBest] = {}
 
     def utterance(row: dict[str, Any]) -> Utterance:
         key = row["id"], row["text"], row["intent"], *row["tokens"], *row["tags"]
         if key not in seen:
-            seen[key] = Utterance(**row)
+            seen[key] = Utterance(row["id"], row["text"], row["tokens"], row["tags"], row["intent"])
         return seen[key]
+
+    def nbest(row: dict[str, Any]) -> NBest:
+        known = lists.setdefault(row["id"], row["nbest"])
+        return known if known == row["nbest"] else list(row["nbest"])
 
     return [
         Episode(
@@ -45,29 +55,20 @@ def episodes_from_rows(rows: Iterable[Mapping[str, Any]]) -> list[Episode]:
             tuple(map(utterance, row["support"])),
             tuple(map(utterance, row["query"])),
             tuple(row["scored_slots"]),
+            tuple(nbest(query) for query in row["query"] if "nbest" in query),
         )
         for row in rows
     ]
 
 
 def slot_labels(rows: Iterable[Utterance]) -> tuple[str, ...]:
+    """The `intent/slot` labels that these rows have examples of."""
     return tuple(sorted({f"{row.intent}/{span.label}" for row in rows for span in row.spans}))
 
 
 def draw_episode(
-    pool: Pool, split: str, seed: int, number: int, k_support: int, k_query: int
+    pool: dict[str, list[Utterance]], split: str, seed: int, number: int, *sizes: int
 ) -> Episode:
-    """Pre-training takes some of the intents; validation and test take all."""
-    draws, intents = Draws("episode", split, seed, number), sorted(pool)
-    if split == "pretrain" and len(intents) > _FEWEST_WAYS:
-        ways = draws.choice(range(_FEWEST_WAYS, len(intents) + 1))
-        intents = sorted(draws.sample(intents, ways))
-    support, query = [], []
-    for intent in intents:
-        rows = Draws("rows", split, seed, number, intent).sample(pool[intent], k_support + k_query)
-        support += rows[:k_support]
-        query += rows[k_support:]
-    query = draws.sample(query, len(query))
-    digest = content_hash([row.id for row in support + query])[:8]
-    episode_id = f"{split}-{seed}-{number:03d}-{digest}"
-    return Episode(episode_id, seed, tuple(support), tuple(query), slot_labels(support))
+    from noisyfs.episodes.sampler import EpisodeSampler
+
+    return EpisodeSampler(pool, split, *sizes).draw(seed, number)

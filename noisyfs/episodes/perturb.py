@@ -1,39 +1,51 @@
-"""Removes or replaces some of each intent's support rows."""
+"""Removes or replaces some of each intent's support rows, or keeps only a few."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.groups import grouped
 from noisyfs.core.hashing import Draws
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
-from noisyfs.episodes.pools import Pool
-from noisyfs.episodes.sizes import require_rows
+from noisyfs.episodes.pools import Pool, group_name
 
-MODES = ("remove", "replace")
-
-
-def check_fits(pool: Pool, mode: str, c: int, k_support: int, k_query: int) -> None:
-    most = k_support - (mode == "remove")  # an intent with no example left cannot be predicted
-    if not 1 <= c <= most:
-        fits = f"--c can be 1 to {most}" if most else "build with a larger --k-support"
-        raise NoisyfsError(f"cannot {mode} {c} of {k_support} support rows per intent: {fits}")
-    if mode == "replace":
-        require_rows(pool, k_support, k_query, spares=c)
+MODES = ("remove", "replace", "shots")
 
 
-def perturb_episode(episode: Episode, pool: Pool, mode: str, c: int) -> Episode:
-    """Neither draw depends on the mode or on c, so the rows for c are among those for c + 1."""
-    used = {row.id for row in episode.support + episode.query}
-    changes: dict[str, Utterance | None] = {}
-    for intent in {row.intent for row in episode.support}:
-        ids = [row.id for row in episode.support if row.intent == intent]
-        chosen = Draws("perturb", episode.episode_id, intent).sample(ids, c)
-        if mode == "remove":
-            changes |= dict.fromkeys(chosen)
-        else:
-            spares = Draws("replace", episode.episode_id, intent).stream(pool[intent])
-            unused = islice((row for row in spares if row.id not in used), c)
-            changes |= zip(chosen, unused, strict=True)
-    support = (changes.get(row.id, row) for row in episode.support)
-    return replace(episode, support=tuple(row for row in support if row))
+class SupportChange:
+    """Removes `c` rows of each intent's support, replaces `c`, or keeps `c` as its shots.
+
+    No draw depends on the mode or on c. So the rows changed for c are among those for c + 1, and a
+    support of fewer shots is part of every larger one.
+    """
+
+    def __init__(self, pool: Pool, mode: str, c: int) -> None:
+        self._pool, self._mode, self._c = pool, mode, c
+        self._group_of = {row.id: group_name(row) for rows in pool.values() for row in rows}
+
+    def on_episode(self, episode: Episode) -> Episode:
+        changes: dict[str, Utterance | None] = {}
+        for intent, rows in grouped(episode.support, lambda row: row.intent).items():
+            count = len(rows) - self._c if self._mode == "shots" else self._c
+            chosen = Draws("perturb", episode.episode_id, intent).sample(rows, count)
+            others = self._spares(episode, intent) if self._mode == "replace" else [None] * count
+            changes |= zip((row.id for row in chosen), islice(others, count), strict=True)
+        support = (changes.get(row.id, row) for row in episode.support)
+        return replace(episode, support=tuple(row for row in support if row))
+
+    def _spares(self, episode: Episode, intent: str) -> Iterator[Utterance]:
+        """Rows of groups that are new to the episode, then others, but none of a query's group."""
+        used = {row.id for row in episode.support if row.intent == intent}
+        barred = {self._group_of[row.id] for row in episode.query if row.intent == intent}
+        seen, relatives = {self._group_of[id] for id in used}, []
+        for row in Draws("replace", episode.episode_id, intent).stream(self._pool[intent]):
+            group = group_name(row)
+            if row.id in used or group in barred:
+                continue
+            if group in seen:
+                relatives.append(row)
+            else:
+                seen.add(group)
+                yield row
+        yield from relatives

@@ -1,4 +1,4 @@
-"""Typos, abbreviations and capitals, with each label kept on its words."""
+"""Adds typos, abbreviations or capitals to utterances, with each label kept on its words."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +18,8 @@ _LONGEST_PHRASE = max(map(len, ABBREVIATIONS))
 
 @dataclass(frozen=True)
 class TextNoise:
+    """Noise of one mode and rate, as a function from an utterance to its noisy form."""
+
     mode: str
     rate: float = DEFAULT_RATE  # the chance that a word is changed, where the mode can change it
     side: str = "query"
@@ -49,7 +51,9 @@ class TextNoise:
             tuple(map(self, rows)) if side in _SIDES[self.side] else rows
             for side, rows in (("support", episode.support), ("query", episode.query))
         )
-        return replace(episode, support=support, query=query)
+        # An n-best list would give away the query as it was before the noise.
+        nbest = episode.nbest if self.side == "support" else ()
+        return replace(episode, support=support, query=query, nbest=nbest)
 
     def __call__(self, row: Utterance) -> Utterance:
         """A row changes the same way in every episode, and a higher rate only adds changes."""

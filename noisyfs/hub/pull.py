@@ -50,7 +50,7 @@ def pull(source: str, out: str | Path | None = None, workers: int | None = None)
             path = download(api, repo_id, entry["file"], commit)
             if file_hash(path) != entry["file_sha256"]:
                 raise NoisyfsError(f"{repo_id}: {entry['file']} does not have the manifest's hash")
-            tables.setdefault(config, {})[split] = read_table(path)
+            tables.setdefault(config, {})[split] = list(read_table(path))
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".pull-") as scratch:
         with editing(Path(scratch, "benchmark")) as benchmark:

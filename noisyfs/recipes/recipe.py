@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_origin
 
+from noisyfs.benchmark.asr import AsrStep
 from noisyfs.benchmark.options import AsrOptions, BuildSettings, PerturbOptions
 from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.options import Options, option, value_type
@@ -16,7 +17,7 @@ from noisyfs.corpus.builtin import is_builtin
 from noisyfs.corpus.formats.huggingface import HUB_PREFIX
 from noisyfs.models.settings import BaselineSettings, RecommendedSettings, model_options
 from noisyfs.scoring.options import ScoringOptions
-from noisyfs.speech.options import AcousticOptions, EngineOptions, Range, Speech
+from noisyfs.speech.options import AcousticOptions, EngineOptions, Range, RepairOptions, Speech
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class _Top(Options):
 
 _TABLES: dict[str, list[type[Options]]] = {
     "build": [BuildSettings],
-    "asr": [EngineOptions, AcousticOptions, AsrOptions],
+    "asr": [EngineOptions, AcousticOptions, RepairOptions, AsrOptions],
     "perturb": [PerturbOptions],
     "score": [ScoringOptions, BaselineSettings, RecommendedSettings],
 }
@@ -40,7 +41,7 @@ class Recipe:
     dataset: str
     out: str | None
     build: dict[str, Any]
-    asr: list[tuple[Speech, AsrOptions]]
+    asr: list[AsrStep]
     perturb: list[PerturbOptions]
     score: list[tuple[ScoringOptions, dict[str, Any]]]
 
@@ -56,11 +57,16 @@ def read_recipe(path: Path, running: Speech) -> Recipe:
 
     with located(path):
         build = _checked(document.pop("build", {}), _TABLES["build"], path, "[build]")
-        asr = [(replace(running, **Speech.given(t)), AsrOptions.pick(t)) for t in steps("asr")]
+        asr = [_asr_step(table, running) for table in steps("asr")]
         perturb = list(map(PerturbOptions.pick, steps("perturb")))
         score = [(ScoringOptions.pick(table), model_options(table)) for table in steps("score")]
         top = _Top.pick(_checked(document, [_Top], path, "at the top", list(_TABLES)))
     return Recipe(top.dataset, top.out, build, asr, perturb, score)
+
+
+def _asr_step(table: dict[str, Any], running: Speech) -> AsrStep:
+    levels = table.pop("snr_db", ())
+    return AsrStep(replace(running, **Speech.given(table)), AsrOptions.pick(table), levels)
 
 
 def _folded(table: dict[str, Any]) -> dict[str, Any]:
@@ -90,10 +96,11 @@ def _value(field: Field[Any], value: Any, folder: Path) -> Any:
     key, kind = field.name, value_type(field)
     items = value if isinstance(value, list) else [value]
     with located(f"`{key}`"):
+        if key == "snr_db":  # a plain list of two is a range, as for every other key
+            is_range = len(items) <= 2 and not any(isinstance(item, list) for item in items)
+            return list(map(_range, [items] if is_range else items))
         if kind == Range:
-            if len(numbers := validated(list[float], items, strict=True)) not in (1, 2):
-                raise NoisyfsError("must be a number, or a range of two")
-            return numbers[0], numbers[-1]
+            return _range(value)
         value = validated(kind, items if get_origin(kind) is Sequence else value, strict=True)
     if key in ("tts", "asr", "support_asr", "model") and is_plugin(value):
         raise NoisyfsError(f"`{key}` must name a built-in, since a recipe runs no code of its own")
@@ -102,3 +109,10 @@ def _value(field: Field[Any], value: Any, folder: Path) -> Any:
     return (
         str(folder / value) if when and (when == "always" or (folder / value).exists()) else value
     )
+
+
+def _range(value: Any) -> Range:
+    numbers = validated(list[float], value if isinstance(value, list) else [value], strict=True)
+    if len(numbers) not in (1, 2):
+        raise NoisyfsError("must be a number, or a range of two")
+    return numbers[0], numbers[-1]

@@ -4,16 +4,16 @@ import logging
 from dataclasses import asdict
 from pathlib import Path
 
-from noisyfs.benchmark.asr import AsrJob
-from noisyfs.benchmark.build import build
+from noisyfs.benchmark.asr import AsrJobs
+from noisyfs.benchmark.build import build_for
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.perturb import perturb
+from noisyfs.benchmark.perturb import perturb, planned_changes
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.groups import grouped
 from noisyfs.models.load import find_settings
 from noisyfs.recipes.recipe import read_recipe
 from noisyfs.scoring.evaluate import evaluate
-from noisyfs.speech.budget import Budget, Estimate
+from noisyfs.speech.budget import Estimate
 from noisyfs.speech.options import Speech
 
 logger = logging.getLogger(__name__)
@@ -35,30 +35,28 @@ class RecipeJob:
         self._path, self._speech = Path(recipe), speech or Speech()
         self._recipe = steps = read_recipe(self._path, self._speech)
         with located(self._path):
-            if len({options.name for _, options in steps.asr}) < len(steps.asr):
+            names = [name for step in steps.asr for name in step.conditions()]
+            if len(set(names)) < len(names):
                 raise NoisyfsError("two [[asr]] tables have one `name`")
             for scoring, settings in steps.score:
                 find_settings(scoring.model, settings)
-            self.benchmark = build(
-                steps.dataset, out or steps.out, overwrite=overwrite, **steps.build
-            )
-            self._asr_jobs = [AsrJob(self.benchmark, *step, overwrite) for step in steps.asr]
+            changes, folder = planned_changes(steps.perturb), out or steps.out
+            self.benchmark = build_for(changes, steps.dataset, folder, steps.build, None, overwrite)
+            self._asr_jobs = AsrJobs(self.benchmark, steps.asr, overwrite)
 
     def estimate(self) -> Estimate:
         """The most speech that is left to do; conditions that share a voice share its audio."""
         with located(self._path):
-            return sum((job.estimate() for job in self._asr_jobs), Estimate())
+            return self._asr_jobs.estimate()
 
     def run(self, score: bool = True) -> Benchmark:
-        budget = Budget(self._speech.max_cost, self._speech.confirm)  # one limit for all steps
-        budget.approve(self.estimate())
         # Quick steps first, so that their mistakes show before the speech.
         perturbations = grouped(self._recipe.perturb, lambda options: options.on == "clean")
         with located(self._path):
+            budget = self._asr_jobs.approved_budget()
             for options in perturbations[True]:
                 perturb(self.benchmark, **asdict(options))
-            for job in self._asr_jobs:
-                job.run(budget)
+            self._asr_jobs.run(budget)
             for options in perturbations[False]:
                 perturb(self.benchmark, **asdict(options))
             for scoring, settings in self._recipe.score if score else []:

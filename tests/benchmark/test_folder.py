@@ -159,7 +159,7 @@ def test_verify_finds_broken_invariants_behind_good_hashes(bench, config):
 
 
 def test_a_newer_format_is_refused(bench):
-    write(bench.folder / "manifest.json", json.dumps(bench.manifest | {"format_version": 2}))
+    write(bench.folder / "manifest.json", json.dumps(bench.manifest | {"format_version": 99}))
     with pytest.raises(noisyfs.NoisyfsError, match="Upgrade noisyfs"):
         noisyfs.Benchmark.open()
 

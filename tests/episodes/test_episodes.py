@@ -1,14 +1,12 @@
 from collections import Counter
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from noisyfs import NoisyfsError
 from noisyfs.corpus.read import load_corpus
-from noisyfs.episodes.episode import draw_episode
-from noisyfs.episodes.perturb import check_fits, perturb_episode
+from noisyfs.episodes.perturb import SupportChange
 from noisyfs.episodes.pools import distinct_texts
+from noisyfs.episodes.sampler import EpisodeSampler
 from noisyfs.episodes.sizes import fitting_sizes
 from noisyfs.language.tokens import text_key
 from tests.support.builders import marked, numbered_corpus
@@ -18,6 +16,10 @@ CONFLICT = [marked("stop", "intent0"), marked("Stop.", "intent1")]
 ROWS = list(load_corpus(numbered_corpus(5, 12) + REPEATS + CONFLICT))
 POOL = distinct_texts({"test": ROWS}).by_split["test"]
 SEEDS, SIZES = st.integers(0, 10**6), st.integers(1, 4)
+
+
+def draw_episode(pool, split, seed, number, *sizes):
+    return EpisodeSampler(pool, split, *sizes).draw(seed, number)
 
 
 def keys(rows):
@@ -63,7 +65,7 @@ def test_queries_are_shuffled_and_pretraining_varies_its_ways():
 def test_perturbing_changes_c_rows_per_intent_and_nothing_else(seed, c):
     clean = draw_episode(POOL, "test", seed, 0, 5, 3)
     removed, replaced, more = (
-        perturb_episode(clean, POOL, mode, count)
+        SupportChange(POOL, mode, count).on_episode(clean)
         for mode, count in [("remove", c), ("replace", c), ("replace", c + 1)]
     )
     gone = set(clean.support) - set(removed.support)
@@ -85,6 +87,25 @@ def test_default_sizes_leave_spares(smallest):
     assert smallest < 25 or (k_support, k_query) == (10, 10)
 
 
-def test_the_last_example_cannot_be_removed():
-    with pytest.raises(NoisyfsError, match="--c can be 1 to 4"):
-        check_fits(POOL, "remove", 5, 5, 3)
+@given(st.sampled_from(["pretrain", "test"]), SEEDS, st.integers(2, 6))
+def test_an_episode_has_the_ways_asked_for_with_the_rows_of_the_full_episode(split, seed, ways):
+    episode, full = (draw_episode(POOL, split, seed, 0, 2, 3, n) for n in (ways, 5))
+    assert len(per_intent(episode.support)) == min(ways, 5)
+    assert per_intent(episode.query).keys() == per_intent(episode.support).keys()
+    assert set(episode.support) <= set(full.support)
+
+
+def test_every_pair_of_intents_gets_its_turn():
+    sampler = EpisodeSampler(POOL, "test", 1, 1, ways=2)
+    assert len({tuple(per_intent(sampler.draw(0, n).support)) for n in range(100)}) == 10
+
+
+@given(SEEDS)
+def test_supports_of_more_shots_hold_those_of_fewer(seed):
+    clean = draw_episode(POOL, "test", seed, 0, 5, 3)
+    episodes = [SupportChange(POOL, "shots", k).on_episode(clean) for k in range(1, 6)]
+    for k, episode in enumerate(episodes, 1):
+        assert per_intent(episode.support) == dict.fromkeys(POOL, k)
+        assert set(episodes[max(k - 2, 0)].support) <= set(episode.support)
+        assert episode.query == clean.query
+    assert episodes[-1] == clean

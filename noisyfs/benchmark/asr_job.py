@@ -1,0 +1,159 @@
+"""Makes one condition whose queries, support rows or both are what a recogniser heard."""
+
+import logging
+import re
+from dataclasses import replace
+from typing import Any
+
+from noisyfs.benchmark.asr_settings import differences
+from noisyfs.benchmark.folder import Benchmark
+from noisyfs.benchmark.heard import SIDES, audio_folder, put_heard
+from noisyfs.benchmark.manifest import NAME, AsrCondition, asr_conditions
+from noisyfs.benchmark.options import AsrOptions
+from noisyfs.benchmark.perturb import splits_to_build
+from noisyfs.benchmark.published import PublishedSource
+from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
+from noisyfs.channel.model import SIMULATED
+from noisyfs.core.errors import NoisyfsError, listing
+from noisyfs.corpus.utterance import Utterance
+from noisyfs.hypotheses.clips import save_clips, saved_clips
+from noisyfs.hypotheses.options import SourceOptions
+from noisyfs.hypotheses.source import HypothesisSource
+from noisyfs.hypotheses.transcribe import open_source
+from noisyfs.speech.budget import Budget, Estimate
+from noisyfs.speech.options import Speech
+
+logger = logging.getLogger(__name__)
+
+_RESERVED = re.compile(rf"clean|utterances|default|(remove|replace)_c\d+|.*{HYPOTHESES_SUFFIX}")
+
+
+class AsrJob:
+    """One ASR condition to make. `sweep` is the name given to all the levels of its `--snr-db`."""
+
+    def __init__(
+        self, benchmark: Benchmark, speech: Speech, options: AsrOptions, overwrite: bool, sweep: str
+    ) -> None:
+        self.benchmark, self.speech, self.options = benchmark, speech, options
+        self.name, self.overwrite, self.sweep = options.name, overwrite, sweep
+        if not NAME.fullmatch(self.name + HYPOTHESES_SUFFIX) or _RESERVED.fullmatch(self.name):
+            raise NoisyfsError(
+                f"{self.name!r} cannot name a condition: use lower-case letters, digits, _ and -, "
+                "and none of the built-in names"
+            )
+        self._splits = splits_to_build(benchmark, self.name, options.splits)
+        self._episodes = {split: benchmark.episodes("clean", split) for split in self._splits}
+        self._support_asr = options.support_asr or (options.support_asr_model and "whisper")
+        heard = speech.asr != "none", self._support_asr or options.support_hypotheses
+        self._sides = [side for side, is_heard in zip(SIDES, heard, strict=True) if is_heard]
+        if not self._sides:
+            raise NoisyfsError("with `--asr none`, give --support-asr or --support-hypotheses")
+
+    def needed(self, *sides: str) -> list[Utterance]:
+        """The utterances that the episodes need recognised."""
+        rows = {
+            row.id: row
+            for episodes in self._episodes.values()
+            for episode in episodes
+            for side in sides or self._sides
+            for row in getattr(episode, side)
+        }
+        return [rows[id] for id in sorted(rows)]
+
+    def _source(self, side: str, budget: Budget | None) -> HypothesisSource:
+        rows, tokeniser = self.needed(side), self.benchmark.tokeniser
+        if side == "support" or not self.options.published:
+            return open_source(rows, *self._source_options(side), budget, tokeniser)
+        options, seed = self.options, self.speech.speech_seed
+        has_others = options.hypotheses or options.audio or options.target_wer is not None
+        if has_others or not self.speech.sounds_like(Speech(speech_seed=seed)):
+            raise NoisyfsError("--published takes the place of speech: drop the speech options")
+        if self.benchmark.manifest["dataset"] != "slurp":
+            raise NoisyfsError("only the built-in corpus `slurp` has --published hypotheses")
+        return PublishedSource(rows, options.aligner, seed, tokeniser)
+
+    def _source_options(self, side: str) -> tuple[Speech, SourceOptions]:
+        speech, options, model = self.speech, self.options, self.options.support_asr_model
+        if side == "query":
+            return speech, options
+        if not self._support_asr or options.support_hypotheses:
+            return Speech(), SourceOptions(options.support_hypotheses, aligner=options.aligner)
+        if self._support_asr == SIMULATED:
+            speech, options = Speech(speech_seed=speech.speech_seed), replace(options, audio=None)
+        speech = replace(speech, asr=self._support_asr, asr_model=model, n_best=None)
+        return speech, replace(options, hypotheses=None)
+
+    def _prepare(self, budget: Budget | None) -> tuple[dict[str, HypothesisSource], dict[str, Any]]:
+        """Each side's source, unless all is up to date, and the condition's settings."""
+        sources = {side: self._source(side, budget) for side in self._sides}
+        settings = {"aligner": self.options.aligner, **{s: sources[s].settings for s in sources}}
+        current = Benchmark.open(self.benchmark)
+        is_up_to_date = (
+            not self._stale_settings(current, settings)
+            and not self.overwrite
+            and all(current.has(self.name + end, self._splits) for end in ("", HYPOTHESES_SUFFIX))
+            and (not self.options.keep_audio or self._has_clips(current))
+            and not any(source.has_leftovers() for source in sources.values())
+        )
+        return {} if is_up_to_date else sources, settings
+
+    def _stale_settings(self, benchmark: Benchmark, settings: dict[str, Any]) -> list[str]:
+        """What has changed behind a stored condition of this name. Refuses one that must stay."""
+        if not (old := benchmark.manifest["conditions"].get(self.name)):
+            return []
+        if old["kind"] != "asr":
+            raise NoisyfsError(
+                f"{self.name!r} is taken by `noisyfs perturb`; choose another --name"
+            )
+        asked, stale = differences(old, settings)
+        if (asked or (stale and old.get("reviewed"))) and not self.overwrite:
+            raise NoisyfsError(
+                f"{benchmark.folder} already has a condition {self.name!r}, made with other "
+                f"settings: this would change {listing(dict.fromkeys(asked or stale), 4)}. "
+                "Add this one under another --name, or replace it with --overwrite."
+            )
+        return stale
+
+    def _has_clips(self, benchmark: Benchmark) -> bool:
+        settings = asr_conditions(benchmark.manifest)[self.name]["settings"]
+        folder = audio_folder(benchmark, self.name, settings)
+        return all(
+            {(row.id, row.text) for row in self.needed(side)} <= saved_clips(folder / side).keys()
+            for side in self._sides
+            if "acoustics" in settings[side]  # the others have no audio
+        )
+
+    def estimate(self) -> Estimate:
+        return sum((source.estimate() for source in self._prepare(None)[0].values()), Estimate())
+
+    def run(self, budget: Budget) -> None:
+        """Write the condition, unless it is up to date."""
+        sources, settings = self._prepare(budget)
+        if not sources:
+            logger.info(f"{self.name} is up to date.")
+            return
+        budget.approve(sum((source.estimate() for source in sources.values()), Estimate()))
+        rows: list[Any] = []
+        for side, source in sources.items():
+            hypotheses = source.recognise()
+            rows += [hypothesis.to_row(side) for hypothesis in hypotheses]
+            if self.options.keep_audio:
+                clips = audio_folder(self.benchmark, self.name, settings)
+                save_clips(source, hypotheses, clips / side)
+        calibration = {side: s.calibration for side, s in sources.items() if s.calibration}
+        condition = AsrCondition(kind="asr", settings=settings, calibration=calibration)
+        if self.sweep != self.name:
+            condition["sweep"] = self.sweep
+        with self.benchmark.adding() as latest:
+            stale = self._stale_settings(latest, settings)
+            if stale and not self.overwrite:
+                logger.warning(f"Made {self.name} again, since {listing(stale, 4)} changed.")
+            latest.manifest["conditions"][self.name] = condition
+            put_heard(latest, self.name, self._episodes, with_equal_columns(rows))
+
+
+def with_equal_columns(rows: list[Any]) -> list[Any]:
+    """Where one side has n-best lists, give each row of the other a list of one."""
+    if not any("nbest" in row for row in rows):
+        return rows
+    return [{"nbest": [{"text": row["text"], "score": None}]} | row for row in rows]

@@ -1,0 +1,57 @@
+"""Tells whether a stored ASR condition is the one that is asked for, stale, or another one."""
+
+from typing import Any, NamedTuple
+
+from noisyfs.benchmark.card import flatten
+from noisyfs.benchmark.manifest import AsrCondition
+
+_ENGINES = ("synthesiser", "recogniser")
+_VERSIONS = ("revision", "runtime", "graph")
+
+
+class Differences(NamedTuple):
+    """How the settings of a request differ from a stored condition's."""
+
+    asked: list[str]  # in what the user chose: each as `name from old to new`
+    stale: list[str]  # the names of hashes and versions that have changed behind the same choices
+
+
+def differences(stored: AsrCondition, settings: dict[str, Any]) -> Differences:
+    old, new = dict(flatten(stored["settings"])), dict(flatten(settings))
+    found = Differences([], [])
+    for name in sorted(old.keys() | new.keys()):
+        before, now = old.get(name), new.get(name)
+        if before == now or ("made_in_format" in stored and _came_with_upgrade(name, old)):
+            continue
+        if _is_fingerprint(name):
+            found.stale.append(name)
+        elif name.endswith(("sha256", "recordings")):
+            found.asked.append(f"the content of the {name.partition('.')[0]} rows' file")
+        else:
+            found.asked.append(f"{name} from {_shown(before)} to {_shown(now)}")
+    return found
+
+
+def _shown(value: Any) -> Any:
+    return "none" if value is None else value
+
+
+def _is_fingerprint(name: str) -> bool:
+    """Whether noisyfs works this setting out by itself, from an engine's files or code."""
+    _, *path = name.split(".")
+    if len(path) > 1 and path[0] in _ENGINES:
+        return path[1].endswith("sha256") or path[1] in _VERSIONS
+    return path == ["spoken_sha256"]
+
+
+def _came_with_upgrade(name: str, old: dict[str, Any]) -> bool:
+    """Whether a setting can differ from that of format 1 with no change on the user's side."""
+    side, _, key = name.partition(".")
+    if name not in old:
+        return _is_fingerprint(name) or key in ("n_best", "nbest_sha256")
+    is_local_model = "/" not in str(old.get(f"{side}.recogniser.model"))
+    return (
+        key == "recogniser.runtime"
+        or (key == "recogniser.revision" and is_local_model)
+        or (key == "recogniser.sha256" and old.get(f"{side}.recogniser.channel") == "default")
+    )
