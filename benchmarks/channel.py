@@ -29,7 +29,9 @@ def default(_):
     """In one voice, which leaves the other default voice unseen for measurements."""
     rows = [row for group in practice_corpus().values() for r in group.values() for row in r[:32]]
     heard = noisyfs.transcribe(rows, noisyfs.Speech(voices=["en_US-john-medium"]))
-    noisyfs.learn_channel((row["reference"], row["hypothesis"]) for row in heard).save(DEFAULT_FILE)
+    noisyfs.learn_channel((row["reference"], row["hypothesis"]) for row in heard).save(
+        DEFAULT_FILE, overwrite=True
+    )
 
 
 def speed(_):

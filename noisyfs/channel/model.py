@@ -9,8 +9,8 @@ from typing import Any
 
 from noisyfs.channel.mistakes import KINDS, LONGEST_PHRASE, Step, Tokens, word_class
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.files import write_file
 from noisyfs.core.hashing import Draws, content_hash
+from noisyfs.core.outputs import Output
 from noisyfs.core.versioned import FileFormat
 from noisyfs.language.readings import readings
 from noisyfs.language.tokens import TOKENISER_VERSION, is_currency, is_symbol, tokenise
@@ -52,10 +52,12 @@ class Channel:
         """Read a saved channel, or with no path the one that ships with noisyfs."""
         return _default() if path is None else _FORMAT.load(Path(path))
 
-    def save(self, path: str | Path) -> None:
-        """Write the JSON file that `load` reads."""
+    def save(self, path: str | Path, overwrite: bool = False) -> None:
+        """Write the file that `load` reads; only with `overwrite` may it replace another's file."""
         document = _FORMAT.header | self._fields()
-        write_file(Path(path), json.dumps(document, indent=0, ensure_ascii=False) + "\n")
+        Output(Path(path), overwrite).write(
+            json.dumps(document, indent=0, ensure_ascii=False) + "\n"
+        )
 
     def _fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

@@ -21,6 +21,7 @@ _PARTS = {"half": 2, "halves": 2, "quarter": 4, "quarters": 4} | {
     for plural in ("", "s")
     if CARDINALS[cardinal] > 2
 }
+_ENDINGS = ("rds", "ths")  # as in 2/3rds
 REPEATS = {"double": 2, "triple": 3, "treble": 3}
 NUMBER_WORDS = frozenset({*CARDINALS, *_ORDINALS, *_PARTS, "dozen"})
 _WHOLE = re.compile(r"\d+|[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+")
@@ -123,9 +124,10 @@ def fraction(words: Words, index: int) -> tuple[int, int, int] | None:
     """The end, numerator and denominator of `3/4`, "three quarters" or "half"."""
     top = whole(words, index)
     end, count = (top.end, top.value) if top else (words.skip(index, "a", "an"), 1)
-    if top and words.at(end) == "/":
+    if top and (words.at(end) == "/" or (words.at(end) == "-" and words.at(end + 2) in _ENDINGS)):
         bottom = whole(words, end + 1)
         end, parts = (bottom.end, bottom.value) if bottom else ordinal(words, end + 1) or (end, 0)
+        end = words.skip(end, *_ENDINGS)
     else:
         parts = _PARTS.get(words.at(end), 0)
         if end == index and words.at(end) not in ("half", "quarter"):  # "third" is an ordinal

@@ -94,6 +94,20 @@ def graph_of(tokens: tuple[str, ...]) -> Graph:
     return Graph(words, tuple(index for _, index in pairs), tuple(map(tuple, by_start)))
 
 
+def inner_edges(tokens: Sequence[str]) -> set[int]:
+    """The positions between tokens that lie inside one number, range or time, sign and all."""
+    words, origins, senses = graph_of(tuple(tokens))
+    numbers_at = [[sense for sense in found if sense.is_number] for found in senses]
+    ends = {sense.end for found in numbers_at for sense in found}
+    inside = {n for found in numbers_at for s in found for n in range(s.start + 1, s.end)}
+    for index, word in enumerate(words[:-1]):
+        if numbers_at[index + 1] and word in ("minus", "negative", "-", "/"):
+            is_between = index in ends
+            if not (is_between and word.isalpha()):  # "seven minus nine" is two numbers
+                inside.update((index + 1, index) if is_between else (index + 1,))
+    return {origins[n] for n in inside if origins[n] > origins[n - 1]}
+
+
 def _senses(words: Words) -> Iterator[Sense]:
     inside_until, unit_may_start = 0, set()
     for index in range(len(words)):
@@ -153,7 +167,8 @@ def _quantities(words: Words, index: int) -> Iterator[Sense]:
     if len(words) == 1 and len(word) <= 2 and word.isdecimal() and int(word) <= 31:
         yield Sense(0, 1, f"<{WRITTEN}day {int(word)}>")  # the 3 of "May 3" is said "third"
     for end, time in times(words, index):
-        yield Sense(index, end, f"<{time}>", True)
+        is_two_numbers = end == index + 2 and "".join(words[index:end]).isdecimal()
+        yield Sense(index, end, f"<{time}>", not is_two_numbers)
         if ":" in word and time.endswith(":00"):
             yield Sense(index, end, f"<{time[:-3]}>")
     if re.fullmatch(r"\d{1,9}\.\d\d", word):

@@ -60,7 +60,7 @@ _MEASURES = """
     mile: mi
     square foot/square feet: sq ft, sqft
     mile per hour/miles per hour: mph, miles an hour
-    kilometer per hour/kilometers per hour: km/h, kph, kmh, kilometers an hour
+    kilometer per hour/kilometers per hour: km/h, kph, kmh, km per hour, kilometers an hour
     kilobyte: kb
     megabyte: mb
     gigabyte: gb, gig, gigs

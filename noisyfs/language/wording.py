@@ -17,6 +17,7 @@ _SHORT_UNITS = {
 } | {form: UNITS[(form,)][0] for form in ("g", "l", "h", "w", "v")}
 _RULERS = "henry|edward|george|charles|james|william|richard|louis|elizabeth|paul|pius|benedict"
 _NUMBERED = "war|part|chapter|episode|act|volume|vol|book|phase|stage|type|class|title|rocky"
+_CODES = "zip|code|pin|order|account|id|extension|ends|ending|phone|call|dial"
 _LETTERED = "vitamin|plan|gate|row|seat|section|terminal|type|grade|group|size|zone|option|class"
 
 
@@ -45,6 +46,11 @@ def _time(match: re.Match[str]) -> str:
 def _digits(match: re.Match[str]) -> str:
     groups = (" ".join(group) for group in re.findall(r"\d+", match[0]))
     return "plus " * match[0].startswith("+") + ", ".join(groups)
+
+
+def _code(match: re.Match[str]) -> str:
+    is_count = match[2].endswith("00") and match[1].lower().strip() == "order"
+    return match[0] if is_count else match[1].replace("#", "number ") + " ".join(match[2])
 
 
 def _date(match: re.Match[str]) -> str:
@@ -105,6 +111,8 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"(?<!\w)\+\d(?:[-() ]{0,2}\d){6,14}\b|\(\d{3}\) ?\d{3}-\d{4}\b", _digits),
     (r"(?<![\w$€£.-])(?:\d+(?:-\d+){2,}|(?!\d\d0-[1-9]\d00)(?:\d\d)?\d{3}-\d{4})\b", _digits),
     (r"(?<![\w-])([$€£]?\d[\d.,:]*(?: ?[ap]m|%)?)[-–](?=[$€£]?[1-9]|\d\d:)", r"\1 to "),
+    (r"\b24/7\b", "24 7"),
+    (rf"\b((?:{_CODES}) (?:is |in |number |#)?)(\d{{4,}})\b(?![.,]\d)", _code),
     (r"(?<=\d) - (?=\d)", " minus "),
     (r"(?<=\d)/(?=(?:hour|day|night|week|month|year|person)\b)", " per "),
     (rf"([$€£¥₹]) ?{_AMOUNT}", _money),

@@ -145,6 +145,3 @@ class _Costs:
             return cost + _LOST_SLOT
         edge_fillers = (words[0] in self._fillers) + (words[-1] in self._fillers)
         return cost + _TOKEN_INSIDE * len(words) + _FILLER_AT_EDGE * edge_fillers
-
-
-ALIGNERS = {"sound": by_sound, "word": by_words}

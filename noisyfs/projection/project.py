@@ -1,18 +1,22 @@
 """Projects slot labels onto a hypothesis, and flags what is doubtful."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.spans import Span, check_lengths, spans_of, tags_of
+from noisyfs.language.readings import spoken_order
 from noisyfs.language.sounds import join, sounds_of
 from noisyfs.language.tokens import TOKENISER_VERSION, fold, tokenise
 from noisyfs.language.values import same_value
-from noisyfs.projection.aligners import ALIGNERS, Placement, by_words
+from noisyfs.projection.aligners import Placement, by_sound, by_words
+from noisyfs.projection.quantities import cut_shared_tokens, fit_quantities
+from noisyfs.projection.strays import UNRELATED, unlikeness, without_strays
 
+ALIGNERS = ("sound", "word")
 # From the most to the least in need of a person's eye.
 FLAGS = ("unrelated", "slot_lost", "boundary_unsure", "value_changed", "empty")
-_UNRELATED_DISTANCE = 0.62  # edits per sound; unrelated sentences of equal length lie near 0.75
 _MAX_SEARCH = 400_000  # slots times heard tokens squared; a spoken command needs under 10,000
 
 
@@ -48,22 +52,24 @@ def project(
         raise NoisyfsError("tokens and tags must be lists, not strings")
     check_lengths(tokens, tags)
     output = tokenise(hypothesis, version) if isinstance(hypothesis, str) else list(hypothesis)
-    said = list(map(fold, tokens))
+    said, slots = list(map(fold, tokens)), spans_of(tags)
+    if isinstance(hypothesis, str) and aligner == "sound" and version > 1 and output != said:
+        output = cut_shared_tokens(said, slots, output)
     heard = list(map(fold, output))
-    slots = spans_of(tags)
+    is_unrelated = bool(heard) and said != heard and _is_unrelated(said, heard)
     if said == heard:
         placements = [Placement(start, end, False) for _, start, end in slots]
-    elif len(slots) * len(heard) ** 2 > _MAX_SEARCH:
+    elif aligner == "word" or len(slots) * len(heard) ** 2 > _MAX_SEARCH:
         placements = by_words(said, slots, heard)
     else:
-        placements = ALIGNERS[aligner](said, slots, heard)
+        placements = _place_as_spoken(said, slots, heard, is_unrelated)
     spans = [
         Span(slot.label, start, end) if end > start else None
         for slot, (start, end, _) in zip(slots, placements, strict=True)
     ]
     raised = {
         "empty": not heard,
-        "unrelated": bool(heard) and said != heard and _is_unrelated(said, heard),
+        "unrelated": is_unrelated,
         "slot_lost": None in spans,
         "boundary_unsure": any(place.is_unsure and place.end > place.start for place in placements),
         "value_changed": any(
@@ -75,7 +81,31 @@ def project(
     return Projection(output, tags_of(filter(None, spans), len(output)), flags, spans)
 
 
+def _place_as_spoken(
+    said: list[str], slots: list[Span], heard: list[str], is_unrelated: bool
+) -> list[Placement]:
+    """Align by sound with both sides in the order that they are said: `$ 20` as `20 $`."""
+    said_order, heard_order = spoken_order(said), spoken_order(heard)
+    moved = [_longest_run(said_order.index(n) for n in range(*slot[1:])) for slot in slots]
+    ranks = sorted(range(len(slots)), key=moved.__getitem__)
+    spans = [Span(slots[rank].label, *moved[rank]) for rank in ranks]
+    said, heard = [said[n] for n in said_order], [heard[n] for n in heard_order]
+    placed = fit_quantities(said, spans, heard, by_sound(said, spans, heard))
+    placed = without_strays(said, spans, heard, placed, is_unrelated)
+    by_rank = dict(zip(ranks, placed, strict=True))
+    return [
+        Placement(*_longest_run(heard_order[start:end]), is_unsure)
+        for _, (start, end, is_unsure) in sorted(by_rank.items())
+    ]
+
+
+def _longest_run(positions: Iterable[int]) -> tuple[int, int]:
+    """The range of the most positions that follow one another; empty if there are none."""
+    runs = groupby(enumerate(sorted(positions)), key=lambda pair: pair[1] - pair[0])
+    longest = max(([position for _, position in run] for _, run in runs), key=len, default=[])
+    return (longest[0], longest[-1] + 1) if longest else (0, 0)
+
+
 def _is_unrelated(said: list[str], heard: list[str]) -> bool:
-    reference, hypothesis = map(join, sounds_of(said, heard))
-    limit = _UNRELATED_DISTANCE * max(reference.size, hypothesis.size)
-    return reference.distance(hypothesis) > limit
+    ordered = ([tokens[n] for n in spoken_order(tokens)] for tokens in (said, heard))
+    return unlikeness(*map(join, sounds_of(*ordered))) > UNRELATED and not same_value(said, heard)

@@ -253,7 +253,7 @@ def test_sounds_are_the_same_in_bulk():
         ("C#, C++ or an A-", "C-sharp, C-plus plus or an A-minus"),
         ("size s for wendy s kid", "size S for wendy's kid"),
         ("-18°C and .5mg", "-18 degrees celsius and 0.5 milligrams"),
-        ("1 1/2 tsp for 2-3 days, 24/7", "1 and a half teaspoons for 2 to 3 days, 24/7"),
+        ("1 1/2 tsp for 2-3 days, 24/7", "1 and a half teaspoons for 2 to 3 days, 24 7"),
         ("call 555-0142 on 2024-05-21", "call 5 5 5, 0 1 4 2 on may twenty first, 2024"),
         ("$0.99, ¥500, $1.5M, 5*3", "99 cents, 500 yen, 1.5 million dollars, 5 times 3"),
     ],

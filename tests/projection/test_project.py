@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.projection import noise_sf, span_f1
+from benchmarks.values import score
 from noisyfs import NoisyfsError, project, tokenise
 from noisyfs.core.spans import spans_of, tags_of
 from noisyfs.language.values import same_value
@@ -10,7 +11,9 @@ from noisyfs.language.wer import error_counts
 from noisyfs.projection.differences import line_up
 from tests.support.builders import legal_tags, marked
 
-VOCABULARY = "to two the reno rino new york uh 42 6:45 $5 's . <unk> moon river é 東京"
+VOCABULARY = (
+    "to two the reno rino new york uh 42 6:45 $5 's . <unk> moon river é 東京 $ - -5 % minus"
+)
 WORDS = st.sampled_from(VOCABULARY.split())
 SENTENCES = st.lists(WORDS, max_size=12)
 LABELLED = SENTENCES.flatmap(lambda tokens: st.tuples(st.just(tokens), legal_tags(len(tokens))))
@@ -58,6 +61,88 @@ def test_projection(said, heard, flags):
     )
 
 
+@pytest.mark.parametrize(
+    ("said", "heard"),
+    [
+        ("set it to [-18 degrees](t)", "set it to [minus 18 degrees](t)"),
+        ("take [0.5](dose) mg", "take [.5](dose) mg"),
+        ("call [five five five zero one four two](phone)", "Call [555-0142](phone)."),
+        ("wake me at [6:45 am](time)", "Wake me at [6.45 AM](time)."),
+        ("dim it to [forty](level) percent", "Dim it to [40](level)%."),
+        ("a [five](n) [minute](unit) timer", "a [5](n)-[minute](unit) timer"),
+        ("send [twenty](sum) [dollars](currency) to Pat", "send [$](currency)[20](sum) to Pat"),
+        ("send [$](currency)[20](sum) to Pat", "send [twenty](sum) [dollars](currency) to Pat"),
+        ("send [twenty](sum) dollars to [Pat](who)", "send $[20](sum) to [Pat](who)"),
+        ("[two million](sum) [euros](currency)", "[€](currency)[2 million](sum)"),
+        ("take [5](n)[mg](unit)", "take [5](n)[mg](unit)"),
+        ("add [500](n) [grams](unit) now", "add [500](n)[g](unit) now"),
+        ("from [two](from) to [four](to) pm", "from [2](from)-[4](to)pm"),
+        ("at [six](hour) [forty five](minute)", "at [6](hour):[45](minute)"),
+        ("on [May](month) [3](day)", "on [May](month) [3rd](day)"),
+        ("on [5](month) [21](day) [2024](year)", "on [5](month)/[21](day)/[2024](year)"),
+        ("is [UA](airline) [one two three](flight) late", "is [UA](airline)[123](flight) late"),
+        ('order a [14"](size) pizza', "Order A[14-inch](size) pizza"),
+        ("from [two](from) to three days", "from [2](from)-3 days"),
+        ("what is [seven](a) minus [nine](b)", "what is [7](a) - [9](b)"),
+    ],
+)
+def test_each_slot_keeps_its_own_part_of_a_quantity(said, heard):
+    reference, expected = marked(said), marked(heard)
+    found = project(reference.tokens, reference.tags, expected.text)
+    assert (tuple(found.tokens), tuple(found.tags)) == (expected.tokens, expected.tags)
+    assert found.flags == []
+
+
+@pytest.mark.parametrize(
+    ("said", "heard"),
+    [
+        *[("-18", "18"), (".5", "5"), ("2.50", "250"), ("1/2", "12"), ("2-3", "23")],
+        *[("A+", "A-"), ("18:30", "6:30"), ("18", "minus 18"), ("five", "point five")],
+        *[("twenty", "twenty five"), ("2", "2 million"), ("2", "2 1/2"), ("5", "5-6")],
+        *[("5", "5:30"), ("two", "two and a half"), ("4711", "4 7 1 1 1"), ("$20", "20")],
+    ],
+)
+def test_a_wrong_number_is_labelled_whole_and_flagged(said, heard):
+    reference, expected = (marked(f"change it to [{value}](x) now") for value in (said, heard))
+    found = project(reference.tokens, reference.tags, expected.text)
+    assert tuple(found.tags) == expected.tags
+    assert "value_changed" in found.flags
+
+
+@pytest.mark.parametrize(
+    "heard", ["Thanks for watching!", "I don't know what you mean.", "Book a table. See you soon."]
+)
+def test_no_slot_goes_on_unrelated_words(heard):
+    said = marked("book a table somewhere in [Kings Lynn](city) for [four](people)")
+    found = project(said.tokens, said.tags, heard)
+    assert found.spans == [None, None]
+    assert "slot_lost" in found.flags
+
+
+def test_a_slot_on_part_of_a_time_is_not_kept_by_another_time():
+    said = marked("wake me at [seven](hour) pm")
+    assert "value_changed" in project(said.tokens, said.tags, "wake me at seven thirty pm").flags
+    assert project(said.tokens, said.tags, "wake me at 7 p.m.").flags == []
+
+
+def test_a_garbled_value_between_the_right_words_keeps_its_slot():
+    said = marked("play something by [Xiu Xiu](artist) in the kitchen")
+    found = project(said.tokens, said.tags, "play something by Robert in the kitchen")
+    assert found.tags == list(marked("play something by [Robert](artist) in the kitchen").tags)
+
+
+def test_a_benchmark_of_version_1_gets_tokens_of_version_1():
+    found = project(["pay", "$20"], ["O", "B-sum"], "Pay $20 today", version=1)
+    assert (found.tokens, found.tags) == (["pay", "$20", "today"], ["O", "B-sum", "O"])
+    assert error_counts("pay $20", ["pay", "$20"], "Pay $20", version=1)["insertions"] == 0
+
+
+def test_spoken_commands_keep_their_right_values_and_no_wrong_one():
+    counts, _ = score("development")
+    assert counts["right_and_kept"] >= 0.99 * counts["right"] > 250
+    assert counts["wrong_but_kept"] == 0 < counts["wrong"]
+
+
 def test_doubt_is_flagged():
     said = marked("book a table in [kings lynn](city) [tonight](time)")
     assert "unrelated" in project(said.tokens, said.tags, "Thanks for watching!").flags
@@ -78,12 +163,12 @@ def test_the_word_aligner_labels_one_word_for_one():
 
 
 @given(LABELLED, SENTENCES, st.sampled_from(["sound", "word"]))
-def test_spans_are_legal_in_order_and_apart(labelled, heard, aligner):
+def test_spans_are_legal_and_apart(labelled, heard, aligner):
     tokens, tags = labelled
     found = project(tokens, tags, heard, aligner)
     kept = [span for span in found.spans if span]
     assert found.tokens == heard
-    assert spans_of(found.tags) == kept
+    assert spans_of(found.tags) == sorted(kept, key=lambda span: span.start)
     assert found.tags == tags_of(kept, len(heard))
     assert all(
         span is None or span.label == slot.label
@@ -125,5 +210,5 @@ def test_mismatched_lengths_are_refused():
 
 
 def test_noise_sf(data):
-    assert span_f1(noise_sf(data), "sound") >= 96
+    assert span_f1(noise_sf(data), "sound") >= 97.8
     assert span_f1(noise_sf(data), "word") == pytest.approx(75.0, abs=0.1)
