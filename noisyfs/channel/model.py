@@ -13,8 +13,7 @@ from noisyfs.core.hashing import Draws, content_hash
 from noisyfs.core.outputs import Output
 from noisyfs.core.versioned import FileFormat
 from noisyfs.language.readings import readings
-from noisyfs.language.tokens import TOKENISER_VERSION, is_currency, is_symbol, tokenise
-from noisyfs.language.tokens import join_tokens as join_tokens
+from noisyfs.language.tokens import TOKENISER_VERSION, is_currency, is_symbol, join_tokens, tokenise
 from noisyfs.language.vocabulary import respellings, sound_alikes
 
 SIMULATED = "simulated"  # the recogniser's name in options, settings and rows
