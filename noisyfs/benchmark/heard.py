@@ -1,10 +1,11 @@
-"""Stores the hypotheses of an ASR condition, with people's corrections, and reads them back."""
+"""Stores the hypotheses of an ASR condition, with the corrections made in review."""
 
 import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from noisyfs.benchmark.correction_log import CorrectionLog, correction_key
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.manifest import asr_conditions
 from noisyfs.benchmark.perturb import rebuild_on
@@ -23,6 +24,7 @@ SIDES = ("query", "support")
 
 
 def audio_folder(benchmark: Benchmark, name: str, settings: dict[str, Any]) -> Path:
+    """Where `--keep-audio` saves a condition's clips, in a folder for each side."""
     return benchmark.folder / "audio" / f"{name}-{content_hash(settings)[:8]}"
 
 
@@ -37,48 +39,36 @@ def asr_condition(benchmark: Benchmark, name: str | None) -> str:
     return name
 
 
-def heard_rows(benchmark: Benchmark, name: str) -> list[HypothesisRow]:
-    config = name + HYPOTHESES_SUFFIX
-    return [row for split in benchmark.splits(config) for row in benchmark.rows(config, split)]
-
-
 def clean_episodes(benchmark: Benchmark, name: str) -> dict[str, list[Episode]]:
     """The clean episodes of each split that the condition `name` has."""
     return {split: benchmark.episodes("clean", split) for split in benchmark.splits(name)}
 
 
-def correction_key(row: HypothesisRow) -> str:
-    """What a correction is stored under: it holds while its utterance is heard as these tokens."""
-    return content_hash(row["id"], row["tokens"])[:24]
-
-
 def put_heard(
     benchmark: Benchmark, name: str, clean: dict[str, list[Episode]], rows: list[HypothesisRow]
 ) -> None:
-    """Write a condition and its hypotheses, with the stored corrections applied."""
+    """Write a condition and its hypotheses, with the stored corrections that still hold."""
     condition = asr_conditions(benchmark.manifest)[name]
-    corrections = benchmark.manifest["corrections"].get(name, {})
+    log, aligner = CorrectionLog(benchmark, name), condition["settings"]["aligner"]
     heard = {(row["side"], row["id"]): row for row in rows}
-    tables, episodes, applied = {}, {}, set()
+    tables, episodes = {}, {}
     for split, originals in clean.items():
         said = {(s, row.id): row for e in originals for s in SIDES for row in getattr(e, s)}
-        used = {key: heard[key] for key in sorted(said.keys() & heard.keys())}
-        for key, row in used.items():
-            if (tags := corrections.get(correction_key(row))) is not None:
-                used[key] = _reviewed(row, said[key], tags, condition["settings"]["aligner"])
-                applied.add(correction_key(row))
+        used = {
+            key: _reviewed(heard[key], said[key], log, aligner)
+            for key in sorted(said.keys() & heard.keys())
+        }
         tables[split] = list(used.values())
         episodes[split] = [_as_heard(episode, used) for episode in originals]
     benchmark.put(name, episodes)
     benchmark.put(name + HYPOTHESES_SUFFIX, tables)
     rebuild_on(benchmark, name)
-    if stale := len(corrections) - len(applied):
-        logger.warning(
-            f"{stale:,} corrections were not applied: their hypotheses have changed or are gone."
-        )
+    log.sort()
+    if stale := log.stale([row for table in tables.values() for row in table]):
+        logger.warning(log.stale_note(stale))
     condition |= {
-        "reviewed": len(applied),
-        "stale_corrections": stale,
+        "reviewed": len(log.current) - len(stale),
+        "stale_corrections": len(stale),
         "summary": [
             summarise(of_side) | {"split": split, "side": side}
             for split, table in tables.items()
@@ -88,17 +78,33 @@ def put_heard(
     }
 
 
-def _reviewed(row: HypothesisRow, said: Utterance, tags: list[str], aligner: str) -> HypothesisRow:
-    projected = project(said.tokens, said.tags, row["tokens"], aligner).tags
+def projected_tags(row: HypothesisRow, said: Utterance, aligner: str) -> list[str]:
+    """The tags that a row has with no correction."""
+    if not row["corrected"]:
+        return row["tags"]
+    return project(said.tokens, said.tags, row["tokens"], aligner).tags
+
+
+def _reviewed(
+    row: HypothesisRow, said: Utterance, log: CorrectionLog, aligner: str
+) -> HypothesisRow:
+    """The row with its correction; or without one that it had, and that no longer holds."""
+    tags = log.valid_tags(row)
+    if tags is not None and (key := correction_key(row)) not in log.histories:
+        log.record(key, row["id"], [tags])  # from now on, a change to its slots is noticed
+    if tags == row["tags"] or (tags is None and not row["corrected"]):
+        return row
+    projected = projected_tags(row, said, aligner)
+    tags = projected if tags is None else tags
     kept = count_kept(said, row["tokens"], tags)
     return row | {"tags": tags, "values_kept": kept, "corrected": tags != projected}
 
 
 def _as_heard(episode: Episode, heard: Mapping[tuple[str, str], Any]) -> dict[str, Any]:
+    """An episode's stored form, with each row that was recognised replaced by its hypothesis."""
     result = episode.to_row()
     for side in SIDES:
+        columns = [*UtteranceRow.__annotations__, *["nbest"] * (side == "query")]
         rows = (heard.get((side, row["id"]), row) for row in result[side])
-        result[side] = [
-            {column: row[column] for column in UtteranceRow.__annotations__} for row in rows
-        ]
+        result[side] = [{name: row[name] for name in columns if name in row} for row in rows]
     return result

@@ -1,5 +1,6 @@
 """Commands that write pages and tables."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,28 +9,55 @@ import click
 import noisyfs
 from noisyfs.cli import options as shared
 
+_correcting = partial(shared.option, topic="Corrections")
+
 
 @shared.command()
 @shared.benchmark
 @click.option("--name", help="The ASR condition.  [default: asr, or the only one]")
 @click.option("--page", metavar="FILE", help="[default: review-NAME.html in the benchmark]")
-@click.option(
-    "--apply", "corrections", metavar="FILE", help="Apply the corrections that the page exported."
+@shared.overwrite
+@_correcting("--apply", "exports", metavar="FILE", multiple=True, help="An export; repeatable.")
+@_correcting("--skip-changed", is_flag=True, help="Apply the rest where some rows have changed.")
+@_correcting(
+    "--force", is_flag=True, help="Apply edits that clash, or that belong to another benchmark."
 )
-@click.option(
-    "--skip-changed", is_flag=True, help="Apply the rest where some hypotheses have changed."
-)
+@_correcting("--withdraw", metavar="ID", multiple=True, help="Take a row's correction back.")
+@_correcting("--withdraw-stale", is_flag=True, help="Take back those whose rows have changed.")
 def review(
-    name: str | None, page: str | None, corrections: str | None, skip_changed: bool, **options: Any
+    name: str | None,
+    page: str | None,
+    overwrite: bool,
+    exports: tuple[str, ...],
+    withdraw: tuple[str, ...],
+    withdraw_stale: bool,
+    **options: Any,
 ) -> None:
-    """Correct projected labels in a page, or apply its export."""
+    """Correct projected labels in a page, or apply its exports."""
+    from noisyfs.benchmark.corrections import withdraw_corrections
+    from noisyfs.core.outputs import is_unedited
+    from noisyfs.report.review import default_page
+
+    if exports and (withdraw or withdraw_stale):
+        raise click.UsageError("apply and withdraw in two commands")
     benchmark = shared.open_benchmark(options)
-    if corrections:
-        applied = noisyfs.apply_corrections(corrections, benchmark, name, skip_changed)
-        for condition, count in applied.items():
+    if exports:
+        counts = noisyfs.apply_corrections(
+            exports, benchmark, name, options["skip_changed"], force=options["force"]
+        )
+        for condition, count in counts.items():
             click.echo(f"Applied {count:,} reviewed rows to {condition}.")
+    elif withdraw or withdraw_stale:
+        counts = withdraw_corrections(withdraw, benchmark, name, stale=withdraw_stale)
+        click.echo(f"Withdrew {sum(counts.values()):,} corrections.")
     else:
-        click.echo(f"Open {noisyfs.write_review(benchmark, name, page)} in a browser.")
+        written = noisyfs.write_review(benchmark, name, page, overwrite=overwrite)
+        click.echo(f"Open {written} in a browser.")
+        return
+    for condition in (c for c in benchmark.conditions if counts.get(c)):
+        path = Path(page) if page and len(counts) == 1 else default_page(benchmark, condition)
+        if is_unedited(path):
+            click.echo(f"Updated {noisyfs.write_review(benchmark, condition, path)}: reload it.")
 
 
 @shared.command()

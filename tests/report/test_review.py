@@ -1,15 +1,28 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
 import noisyfs
-from tests.support.builders import marked, numbered_corpus, write_rows
+from noisyfs.benchmark.correction_log import correction_key
+from noisyfs.core.hashing import content_hash
+from tests.support.browser import LAPTOP
+from tests.support.builders import marked, numbered_corpus, read_rows, wait_until, write, write_rows
+from tests.support.review import flights, stored_tags, with_hypotheses
+from tests.support.speech import scripted
 
 HOSTILE = "</script><script>alert(1)</script><img src=x onerror=alert(2)>"
+PAGE = "trips/review-asr.html"
+# The first row is "fly to sand dream oh at noon", with the cursor on "sand".
+PROJECTED = "O O B-city I-city I-city O B-time"
+NO_SAND, SAND_AS_TIME = "O O O B-city I-city O B-time", "O O B-time B-city I-city O B-time"
 
 
-def with_hypotheses(rows, heard, **options):
-    benchmark = noisyfs.build(rows, **{"k_support": 1, "seeds": [0]} | options)
-    file = write_rows(
-        "heard.jsonl", [{"reference": row.text, "hypothesis": heard(row.text)} for row in rows]
-    )
-    return noisyfs.build_asr(benchmark, hypotheses=file)
+@pytest.fixture
+def review(cli):
+    noisyfs.write_review(with_hypotheses())
+    return lambda *arguments, code=0: cli("review --out trips", *arguments, code=code)
 
 
 def press(page, *keys):
@@ -17,28 +30,199 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
-def test_keyboard_edits_survive_a_reload_and_reach_the_benchmark(visit, cli):
-    rows = [
-        marked(f"fly to [{city}](city) at [noon](time)", "fly")
-        for city in ("Oslo", "Lima", "San Remo")
-    ]
-    with_hypotheses(
-        rows, lambda text: text.replace("San Remo", "sand dream oh"), k_query=2, episodes=9
-    )
-    cli("review --page review.html")
-    page = visit("review.html")
+def export(page, key="e"):
+    with page.expect_download() as download:
+        press(page, key)
+    return download.value.path()
+
+
+def ids(path):
+    return [row["id"] for row in read_rows(path.read_text())]
+
+
+def slots_shown(page):
+    return " ".join(page.locator(".heard .slot small").all_inner_texts()).split()
+
+
+def test_keyboard_edits_survive_a_reload_and_reach_the_benchmark(visit, review):
+    page = visit(PAGE)
     assert page.inner_text("#heard") == "fly to sand dream oh at noon"  # the doubtful row is first
     press(page, "ArrowRight", "0", "ArrowRight", "ArrowRight", "Shift+ArrowRight", "2", "Enter")
     press(page, "0", "u")
     page.reload()
     assert page.inner_text("#progress") == "1 of 3 reviewed"
-    with page.expect_download() as download:
-        press(page, "e")
-    cli("review --apply", download.value.path())
-    queries = {
-        q.tags for e in noisyfs.verify().episodes("asr") for q in e.query if "sand" in q.tokens
+    review("--apply", export(page))
+    assert stored_tags("remo") == "O O B-city O B-city B-time I-time"
+    page.reload()
+    assert page.inner_text("#progress") == "1 of 3 reviewed"
+    assert page.inner_text("#export") == "Export 0 new edits"
+
+
+def test_two_benchmarks_of_one_corpus_are_kept_apart(visit, review, cli):
+    first = visit(PAGE)
+    press(first, "0")
+    second = visit(noisyfs.write_review(shutil.copytree("trips", "copy")))
+    assert second.inner_text("#progress") == "0 of 3 reviewed"
+    press(second, "2", "u")
+    first.reload()
+    file = export(first)
+    assert "in the benchmark 'trips'" in cli("review --out copy --apply", file, code=1).stderr
+    press(first, "Enter")
+    moved = visit(noisyfs.write_review(shutil.move("trips", "moved")))
+    assert moved.inner_text("#progress") == "2 of 3 reviewed"
+    cli("review --out moved --apply", file)
+    assert stored_tags("remo", "moved") == NO_SAND
+
+
+def test_work_outlives_a_rebuild_and_what_no_longer_matches_is_counted(visit, review):
+    page = visit(PAGE)
+    press(page, "0", "Enter", "Enter", "Enter")
+    noisyfs.write_review(with_hypotheses(flights(rome="Rome", lima="La Paz")))
+    page.reload()
+    assert page.inner_text("#progress") == "2 of 4 reviewed"
+    assert "1 saved edit no longer matches" in page.inner_text("#notices")
+    assert sorted(ids(export(page))) == ["oslo", "remo"]
+    noisyfs.write_review(with_hypotheses(flights("town")))
+    page.reload()
+    assert "3 saved edits no longer match" in page.inner_text("#notices")
+
+
+@pytest.mark.parametrize("reloads", [False, True])
+def test_a_newer_correction_from_another_browser_is_not_reverted(visit, review, reloads):
+    first = visit(PAGE)
+    press(first, "0")
+    review("--apply", export(first))
+    second = visit(PAGE, profile="second")
+    press(second, "ArrowUp", "2")
+    review("--apply", export(second))
+    if reloads:
+        first.reload()
+    press(first, "j", "Enter")
+    file = export(first)
+    assert "remo" not in ids(file)
+    review("--apply", file, "--apply", export(first, "Shift+E"))
+    assert stored_tags("remo") == SAND_AS_TIME
+
+
+def test_a_clash_is_shown_and_waits_for_a_decision(visit, review):
+    first, second = visit(PAGE), visit(PAGE, profile="second")
+    press(first, "0")
+    press(second, "2")
+    review("--apply", export(second))
+    assert "remo clashes" in review("--apply", export(first), code=1).stderr
+    first.reload()
+    assert "1 edit clashes" in first.inner_text("#notices")
+    assert "sand [dream oh](city)" in first.inner_text("#decision")
+    assert slots_shown(first) == ["time", "city", "time"]
+    assert first.inner_text("#export") == "Export 0 new edits"
+    press(first, "j", "c", "m")
+    review("--apply", export(first))
+    assert stored_tags("remo") == NO_SAND
+
+
+@pytest.mark.parametrize("reloads", [False, True])
+def test_undo_withdraws_an_applied_correction(visit, review, reloads):
+    page = visit(PAGE)
+    press(page, "0")
+    review("--apply", export(page))
+    if reloads:
+        page.reload()
+    press(page, "k", "u")
+    assert "withdrawn" in page.inner_text("#facts")
+    review("--apply", export(page))
+    assert stored_tags("remo") == PROJECTED
+    assert noisyfs.verify("trips").manifest["corrections"] == {"asr": {}}
+
+
+def test_a_stale_correction_is_shown_and_can_be_reviewed_again(visit, review):
+    page = visit(PAGE)
+    press(page, "0")
+    review("--apply", export(page))
+    noisyfs.write_review(with_hypotheses(flights("town")))
+    page.reload()
+    assert "[dream oh](city)" in page.inner_text("#decision")
+    assert slots_shown(page) == ["town", "time"]
+    press(page, "0")
+    review("--apply", export(page))
+    assert noisyfs.verify("trips").manifest["conditions"]["asr"]["reviewed"] == 1
+
+
+def test_work_that_the_first_release_saved_is_taken_up(visit):
+    benchmark = with_hypotheses()
+    storage = content_hash(benchmark.entry("utterances", "test")["sha256"], "asr")[:16]
+    rows = {row["id"]: correction_key(row) for row in benchmark.rows("asr_hypotheses")}
+    saved = {
+        f"noisyfs:{storage}:{rows['remo']}": json.dumps(NO_SAND.split()),
+        f"noisyfs:{'0' * 16}:{rows['oslo']}": json.dumps(["O"] * 5),  # from before a rebuild
+        f"noisyfs:{storage}:{rows['lima']}": "{damaged",
     }
-    assert queries == {("O", "O", "B-city", "O", "B-city", "B-time", "I-time")}
+    page = visit(write(PAGE, '<meta name="generator" content="noisyfs 0.1.0">'))
+    page.evaluate("saved => { Object.assign(localStorage, saved) }", saved)
+    noisyfs.write_review(benchmark)
+    assert len(list(Path("trips/earlier").glob("*/review-asr.html"))) == 1
+    page.reload()
+    assert page.inner_text("#progress") == "2 of 3 reviewed"
+    press(page, "j", "u")
+    page.reload()
+    noisyfs.apply_corrections(export(page), benchmark)
+    assert (stored_tags("remo"), stored_tags("oslo")) == (NO_SAND, "O O B-city O B-time")
+    assert saved.items() < page.evaluate("({...localStorage})").items()
+
+
+def test_enter_works_a_focused_button_and_a_click_leaves_no_focus(visit, review):
+    page = visit(PAGE)
+    press(page, "0")
+    page.focus("#reset")
+    press(page, "Enter")
+    assert page.inner_text("#progress") == "0 of 3 reviewed"
+    page.click("#labels button:has-text('time')")
+    press(page, "Enter", "f", "f")
+    assert page.inner_text("#progress") == "1 of 3 reviewed"
+    assert "row 1 of 2" in page.inner_text("#facts")
+    press(page, "/", "o", "s", "l", "o", "Enter", "Enter")
+    assert page.inner_text("#progress") == "2 of 3 reviewed"
+
+
+def spoken(rows, keep_audio):
+    sizes = {"k_support": 1, "k_query": 2, "episodes": 12, "seeds": [0]}
+    benchmark = noisyfs.build(rows, "trips", overwrite=True, **sizes)
+    return noisyfs.write_review(noisyfs.build_asr(benchmark, scripted({}), keep_audio=keep_audio))
+
+
+def test_audio_plays_leaves_the_keys_alive_and_belongs_to_the_rows_text(visit):
+    page = visit(spoken(flights(), keep_audio=True))
+    for x in (20, 150):  # the play button, and the time line
+        page.click("#audio", position={"x": x, "y": 15})
+        press(page, "Enter")
+    assert page.inner_text("#progress") == "2 of 3 reviewed"
+    press(page, "p")
+    page.wait_for_function("() => document.getElementById('audio').played.length")
+    for keep_audio in (False, True):
+        spoken(flights(oslo="Bergen"), keep_audio)
+        page.reload()
+        page.fill("#search", "Bergen")
+        assert page.is_visible("#audio") == keep_audio
+
+
+def test_any_of_many_slots_is_typed_and_all_stays_on_a_laptops_screen(visit):
+    slots = [f"return_date.a_long_slot_name_{n}" for n in range(36)]
+    text = " ".join(f"on [word{n}]({slot})" for n, slot in enumerate(slots))
+    rows = [marked(f"{text} {n}", "fly", f"fly{n}") for n in range(3)]
+    rows += [marked(f"pay [{n}](fare_amount)", "pay", f"pay{n}") for n in range(3)]
+    page = visit(noisyfs.write_review(with_hypotheses(rows)))
+    press(page, "End", "s")
+    page.keyboard.type("fare am")
+    press(page, "Enter", "ArrowLeft", "s")
+    page.keyboard.type("name_3")
+    press(page, "ArrowDown", "ArrowDown")
+    for part in ("#accept", "#export", "#slot", ".chosen", ".selected"):
+        box = page.locator(part).bounding_box()
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] - 2
+        assert 0 < y < LAPTOP["height"]
+        assert page.evaluate(f"Boolean(document.elementFromPoint({x}, {y}).closest('{part}'))")
+    press(page, "Enter")
+    noisyfs.apply_corrections(export(page), "trips")
+    assert stored_tags("fly0").endswith(f"B-{slots[31]} B-fare_amount")
 
 
 def test_users_text_stays_text(visit):
@@ -47,13 +231,6 @@ def test_users_text_stays_text(visit):
     assert HOSTILE in page.inner_text("#said")
     assert "<b>slot</b>" in page.inner_text("#labels")
     assert page.locator("img, b").count() == 0
-
-
-def test_kept_audio_plays(visit):
-    benchmark = noisyfs.build("demo", episodes=1, seeds=[0], k_support=1, k_query=1)
-    page = visit(noisyfs.write_review(noisyfs.build_asr(benchmark, keep_audio=True)))
-    press(page, "p")
-    assert page.locator("#audio").evaluate("audio => audio.play().then(() => audio.duration)") > 0.5
 
 
 def test_ten_thousand_rows_are_drawn_a_screen_at_a_time(visit):
@@ -68,3 +245,43 @@ def test_ten_thousand_rows_are_drawn_a_screen_at_a_time(visit):
     assert page.locator("*").count() < 300
     page.fill("#search", "thing 1 with item 499")
     assert "row 1 of 11" in page.inner_text("#facts")
+
+
+def test_only_its_own_unedited_page_is_replaced(review):
+    review()
+    mine = write(PAGE, Path(PAGE).read_text() + "<!-- my note -->")
+    assert "--overwrite" in review(code=1).stderr
+    row = noisyfs.Benchmark.open("trips").rows("asr_hypotheses")[0]
+    review("--apply", write_rows("c.jsonl", [row]))
+    assert "my note" in mine.read_text()
+    review("--overwrite")
+    assert "my note" not in mine.read_text()
+
+
+def test_a_review_in_firefox(firefox, cli):
+    from selenium.webdriver import ActionChains, Keys
+
+    def type_keys(*keys):
+        ActionChains(firefox).send_keys(*keys).perform()
+
+    def text_of(id):
+        return firefox.find_element("id", id).text
+
+    firefox.get(spoken(flights(), keep_audio=True).resolve().as_uri())
+    player = firefox.find_element("id", "audio")
+    left = 15 - player.size["width"] // 2
+    ActionChains(firefox).move_to_element_with_offset(player, left, 0).click().perform()
+    type_keys(Keys.ARROW_RIGHT, "s", "tim", Keys.ENTER, Keys.ENTER, "0")
+    firefox.find_element("id", "reset").send_keys(Keys.ENTER)
+    assert text_of("progress") == "1 of 3 reviewed"
+    spoken(flights(rome="Rome"), keep_audio=False)
+    firefox.refresh()
+    assert text_of("progress") == "1 of 4 reviewed"
+    type_keys("e")
+    file = Path("corrections-asr.jsonl")
+    wait_until(lambda: file.exists() and file.stat().st_size, 30)
+    cli("review --out trips --apply", file)
+    assert stored_tags("lima") == "O B-time B-city O B-time"
+    firefox.refresh()
+    type_keys("/", "lima", Keys.ENTER, "u")
+    assert "withdrawn, not exported" in text_of("facts")

@@ -1,21 +1,25 @@
-"use strict";
+// Draws the review page, and answers its keys and buttons.
 const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
 const ITEM_HEIGHT = 56;
 const HUES = [215, 150, 285, 25, 185, 330, 85, 250, 55];
-const PREFIX = `noisyfs:${data.storage}:`;
+const NUMBERED = 9; // slots that have a digit key
+const slotsByIntent = new Map(data.slots);
 
-const edits = new Map(); // tags by row key
 let shown = data.rows;
 let position = 0;
 let anchor = 0; // the selection runs from here to the cursor
 let cursor = 0;
+let choice = 0; // among the slots that match what is being typed
+let message = ""; // lasts until the next change
 
 const currentRow = () => shown[position];
-const tagsOf = (row) => edits.get(row.key) ?? row.tags;
-const isDone = (row) => edits.has(row.key) || row.applied;
+const tagsOf = (row) => correctionOf(row) ?? row.projected;
+const isUndecided = (row) => clashes(row) || isStale(row);
+const isDone = (row) => Boolean(correctionOf(row)) && !clashes(row);
+const isTypingSlot = () => document.activeElement === byId("slot");
 const clamp = (value, length) => Math.max(0, Math.min(value, length - 1));
 const selection = () => [Math.min(anchor, cursor), Math.max(anchor, cursor)];
+const counted = (count, one, many) => `${count} ${count === 1 ? one : many}`;
 
 function element(name, className, ...children) {
   const node = document.createElement(name);
@@ -24,35 +28,14 @@ function element(name, className, ...children) {
   return node;
 }
 
-function withStorage(action) {
-  try {
-    action(localStorage);
-  } catch {
-    byId("warning").hidden = false;
-  }
-}
+// All slots, the likeliest first: the reference's own, then its intent's.
+const labelsOf = (row) => [...new Set([...slotsIn(row.reference_tags), ...slotsByIntent.get(row.intent), ...ALL_SLOTS])];
 
-// A row is stored under a key of its own, so two tabs cannot overwrite each other's work.
-function loadEdits() {
-  withStorage((storage) => {
-    edits.clear();
-    for (const key of Object.keys(storage).filter((name) => name.startsWith(PREFIX))) {
-      edits.set(key.slice(PREFIX.length), JSON.parse(storage.getItem(key)));
-    }
-  });
-}
-
-function setTags(row, tags) {
-  if (tags) edits.set(row.key, tags);
-  else edits.delete(row.key);
-  const key = PREFIX + row.key;
-  withStorage((storage) => (tags ? storage.setItem(key, JSON.stringify(tags)) : storage.removeItem(key)));
-}
-
-// The reference's own slots come first, since they are nearly always the ones wanted.
-function labelsOf(row) {
-  const said = row.saidTags.filter((tag) => tag !== "O").map((tag) => tag.slice(2));
-  return [...new Set([...said, ...data.slots[row.intent]])];
+// The slots that hold each word typed, with an exact match first.
+function matchingLabels(row) {
+  const typed = byId("slot").value.trim().toLowerCase();
+  const found = labelsOf(row).filter((label) => typed.split(/\s+/).every((word) => label.toLowerCase().includes(word)));
+  return found.sort((a, b) => (b.toLowerCase() === typed) - (a.toLowerCase() === typed));
 }
 
 function paint(node, index) {
@@ -71,9 +54,52 @@ function heardNode(row, index, labels) {
   const node = tokenNode(row.tokens[index], tagsOf(row)[index], labels);
   const [first, last] = selection();
   node.classList.toggle("selected", first <= index && index <= last);
+  node.classList.toggle("cursor", index === cursor);
   node.onmousedown = (event) => select(index, event.shiftKey);
   node.onmouseenter = (event) => event.buttons === 1 && index !== cursor && select(index, true);
   return node;
+}
+
+// As in "fly to [oslo](city)".
+function markedText(row, tags) {
+  const closing = (tag, n) => (tag === "O" || tags[n + 1]?.startsWith("I-") ? "" : `](${tag.slice(2)})`);
+  return tags.map((tag, n) => (tag.startsWith("B-") ? "[" : "") + row.tokens[n] + closing(tag, n)).join(" ");
+}
+
+function decisionText(row) {
+  if (clashes(row)) {
+    const mine = edits.get(row.key).revisions.at(-1);
+    const yours = mine ? `“${markedText(row, mine)}”` : "a withdrawal";
+    return `Clash: another edit was applied to this row, and is shown below. Yours is ${yours}. Press m to use yours, or u to drop it.`;
+  }
+  if (!isStale(row)) return "";
+  const stale = markedText(row, appliedTo(row.key).at(-1));
+  return `Stale: the slots have changed since this row was corrected to “${stale}”. Review it again, or press u to withdraw that.`;
+}
+
+function statusText(row) {
+  const edit = newEdit(row);
+  const place = !edit ? "applied" : edit.exported === data.revisionsHash ? "exported" : "not exported";
+  if (isDone(row)) return `✓ reviewed, ${place}`;
+  return edit ? `withdrawn, ${place}` : "";
+}
+
+function drawLabels() {
+  const row = currentRow();
+  if (!row) return;
+  const labels = labelsOf(row);
+  const offered = isTypingSlot() ? matchingLabels(row) : [...labels.slice(0, NUMBERED), null];
+  choice = clamp(choice, offered.length);
+  const buttons = offered.map((label, index) => {
+    const key = isTypingSlot() ? "" : element("kbd", "", label === null ? "0" : `${index + 1}`);
+    const button = element("button", isTypingSlot() && index === choice ? "chosen" : "", key, ` ${label ?? "no slot"}`);
+    if (label !== null) paint(button, labels.indexOf(label));
+    if (isTypingSlot()) button.tabIndex = -1;
+    button.onclick = () => applyLabel(label);
+    return button;
+  });
+  byId("labels").replaceChildren(...(buttons.length ? buttons : ["No slot has that name."]));
+  buttons[isTypingSlot() ? choice : 0]?.scrollIntoView({ block: "nearest" });
 }
 
 function drawEditor() {
@@ -85,25 +111,22 @@ function drawEditor() {
   byId("facts").replaceChildren(
     element("strong", "", row.intent),
     ...row.flags.map((flag) => element("span", "chip misheard", flag.replace("_", " "))),
-    element("span", "done", isDone(row) ? "✓ reviewed" : ""),
-    element("span", "soft", `row ${position + 1} of ${shown.length}`),
+    element("span", "soft", `row ${position + 1} of ${shown.length}, id ${row.id}`),
+    element("span", "done", statusText(row)),
   );
   byId("said").textContent = row.reference;
   byId("heard").textContent = row.text || "(nothing)";
+  byId("decision").textContent = decisionText(row);
+  byId("decision").hidden = !isUndecided(row);
+  byId("mine").hidden = !clashes(row);
+  byId("reset").textContent = undoKind(row) === "withdraw" ? "Withdraw the correction" : "Undo this row";
   const stretches = row.stretches.map(([kind, start, end, first, last]) => {
-    const said = row.said.slice(start, end).map((word, n) => tokenNode(word, row.saidTags[start + n], labels));
+    const said = row.reference_tokens.slice(start, end).map((word, n) => tokenNode(word, row.reference_tags[start + n], labels));
     const heard = row.tokens.slice(first, last).map((_, n) => heardNode(row, first + n, labels));
     return element("div", `stretch ${kind}`, element("div", "", ...said), element("div", "heard", ...heard));
   });
   byId("aligned").replaceChildren(...stretches);
-  const buttons = [...labels, null].map((label, index) => {
-    const key = label === null ? [element("kbd", "", "0")] : index < 9 ? [element("kbd", "", `${index + 1}`)] : [];
-    const button = element("button", "", ...key, ` ${label ?? "no slot"}`);
-    if (label !== null) paint(button, index);
-    button.onclick = () => applyLabel(label);
-    return button;
-  });
-  byId("labels").replaceChildren(...buttons);
+  document.querySelector(".cursor")?.scrollIntoView({ block: "nearest" });
 }
 
 // Only the rows in view exist, so the list is as quick with 10,000 rows as with 10.
@@ -112,12 +135,12 @@ function drawList() {
   const first = Math.floor(list.scrollTop / ITEM_HEIGHT);
   const visible = shown.slice(first, first + Math.ceil(list.clientHeight / ITEM_HEIGHT) + 1);
   const items = visible.map((row, offset) => {
-    const facts = [row.intent, ...row.flags].join(" · ");
+    const mark = isUndecided(row) ? element("span", "chip misheard", clashes(row) ? "clash" : "stale") : "";
     const item = element(
       "div",
       first + offset === position ? "item current" : "item",
-      element("div", "", element("span", "done", isDone(row) ? "✓ " : ""), row.text || "(nothing heard)"),
-      element("div", "soft", facts),
+      element("div", "", mark, element("span", "done", isDone(row) ? "✓ " : ""), row.text || "(nothing heard)"),
+      element("div", "soft", [row.intent, ...row.flags].join(" · ")),
     );
     item.style.top = `${(first + offset) * ITEM_HEIGHT}px`;
     item.onclick = () => goTo(first + offset);
@@ -126,8 +149,27 @@ function drawList() {
   byId("items").replaceChildren(...items);
 }
 
-function draw() {
+function drawHeader() {
+  const [unexported, unapplied] = [unexportedKeys().length, keysThatAre("new").length];
   byId("progress").textContent = `${data.rows.filter(isDone).length} of ${data.rows.length} reviewed`;
+  byId("export").textContent = `Export ${counted(unexported, "new edit", "new edits")}`;
+  byId("export-all").textContent = `Export all ${unapplied}`;
+  byId("export-all").hidden = unapplied === unexported;
+  const [clashing, unmatched] = [keysThatAre("clash").length, keysThatAre("unmatched").length];
+  const stale = data.rows.filter(isStale).length;
+  const notices = [
+    storageFailed && "This browser refuses to store your work. Export it before you close the page.",
+    clashing && `${counted(clashing, "edit clashes", "edits clash")} with applied corrections, and will not be exported until you decide. Press c to go there.`,
+    stale && `${counted(stale, "applied correction is", "applied corrections are")} stale. Press c to go there.`,
+    unmatched && `${counted(unmatched, "saved edit no longer matches", "saved edits no longer match")} a row. Such edits are kept, in case a rebuild brings their rows back.`,
+    message,
+  ];
+  message = "";
+  byId("notices").replaceChildren(...notices.filter(Boolean).map((text) => element("p", "", text)));
+}
+
+function draw() {
+  drawHeader();
   drawList();
   drawEditor();
 }
@@ -143,9 +185,19 @@ function goTo(index) {
   anchor = cursor = row ? clamp(row.stretches.find(([kind]) => kind !== "same")?.[3] ?? 0, row.tokens.length) : 0;
   const audio = byId("audio");
   audio.pause();
-  audio.hidden = !row?.audio;
-  if (row?.audio) audio.src = row.audio;
+  audio.hidden = !data.audio[row?.key];
+  if (!audio.hidden) audio.src = data.audio[row.key];
+  drawLabels();
   draw();
+}
+
+function goToUndecided() {
+  if (!data.rows.some(isUndecided)) return;
+  if (!shown.some(isUndecided)) {
+    [byId("search").value, byId("filter").value, shown] = ["", "all", data.rows];
+  }
+  const next = shown.findIndex((row, index) => index > position && isUndecided(row));
+  goTo(next < 0 ? shown.findIndex(isUndecided) : next);
 }
 
 function select(index, extend) {
@@ -156,6 +208,8 @@ function select(index, extend) {
 
 function applyLabel(label) {
   const row = currentRow();
+  if (label === undefined) return;
+  byId("slot").blur();
   if (!row.tokens.length) return;
   const [first, last] = selection();
   const tags = [...tagsOf(row)];
@@ -164,77 +218,137 @@ function applyLabel(label) {
   for (const index of [first, last + 1]) {
     if (tags[index]?.startsWith("I-")) tags[index] = `B-${tags[index].slice(2)}`;
   }
-  setTags(row, tags);
+  setCorrection(row, tags);
   draw();
 }
 
 function accept() {
-  setTags(currentRow(), tagsOf(currentRow()));
+  const row = currentRow();
+  if (clashes(row)) undo(row); // what is shown is the other reviewer's
+  if (!correctionOf(row)) setCorrection(row, row.projected);
   goTo(position + 1);
 }
 
 function reset() {
-  setTags(currentRow(), null);
+  undo(currentRow());
   draw();
 }
 
-function exportCorrections() {
-  const lines = data.rows
-    .filter((row) => edits.has(row.key))
-    .map((row) => JSON.stringify({ condition: data.condition, id: row.id, tokens: row.tokens, tags: tagsOf(row) }));
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob(lines.map((line) => `${line}\n`)));
-  link.download = `corrections-${data.condition}.jsonl`;
-  link.click();
+function useMine() {
+  const row = currentRow();
+  if (clashes(row)) setCorrection(row, edits.get(row.key).revisions.at(-1));
+  draw();
+}
+
+function download(keys) {
+  if (keys.length) exportEdits(keys);
+  const outcome = keys.length ? `Exported ${counted(keys.length, "edit", "edits")}.` : "There are no new edits to export.";
+  const advice = " Apply every file that you exported. If one is lost, Shift+E exports all unapplied edits again.";
+  message = outcome + (keysThatAre("new").length ? advice : "");
+  draw();
 }
 
 function applyFilter() {
-  const tests = { all: () => true, flagged: (row) => row.flags.length, open: (row) => !isDone(row), done: isDone };
+  const tests = { all: () => true, flagged: (row) => row.flags.length, open: (row) => !isDone(row), done: isDone, undecided: isUndecided };
   const wanted = byId("search").value.toLowerCase();
   const matches = (row) => `${row.id} ${row.intent} ${row.reference} ${row.text}`.toLowerCase().includes(wanted);
   shown = data.rows.filter(tests[byId("filter").value]).filter(matches);
   goTo(0);
 }
 
-const KEYS = {
+function nextFilter() {
+  const filter = byId("filter");
+  filter.selectedIndex = (filter.selectedIndex + 1) % filter.length;
+  applyFilter();
+}
+
+function choose(index) {
+  choice = index;
+  drawLabels();
+}
+
+const leave = () => document.activeElement?.blur();
+const PAGE_KEYS = {
+  "/": () => byId("search").focus(),
+  f: nextFilter,
+  c: goToUndecided,
+  e: (event) => download(event.shiftKey ? keysThatAre("new") : unexportedKeys()),
+  Escape: leave,
+};
+const ROW_KEYS = {
   ArrowDown: () => goTo(position + 1),
   j: () => goTo(position + 1),
   ArrowUp: () => goTo(position - 1),
   k: () => goTo(position - 1),
   ArrowLeft: (event) => select(cursor - 1, event.shiftKey),
   ArrowRight: (event) => select(cursor + 1, event.shiftKey),
+  Home: (event) => select(0, event.shiftKey),
+  End: (event) => select(Infinity, event.shiftKey),
   0: () => applyLabel(null),
   Backspace: () => applyLabel(null),
+  s: () => byId("slot").focus(),
   Enter: accept,
   u: reset,
-  e: exportCorrections,
-  p: () => currentRow().audio && byId("audio").play(),
+  m: useMine,
+  p: () => byId("audio").hidden || byId("audio").play().catch(() => {}), // a change of row aborts it
+};
+for (let digit = 1; digit <= NUMBERED; digit++) ROW_KEYS[digit] = () => applyLabel(labelsOf(currentRow())[digit - 1]);
+const FIELD_KEYS = { Enter: leave, Escape: leave };
+const SLOT_KEYS = {
+  ArrowDown: () => choose(choice + 1),
+  ArrowUp: () => choose(choice - 1),
+  Enter: () => applyLabel(matchingLabels(currentRow())[choice]),
+  Escape: leave,
 };
 
+function keysFor(target) {
+  if (isTypingSlot()) return SLOT_KEYS;
+  if (target.matches("input, select")) return FIELD_KEYS;
+  const keys = { ...PAGE_KEYS, ...(currentRow() && ROW_KEYS) };
+  if (target.matches("button")) delete keys.Enter;
+  return keys;
+}
+
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || !currentRow()) return;
-  if (event.target.matches("input, select")) {
-    if (event.key === "Enter" || event.key === "Escape") event.target.blur();
-    return;
-  }
-  const label = /^[1-9]$/.test(event.key) ? labelsOf(currentRow())[event.key - 1] : undefined;
-  if (label !== undefined) applyLabel(label);
-  else if (Object.hasOwn(KEYS, event.key)) KEYS[event.key](event);
-  else return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  const keys = keysFor(event.target);
+  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key; // Caps Lock may be on
+  if (!Object.hasOwn(keys, key)) return;
   event.preventDefault();
+  keys[key](event);
 });
+// The mouse leaves no focus on a button, so that Enter still accepts the row afterwards.
+document.addEventListener("mousedown", (event) => {
+  if (!event.target.closest("button")) return;
+  event.preventDefault();
+  if (!event.target.closest("#labels") || !isTypingSlot()) leave();
+});
+// A player that has the focus keeps the keys to itself.
+for (const name of ["focus", "play", "pause", "seeked", "volumechange"]) {
+  byId("audio").addEventListener(name, () => byId("audio").blur());
+}
+byId("slot").onfocus = byId("slot").oninput = () => choose(0);
+byId("slot").onblur = () => {
+  byId("slot").value = "";
+  choose(0);
+};
 byId("list").onscroll = window.onresize = drawList;
 byId("search").oninput = applyFilter;
-byId("filter").onchange = (event) => {
-  event.target.blur();
+byId("filter").onchange = () => {
+  leave();
   applyFilter();
 };
 byId("accept").onclick = accept;
 byId("reset").onclick = reset;
-byId("export").onclick = exportCorrections;
-window.onstorage = () => {
-  loadEdits();
+byId("mine").onclick = useMine;
+byId("export").onclick = () => download(unexportedKeys());
+byId("export-all").onclick = () => download(keysThatAre("new"));
+window.onstorage = (event) => {
+  loadEdit(event.key, event.newValue);
   draw();
+};
+window.onbeforeunload = (event) => {
+  if (storageFailed && unexportedKeys().length) event.preventDefault();
 };
 
 loadEdits();
