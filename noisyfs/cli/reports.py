@@ -8,6 +8,7 @@ import click
 
 import noisyfs
 from noisyfs.cli import options as shared
+from noisyfs.core.outputs import is_unedited
 
 _correcting = partial(shared.option, topic="Corrections")
 
@@ -35,7 +36,6 @@ def review(
 ) -> None:
     """Correct projected labels in a page, or apply its exports."""
     from noisyfs.benchmark.corrections import withdraw_corrections
-    from noisyfs.core.outputs import is_unedited
     from noisyfs.report.review import default_page
 
     if exports and (withdraw or withdraw_stale):
@@ -64,10 +64,11 @@ def review(
 @click.argument("sources", nargs=-1, metavar="[BENCHMARK_OR_RESULT]...")
 @shared.benchmark
 @click.option("--to", metavar="DIR", help="[default: report/ in the benchmark, or noisyfs-report]")
-def report(sources: tuple[str, ...], to: str | None, **options: Any) -> None:
-    """Write results as the paper's tables and figures."""
+@shared.overwrite
+def report(sources: tuple[str, ...], to: str | None, overwrite: bool, **options: Any) -> None:
+    """Write results as tables and figures for a paper."""
     named = [shared.open_benchmark(options).folder] if any(options.values()) or not sources else []
-    folder: Path = noisyfs.write_report([*named, *sources], to)
-    for table in sorted(folder.glob("table*.md")):
+    folder: Path = noisyfs.write_report([*named, *sources], to, overwrite=overwrite)
+    for table in filter(is_unedited, (folder / "results.md", folder / "shots.md")):
         click.echo(table.read_text(encoding="utf-8"))
     click.echo(f"Wrote {folder / 'index.html'}, with tables and figures beside it.")

@@ -12,7 +12,7 @@ from noisyfs.scoring.options import ScoringOptions
 
 if TYPE_CHECKING:
     from noisyfs.scoring.result import Result
-
+    from noisyfs.scoring.summary import Comparison, ConditionSummary, Difference, Estimate
 
 _details = click.option("--details", is_flag=True, help="Print scores by intent and by slot.")
 
@@ -62,66 +62,73 @@ def compare(first: str, second: str, shared_episodes: bool, as_json: bool, **opt
     (print_json if as_json else print_comparison)(noisyfs.compare(one, other, shared_episodes))
 
 
-def _bounds(described: dict[str, Any], sign: str = "") -> str:
-    low, high = described["interval"]
+def _bounds(figure: "Estimate | Difference", sign: str = "") -> str:
+    low, high = figure["interval"]
     return f"[{low:{sign}.1f}, {high:{sign}.1f}]"
 
 
 def print_result(result: "Result", as_json: bool = False, details: bool = False) -> None:
-    from noisyfs.report.cells import absolute_difference, mean_and_std, percent
-    from noisyfs.scoring.metrics import METRICS
-    from noisyfs.scoring.result import titled
+    """Print a result's scores, then their intervals and changes from clean."""
+    from noisyfs.report.cells import absolute_difference, condition_title, mean_and_std, percent
+    from noisyfs.scoring.metrics import HEADLINE, METRICS
 
     summary = result.summary()
     if as_json:
-        print_json(summary | {"path": str(result.path)})
+        print_json({**summary, "path": str(result.path)})
         return
-    conditions = {titled(name, scores): scores for name, scores in summary["conditions"].items()}
-    headline = "intent_accuracy", "slot_f1"
-    titles = {name: title for name, (title, *_) in METRICS.items()}
+    conditions = {condition_title(c, s["simulated"]): s for c, s in summary["conditions"].items()}
     click.echo(
         f"{result.name} on {result.benchmark} {result.split}: {summary['episodes']} episodes, "
         f"mean ± standard deviation over seeds {', '.join(map(str, summary['seeds']))}\n"
     )
-    rows = [[c, *(mean_and_std(scores[m]) for m in METRICS)] for c, scores in conditions.items()]
-    print_table(["Condition", *titles.values()], rows)
+    rows = [
+        [name, *(mean_and_std(scores[m]) for m in METRICS), percent(scores["spans_scored"])]
+        for name, scores in conditions.items()
+    ]
+    print_table(["Condition", *(ratio.title for ratio in METRICS.values()), "Spans scored"], rows)
+    if summary["omits_slots"]:
+        click.echo("The model gave no slots, so it has no slot scores.")
     rows = []
-    for metric in headline:
+    for metric in HEADLINE:
         for name, scores in conditions.items():
-            if described := scores[metric]:
-                change = described.get("from_clean")
+            if estimate := scores[metric]:
+                change = estimate.get("from_clean")
                 signed = f"{change['signed']:+.1f} {_bounds(change, '+')}" if change else ""
-                rows.append(
-                    [
-                        titles[metric],
-                        name,
-                        _bounds(described),
-                        signed,
-                        absolute_difference(described),
-                    ]
-                )
+                changes = [signed, absolute_difference(estimate)]
+                rows.append([METRICS[metric].title, name, _bounds(estimate), *changes])
     click.echo()
     print_table(["", "Condition", "95% interval", "Change from clean", "Absolute change"], rows)
     for name in conditions if details else []:
         click.echo(f"\n{name}")
-        intents, slots = conditions[name]["per_intent"], conditions[name]["per_slot"]
-        rows = [[intent, *map(percent, scores.values())] for intent, scores in intents.items()]
-        print_table(["Intent", *titles.values()], rows)
-        rows = [[slot, s["gold"], *map(percent, list(s.values())[1:])] for slot, s in slots.items()]
-        print_table(["Slot", "Gold spans", "Precision", "Recall", "F1"], rows)
+        _print_breakdowns(conditions[name], summary["omits_slots"])
     click.echo(f"\nSaved as {result.path}, with scores by intent and by slot.")
 
 
-def print_comparison(comparison: dict[str, Any]) -> None:
+def _print_breakdowns(scores: "ConditionSummary", omits_slots: bool) -> None:
+    from noisyfs.report.cells import percent
     from noisyfs.scoring.metrics import METRICS
-    from noisyfs.scoring.result import titled
+
+    rows = [[intent, *map(percent, s.values())] for intent, s in scores["per_intent"].items()]
+    print_table(["Intent", *(ratio.title for ratio in METRICS.values())], rows)
+    if scores["per_slot"] and not omits_slots:
+        rows = [
+            [slot, str(s["gold"]), *map(percent, (s["precision"], s["recall"], s["f1"]))]
+            for slot, s in scores["per_slot"].items()
+        ]
+        print_table(["Slot", "Gold spans", "Precision", "Recall", "F1"], rows)
+
+
+def print_comparison(comparison: "Comparison") -> None:
+    """Print a line for each condition and metric that both results have."""
+    from noisyfs.report.cells import condition_title
+    from noisyfs.scoring.metrics import METRICS
 
     names = comparison["first"], comparison["second"]
     click.echo(f"{names[1]} less {names[0]}, on {comparison['episodes']} episodes\n")
     rows = [
         [
-            titled(condition, {"simulated": condition in comparison["simulated"]}),
-            METRICS[metric][0],
+            condition_title(condition, condition in comparison["simulated"]),
+            METRICS[metric].title,
             f"{found['first']:.1f}",
             f"{found['second']:.1f}",
             f"{found['signed']:+.1f} {_bounds(found, '+')}",

@@ -1,103 +1,74 @@
-"""Gathers results into a folder of tables and figures, with one page that shows them all."""
+"""Writes results into a folder of tables and figures, with one page that shows them all."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from noisyfs.benchmark.folder import Benchmark
-from noisyfs.core.errors import NoisyfsError, listing
-from noisyfs.core.files import write_file
-from noisyfs.report.figures import paper_figures
-from noisyfs.report.pages import write_page
-from noisyfs.report.tables import paper_tables
-from noisyfs.scoring.result import Result
-from noisyfs.scoring.stored import RESULTS, current_part
+from noisyfs.core.errors import listing
+from noisyfs.core.outputs import Output, is_unedited
+from noisyfs.report import conditions as kinds
+from noisyfs.report.earlier import move_unlisted_aside
+from noisyfs.report.figures import PLOTS, paper_figures
+from noisyfs.report.pages import render_page
+from noisyfs.report.tables import all_tables
+from noisyfs.scoring.collection import Source, benchmark_of, collect
+from noisyfs.scoring.summary import Summary
 
-logger = logging.getLogger(__name__)
-
-Source = Benchmark | Result | str | Path
 _PAGE = "index.html"
+_TABLES = ("results", "shots", "table2", "table3")
 _OPTIONAL_FILES = [
-    *(f"table{number}.{kind}" for number in (2, 3) for kind in ("md", "tex", "csv")),
-    *(f"{name}.{kind}" for name in ("figure2", "accuracy-against-wer") for kind in ("png", "svg")),
+    *(f"{name}.{kind}" for name in _TABLES for kind in ("md", "tex", "csv")),
+    *(f"{name}.{kind}" for name in PLOTS for kind in ("png", "svg")),
 ]
 
 
-def _results(source: Source) -> Iterator[Result]:
-    if isinstance(source, Result):
-        yield source
-    elif isinstance(source, Benchmark) or Path(source).is_dir():
-        benchmark = Benchmark.open(source)
-        for result in map(Result.load, sorted(benchmark.folder.glob(f"{RESULTS}/*.json"))):
-            current = current_part(result, benchmark)
-            if stale := result.conditions.keys() - current.conditions.keys():
-                logger.warning(
-                    f"Left out {listing(sorted(stale))} of {result.path}: the rows have changed."
-                )
-            if current.conditions and current.split == "test":
-                yield current
-    else:
-        yield Result.load(source)
-
-
-def _check_comparable(results: list[Result]) -> None:
-    hashes: dict[tuple[str, str], Result] = {}
-    seen = set()
-    for result in results:
-        if (result.name, result.benchmark) in seen:
-            raise NoisyfsError(f"two results on {result.benchmark} are both called {result.name}")
-        seen.add((result.name, result.benchmark))
-        for name, scores in result.conditions.items():
-            first = hashes.setdefault((result.benchmark, name), result)
-            if first.conditions[name].sha256 != scores.sha256:
-                raise NoisyfsError(
-                    f"{first.name} and {result.name} were scored on different rows of {name}, "
-                    "so they cannot share a table"
-                )
-
-
-def write_report(sources: Source | Sequence[Source], folder: str | Path | None = None) -> Path:
+def write_report(
+    sources: Source | Sequence[Source], folder: str | Path | None = None, *, overwrite: bool = False
+) -> Path:
     """Write results as tables and figures, with one page that shows them all.
 
     Args:
         sources: Results, their files, or benchmarks, which stand for their current test results.
         folder: By default `report/` in the only benchmark named, or else `noisyfs-report`.
+        overwrite: Replaces files that noisyfs did not write, or that were edited.
 
     Returns:
         The folder.
     """
     sources = [sources] if isinstance(sources, Source) else sources
-    results = [result for source in sources for result in _results(source)]
-    if not results:
-        raise NoisyfsError("there are no results to report. Run `noisyfs evaluate` first.")
-    _check_comparable(results)
-    if folder is None:
-        only = sources[0].folder if isinstance(sources[0], Benchmark) else sources[0]
-        is_one_benchmark = (
-            len(sources) == 1 and not isinstance(only, Result) and Path(only).is_dir()
-        )
-        folder = Path(str(only), "report") if is_one_benchmark else "noisyfs-report"
-    folder, page = Path(folder), Path(folder, _PAGE)
-    is_ours = page.is_file() and b'"generator" content="noisyfs' in page.read_bytes()
-    if not is_ours and any((folder / name).exists() for name in (_PAGE, *_OPTIONAL_FILES)):
-        raise NoisyfsError(
-            f"{folder} holds files that a report would overwrite. Choose another --to."
-        )
-    summaries = [result.summary() for result in results]
-    tables, images = paper_tables(summaries), paper_figures(summaries)
+    only = benchmark_of(sources[0]) if len(sources) == 1 else None
+    folder = Path(folder or (only.folder / "report" if only else "noisyfs-report"))
+    collection = collect(sources)
+    move_unlisted_aside(folder / _PAGE, _OPTIONAL_FILES)
+    page = Output(folder / _PAGE, overwrite, option="--to")
+    tables, images = all_tables(collection), paper_figures(collection.summaries)
     files: dict[str, str | bytes] = dict(images)
     for name, table in tables.items():
-        files |= {
-            f"{name}.md": table.markdown(),
-            f"{name}.tex": table.latex(),
-            f"{name}.csv": table.csv(),
-        }
-    write_page(
-        page, "results.html", title="Results", tables=tables, images=images, summaries=summaries
-    )
+        files[f"{name}.md"] = table.markdown()
+        files[f"{name}.tex"] = table.latex()
+        files[f"{name}.csv"] = table.csv()
+    # Every file is checked before the first is written.
+    outputs = {name: Output(folder / name, overwrite, option="--to") for name in files}
     for name in _OPTIONAL_FILES:
         if name in files:
-            write_file(folder / name, files[name])
-        else:
-            (folder / name).unlink(missing_ok=True)
+            outputs[name].write(files[name])
+        elif is_unedited(folder / name):
+            (folder / name).unlink()
+    plots = [
+        (plot, images[f"{name}.png"]) for name, plot in PLOTS.items() if f"{name}.png" in files
+    ]
+    notes = [*collection.notes, *_not_shown(collection.summaries, images)]
+    values = {"tables": tables, "plots": plots, "summaries": collection.summaries, "notes": notes}
+    page.write(render_page("results.html", title="Results", **values))
     return folder
+
+
+def _not_shown(summaries: Sequence[Summary], images: dict[str, bytes]) -> Iterator[str]:
+    """Why a reader may miss a condition or a figure."""
+    names = {name for summary in summaries for name in summary["conditions"]}
+    larger = set(filter(kinds.PERTURBED.fullmatch, names)) - set(kinds.least_perturbed(summaries))
+    if larger:
+        rest = listing(sorted(larger))
+        yield f"The tables take the smallest c of each mode. results.csv also has {rest}."
+    for name, plot in PLOTS.items():
+        if f"{name}.png" not in images:
+            yield f"There is no plot of {plot.title.lower()}: it needs scores on {plot.needs}."

@@ -21,6 +21,8 @@ Answers = dict[tuple[str, str], list[Answer]]  # by condition and episode id
 
 
 class _Journal:
+    """Stores each episode's answers under the model's fingerprint and the rows' hash."""
+
     def __init__(
         self, model: BuiltInModel, selection: Selection, conditions: Sequence[str]
     ) -> None:
@@ -42,6 +44,7 @@ class _Journal:
 
 
 def answer_seed(model: Any, selection: Selection, conditions: Sequence[str], seed: int) -> Answers:
+    """Answer one seed's episodes in each of `conditions`."""
     episodes = {
         (name, episode.episode_id): episode
         for name in conditions
@@ -72,5 +75,5 @@ def _answer(model: Any, versions: Mapping[tuple[str, str], Episode]) -> Answers:
         model.fit(list(support))
         for key in keys:
             with located(f"episode {key[1]}"):
-                found[key] = answers_for(model, versions[key].query)
+                found[key] = answers_for(model, versions[key].query, versions[key].nbest)
     return found

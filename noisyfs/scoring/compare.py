@@ -1,20 +1,25 @@
-"""A paired bootstrap test of two results."""
+"""Paired bootstrap tests between results that were scored on the same rows."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.scoring.bootstrap import difference
-from noisyfs.scoring.metrics import METRICS
+from noisyfs.scoring.metrics import METRICS, VALUE_METRICS, Metric
 from noisyfs.scoring.result import Result
+from noisyfs.scoring.summary import ComparedMetric, Comparison, MetricName
 
 logger = logging.getLogger(__name__)
+
+SIGNIFICANCE_LEVEL = 0.05
+Rank = Literal["best", "worse"]
 
 
 def compare(
     first: Result | str | Path, second: Result | str | Path, shared_episodes: bool = False
-) -> dict[str, Any]:
+) -> Comparison:
     """Test whether two results differ, with a paired bootstrap.
 
     Args:
@@ -28,9 +33,11 @@ def compare(
     names = [name for name in a.conditions if name in b.conditions]
     if not names:
         raise NoisyfsError(f"{a.name} and {b.name} have no condition in common")
-    if differing := [n for n in names if a.conditions[n].sha256 != b.conditions[n].sha256]:
+    if differing := differing_conditions(a, b):
+        cause = f", made by tokenisers {a.tokeniser} and {b.tokeniser}"
         raise NoisyfsError(
-            f"{a.name} and {b.name} were scored on different rows of {listing(differing)}. "
+            f"{a.name} and {b.name} were scored on different rows of {listing(differing)}"
+            f"{cause * (a.tokeniser != b.tokeniser)}. "
             "Evaluate both on the same benchmark and split."
         )
     if unshared := a.conditions.keys() ^ b.conditions.keys():
@@ -43,24 +50,63 @@ def compare(
                 f"{len(shared):,}. To compare on those alone, use --shared-episodes."
             )
         a, b = a.only(shared), b.only(shared)
+    if a.value_rule != b.value_rule:
+        older = min(a, b, key=lambda result: result.value_rule)
+        logger.warning(
+            f"Value recall is not compared: {older.name} was scored under an earlier rule for "
+            "when two values are the same. Evaluate it again."
+        )
+    # No model affects value survival.
+    metrics: list[MetricName] = [name for name in METRICS if name != "value_survival"]
+    conditions = {}
+    for condition in names:
+        pairs = _paired(a, b, condition)
+        conditions[condition] = {m: _compared(*pairs[m]) if m in pairs else None for m in metrics}
+    return Comparison(
+        first=a.name,
+        second=b.name,
+        episodes=len(a.layout.episode_ids),
+        simulated=[name for name in names if a.conditions[name].simulated],
+        conditions=conditions,
+    )
 
-    def compared(condition: str, name: str) -> dict[str, Any] | None:
-        one, other = a.metric(condition, name), b.metric(condition, name)
-        if not one or not other:
-            return None
-        share = (100 - other.mean) / (100 - one.mean) if one.mean < 100 else None
-        return {
-            "first": one.mean,
-            "second": other.mean,
-            **difference(one, other),
-            "error_share": share,
-        }
 
-    metrics = [name for name in METRICS if name != "value_survival"]  # no model affects that one
-    return {
-        "first": a.name,
-        "second": b.name,
-        "episodes": len(a.layout.episode_ids),
-        "simulated": [c for c in names if a.conditions[c].simulated],
-        "conditions": {c: {name: compared(c, name) for name in metrics} for c in names},
-    }
+def differing_conditions(a: Result, b: Result) -> list[str]:
+    """The conditions that both results have, but with other rows."""
+    shared = (name for name in a.conditions if name in b.conditions)
+    return [name for name in shared if a.conditions[name].sha256 != b.conditions[name].sha256]
+
+
+def _paired(a: Result, b: Result, condition: str) -> dict[MetricName, tuple[Metric, Metric]]:
+    """The metrics that both results have, and that mean the same in both."""
+    first, second = a.metrics(condition), b.metrics(condition)
+    unlike = VALUE_METRICS if a.value_rule != b.value_rule else ()
+    return {m: (first[m], second[m]) for m in first if m in second and m not in unlike}
+
+
+def _compared(one: Metric, other: Metric) -> ComparedMetric:
+    share = (100 - other.mean) / (100 - one.mean) if one.mean < 100 else None
+    return {"first": one.mean, "second": other.mean, **difference(one, other), "error_share": share}
+
+
+def ranks(results: Sequence[Result], condition: str, name: MetricName) -> dict[str, Rank]:
+    """By name, which of several results are best, and which are significantly worse than that.
+
+    Each is tested on the episodes that it shares with the best.
+    """
+    found = ((r, r.metrics(condition)) for r in results if condition in r.conditions)
+    means = [(result, metrics[name].mean) for result, metrics in found if name in metrics]
+    if len(means) < 2:
+        return {}
+    best, highest = max(means, key=lambda pair: pair[1])
+    ranked: dict[str, Rank] = {}
+    for result, mean in means:
+        shared = set(best.layout.episode_ids) & set(result.layout.episode_ids)
+        if mean == highest:
+            ranked[result.name] = "best"
+        elif shared:
+            one, other = (r.only(shared).metric(condition, name) for r in (best, result))
+            gap = difference(one, other) if one and other else None
+            if gap and gap["signed"] < 0 and gap["p_value"] < SIGNIFICANCE_LEVEL:
+                ranked[result.name] = "worse"
+    return ranked

@@ -2,29 +2,47 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from noisyfs.scoring.outcomes import Counts
+from noisyfs.scoring.summary import MetricName
 
-# The title of each metric, and the counts that add up to its numerator and its denominator.
-METRICS = {
-    "intent_accuracy": ("Intent accuracy", ["intent_right"], ["queries"]),
-    "slot_f1": ("Slot F1", ["spans_right"] * 2, ["gold_spans", "predicted_spans"]),
-    "plain_slot_f1": (
-        "Plain slot F1",
-        ["plain_spans_right"] * 2,
-        ["gold_spans", "predicted_spans"],
-    ),
-    "exact_match": ("Exact match", ["exact"], ["queries"]),
-    "value_recall": ("Value recall", ["values_recalled"], ["scored_values"]),
-    "value_survival": ("Value survival", ["values_kept"], ["values"]),
+
+class Ratio(NamedTuple):
+    """A metric's title, and the `Counts` that add up to its numerator and its denominator."""
+
+    title: str
+    above: list[str]
+    below: list[str]
+
+
+_ALL_SPANS = ["gold_spans", "predicted_spans"]
+METRICS: dict[MetricName, Ratio] = {
+    "intent_accuracy": Ratio("Intent accuracy", ["intent_right"], ["queries"]),
+    "slot_f1": Ratio("Slot F1", ["spans_right"] * 2, _ALL_SPANS),
+    "plain_slot_f1": Ratio("Plain slot F1", ["plain_spans_right"] * 2, _ALL_SPANS),
+    "exact_match": Ratio("Exact match", ["exact"], ["queries"]),
+    "value_recall": Ratio("Value recall", ["values_recalled"], ["scored_values"]),
+    "value_survival": Ratio("Value survival", ["values_kept"], ["values"]),
 }
+HEADLINE: tuple[MetricName, ...] = ("intent_accuracy", "slot_f1")  # those of the paper
+VALUE_METRICS: tuple[MetricName, ...] = ("value_recall", "value_survival")  # use `same_value`
+PREDICTED_SLOT_METRICS = ("slot_f1", "plain_slot_f1", "exact_match", "value_recall")
+
+
+def column(counts: np.ndarray, name: str) -> np.ndarray:
+    """One of the `Counts`, from an array of (queries, kinds of count)."""
+    return counts[:, Counts._fields.index(name)]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The scored episodes and their queries, which all conditions share."""
+    """The scored episodes and their queries, which all conditions share.
+
+    Each `_of` array has an index for every query of every episode.
+    """
 
     episode_ids: list[str]
     seeds: list[int]
@@ -41,8 +59,12 @@ class Layout:
         return np.concatenate(self.queries)
 
     @cached_property
+    def intents(self) -> np.ndarray:
+        return np.unique(self.utterance_intents)
+
+    @cached_property
     def intent_of(self) -> np.ndarray:
-        return np.unique(self.utterance_intents, return_inverse=True)[1][self.utterance_of]
+        return np.searchsorted(self.intents, self.utterance_intents)[self.utterance_of]
 
 
 class Metric:
@@ -51,9 +73,9 @@ class Metric:
     An episode with nothing to count, such as one with no slots, is left out.
     """
 
-    def __init__(self, name: str, counts: np.ndarray, layout: Layout) -> None:
+    def __init__(self, name: MetricName, counts: np.ndarray, layout: Layout) -> None:
         above, below = (
-            counts[:, [Counts._fields.index(field) for field in fields]].sum(axis=1)
+            np.sum([column(counts, field) for field in fields], axis=0)
             for fields in METRICS[name][1:]
         )
         self.layout, self._above, self._below = layout, 100.0 * above, below
@@ -75,10 +97,11 @@ class Metric:
         means = [scores[seeds == seed].mean() for seed in np.unique(seeds)]
         return float(np.std(means, ddof=1)) if len(means) > 1 else None
 
-    def pooled(self, chosen: np.ndarray) -> float | None:
-        """Over some queries of all episodes at once."""
-        total = self._below[chosen].sum()
-        return float(self._above[chosen].sum() / total) if total else None
+    def by_intent(self) -> list[float | None]:
+        """For each of the layout's intents, over its queries in all episodes at once."""
+        intent, size = self.layout.intent_of, len(self.layout.intents)
+        above, below = (np.bincount(intent, part, size) for part in (self._above, self._below))
+        return [float(a / b) if b else None for a, b in zip(above, below, strict=True)]
 
     @property
     def influence(self) -> np.ndarray:

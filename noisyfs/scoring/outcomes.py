@@ -9,6 +9,7 @@ import numpy as np
 
 from noisyfs.episodes.episode import Episode
 from noisyfs.language.values import kept_values
+from noisyfs.scoring.summary import SlotScores
 
 Answer = tuple[str, tuple[str, ...]]  # an intent and tags
 
@@ -50,7 +51,7 @@ class _Numbering(defaultdict[str, int]):
 
 
 class Outcomes:
-    """`clean` holds the references of the queries in `episodes`."""
+    """Matches predicted spans to gold ones. `clean` has the references of `episodes`' queries."""
 
     def __init__(
         self, clean: Sequence[Episode], episodes: Sequence[Episode], answers: Sequence[Answer]
@@ -80,7 +81,7 @@ class Outcomes:
         self._intent_right = self._gold_intent == self._intent
 
     def _find_spans(self, tag_lists: list[tuple[str, ...]], lengths: np.ndarray) -> _Spans:
-        """As `spans_of` reads them."""
+        """The spans of all queries, as `spans_of` would read them one by one."""
         tags = _Numbering()
         codes = tags.encode(chain.from_iterable(tag_lists))
         query = np.repeat(np.arange(len(lengths)), lengths)
@@ -102,12 +103,14 @@ class Outcomes:
         return labels, index
 
     def _is_scored(self, spans: _Spans) -> np.ndarray:
+        """Whether each span's label is among its episode's `scored_slots`."""
         labels, index = self._labels(spans, self._gold_intent)
         scored = (set(episode.scored_slots) for episode in self._episodes)
         table = np.array([[label in allowed for label in labels] for allowed in scored], bool)
         return table[self._episode[spans.query], index]
 
     def counts(self) -> Counts:
+        """All that the metrics are worked out from."""
         size, intent_right = len(self._queries), self._intent_right
         all_gold, gold, predicted, plain = (
             np.bincount(spans.query, minlength=size)
@@ -149,7 +152,9 @@ class Outcomes:
             results.append((len(wanted), recalled, len(said), kept))
         return results
 
-    def per_slot(self) -> dict[str, dict[str, float]]:
+    def per_slot(self) -> dict[str, SlotScores]:
+        """Precision, recall and F1 of each `intent/slot` label."""
+
         def totals(spans: _Spans, intents: np.ndarray) -> dict[str, int]:
             labels, index = self._labels(spans, intents)
             return defaultdict(int, zip(labels, np.bincount(index).tolist(), strict=True))

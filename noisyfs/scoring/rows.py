@@ -1,18 +1,32 @@
 """Asks a model about labelled rows, and scores rows that are in no episode."""
 
 from collections.abc import Sequence
+from inspect import signature
+from itertools import zip_longest
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.episodes.episode import Episode, slot_labels
+from noisyfs.episodes.episode import Episode, NBest, slot_labels
 from noisyfs.scoring.metrics import METRICS, Metric
 from noisyfs.scoring.outcomes import Answer
 from noisyfs.scoring.tally import as_answer, layout_of, tally
 
 
-def answers_for(model: Any, queries: Sequence[Utterance]) -> list[Answer]:
-    predictions = list(model.predict([list(row.tokens) for row in queries]))
+def answers_for(
+    model: Any, queries: Sequence[Utterance], nbest: Sequence[NBest] = ()
+) -> list[Answer]:
+    """A model's checked answers. It sees the queries' tokens, and no labels.
+
+    A model whose `predict` has a parameter `nbest` also gets each query's ranked hypotheses: those
+    given here, or else a list of the query alone.
+    """
+    more = {}
+    if "nbest" in signature(model.predict).parameters:
+        alone = ([{"text": row.text, "score": None}] for row in queries)
+        ranked = (given or own for own, given in zip_longest(alone, nbest))
+        more["nbest"] = [list(map(dict, each)) for each in ranked]  # copies, as episodes share them
+    predictions = list(model.predict([list(row.tokens) for row in queries], **more))
     if len(predictions) != len(queries):
         raise NoisyfsError(
             f"the model gave {len(predictions)} predictions for {len(queries)} queries"

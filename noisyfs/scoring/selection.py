@@ -1,4 +1,4 @@
-"""The episodes to score."""
+"""Chooses the episodes to score, and turns the answers to them into a result."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,12 +8,15 @@ from typing import Any
 
 from noisyfs.benchmark.card import title_of
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.manifest import asr_conditions, is_simulated
+from noisyfs.benchmark.manifest import is_simulated, origin
 from noisyfs.core.errors import NoisyfsError, listing
+from noisyfs.core.hashing import content_hash
 from noisyfs.episodes.episode import Episode
 from noisyfs.scoring.outcomes import Answer
-from noisyfs.scoring.result import Result
+from noisyfs.scoring.result import ConditionScores, Result
 from noisyfs.scoring.tally import layout_of, tally
+
+_NOISE = ("noise", "snr_db", "target_wer")  # among an ASR condition's settings
 
 
 class Selection:
@@ -56,25 +59,45 @@ class Selection:
             self.benchmark.episodes(name, self.split)  # says what is there instead
         return [name for name in self.conditions if not conditions or name in conditions]
 
-    def _wer(self, condition: str) -> float | None:
-        found = asr_conditions(self.benchmark.manifest).get(condition)
-        summary = found["summary"] if found else []
-        rows = (row for row in summary if (row["split"], row["side"]) == (self.split, "query"))
-        return next((row["normalised_wer"] for row in rows), None)
+    def _described(self, name: str, scores: ConditionScores) -> ConditionScores:
+        """Add what tables and plots need to know of the condition."""
+        manifest = self.benchmark.manifest
+        sha256 = self.benchmark.entry(name, self.split)["sha256"]
+        scores = replace(scores, sha256=sha256, simulated=is_simulated(manifest, name))
+        if (condition := manifest["conditions"].get(name)) is None:
+            return scores
+        if condition["kind"] != "asr":
+            is_shots = condition["mode"] == "shots"
+            shots, shots_of = (condition["c"], origin(condition)) if is_shots else (None, None)
+            return replace(scores, shots=shots, shots_of=shots_of)
+        wers = {(row["split"], row["side"]): row["normalised_wer"] for row in condition["summary"]}
+        series = condition.get("sweep") or content_hash(_without_noise(condition["settings"]))[:8]
+        return replace(scores, normalised_wer=wers.get((self.split, "query")), wer_series=series)
 
     def result(
         self, name: str, model: dict[str, Any], answers: Mapping[str, Sequence[Sequence[Answer]]]
     ) -> Result:
-        clean = self.episodes("clean")
+        """Score `answers`, which holds those to each chosen episode, by condition."""
+        clean, manifest = self.episodes("clean"), self.benchmark.manifest
         conditions = {
-            c: replace(
-                tally(clean, self.episodes(c), answers[c]),
-                sha256=self.benchmark.entry(c, self.split)["sha256"],
-                normalised_wer=self._wer(c),
-                simulated=is_simulated(self.benchmark.manifest, c),
-            )
+            c: self._described(c, tally(clean, self.episodes(c), answers[c]))
             for c in self.conditions
             if c in answers
         }
-        title = title_of(self.benchmark.manifest)
-        return Result(name, model, title, self.split, layout_of(clean), conditions)
+        return Result(
+            name,
+            model,
+            title_of(manifest),
+            self.split,
+            layout_of(clean),
+            conditions,
+            tokeniser=manifest["tokeniser"],
+            ways=manifest["episodes"]["ways"],
+            shots=manifest["episodes"]["k_support"],
+        )
+
+
+def _without_noise(settings: Any) -> Any:
+    if not isinstance(settings, dict):
+        return settings
+    return {key: _without_noise(value) for key, value in settings.items() if key not in _NOISE}

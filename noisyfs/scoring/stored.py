@@ -1,4 +1,4 @@
-"""The results that a benchmark folder keeps."""
+"""The results that a benchmark folder keeps. None is ever lost: a displaced one is set aside."""
 
 import re
 from contextlib import suppress
@@ -12,11 +12,26 @@ from noisyfs.core.hashing import file_hash
 from noisyfs.scoring.result import ConditionScores, Result
 
 RESULTS = "results"
+EARLIER = "earlier"
 
 
 def result_path(benchmark: Benchmark, name: str, split: str = "test") -> Path:
+    """Where the benchmark keeps the result of this name."""
     stem = re.sub(r"[^\w.\-]+", "-", name).strip(".-") or "model"
     return benchmark.folder / RESULTS / f"{stem}{'' if split == 'test' else f'-{split}'}.json"
+
+
+def _stored(path: Path) -> Result | None:
+    with suppress(NoisyfsError, FileNotFoundError):  # a damaged one is scored afresh
+        return Result.load(path)
+    return None
+
+
+def free_name(benchmark: Benchmark, name: str, identity: str, split: str) -> str:
+    """`name`, unless another model's result has it, as when two folders are called the same."""
+    old = _stored(result_path(benchmark, name, split))
+    is_taken = old and old.model.get("identity", identity) != identity
+    return f"{name}-{identity[:6]}" if is_taken else name
 
 
 def current_part(result: Result, benchmark: Benchmark) -> Result:
@@ -30,16 +45,16 @@ def current_part(result: Result, benchmark: Benchmark) -> Result:
     return replace(result, conditions=conditions)
 
 
+def _is_same_run(a: Result, b: Result) -> bool:
+    """Whether the model, the episodes and the rules of scoring are all the same."""
+    return replace(a, conditions={}) == replace(b, conditions={})
+
+
 def scored_before(result: Result, benchmark: Benchmark) -> dict[str, ConditionScores]:
     """What the very same model is stored as scoring, on these episodes as they are now."""
-    path = result_path(benchmark, result.name, result.split)
-    with suppress(NoisyfsError, FileNotFoundError):  # a damaged one is scored afresh
-        old = Result.load(path)
-        if "fingerprint" in result.model and (old.model, old.layout) == (
-            result.model,
-            result.layout,
-        ):
-            return current_part(old, benchmark).conditions
+    old = _stored(result_path(benchmark, result.name, result.split))
+    if old and "fingerprint" in result.model and _is_same_run(old, result):
+        return current_part(old, benchmark).conditions
     return {}
 
 
@@ -51,17 +66,18 @@ def keep_result(result: Result, benchmark: Benchmark) -> None:
         order = [name for name in benchmark.conditions if name in stored.conditions]
         stored.conditions = {name: stored.conditions[name] for name in order}
         if path.exists() and not _is_within(path, stored):
-            earlier = path.parent / "earlier" / f"{path.stem}-{file_hash(path)[:8]}.json"
+            earlier = path.parent / EARLIER / f"{path.stem}-{file_hash(path)[:8]}.json"
             write_file(earlier, path.read_bytes())
-        stored.save(path)
+        write_file(path, stored.to_json())
     result.path = path
 
 
 def _is_within(path: Path, result: Result) -> bool:
-    """Whether the result in the file says nothing that `result` does not."""
-    with suppress(NoisyfsError):
-        old = Result.load(path)
-        return (old.model, old.layout) == (result.model, result.layout) and all(
-            result.conditions.get(name) == scores for name, scores in old.conditions.items()
-        )
-    return False
+    """Whether the file says nothing that `result` does not, not even in an edit."""
+    old = _stored(path)
+    return (
+        old is not None
+        and _is_same_run(old, result)
+        and all(result.conditions.get(name) == scores for name, scores in old.conditions.items())
+        and path.read_bytes() == old.to_json().encode()
+    )

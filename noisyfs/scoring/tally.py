@@ -1,4 +1,4 @@
-"""Scores a condition's predictions."""
+"""Checks a model's predictions, and counts what they got right in one condition."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -32,6 +32,7 @@ def as_answer(prediction: Any, query: Utterance) -> Answer:
 
 
 def layout_of(episodes: Sequence[Episode]) -> Layout:
+    """Which utterance each query of these episodes is."""
     intents = {row.id: row.intent for episode in episodes for row in episode.query}
     index = {id: number for number, id in enumerate(intents)}
     return Layout(
@@ -48,9 +49,10 @@ def tally(
     episodes: Sequence[Episode],
     answers: Sequence[Sequence[Answer]],
 ) -> ConditionScores:
+    """Count the `answers` to each of `episodes`, whose queries' references are in `clean`."""
     outcomes = Outcomes(clean, episodes, [answer for found in answers for answer in found])
     counts = np.stack(outcomes.counts(), axis=1).astype(np.int16)
     as_bytes = counts.view(f"V{counts[0].nbytes}")[:, 0]  # far quicker to sort than rows
     _, firsts, numbers = np.unique(as_bytes, return_index=True, return_inverse=True)
     distinct = counts[firsts].tolist()
-    return ConditionScores("", None, outcomes.per_slot(), distinct, numbers.tolist(), False)
+    return ConditionScores(outcomes.per_slot(), distinct, numbers.tolist())

@@ -9,10 +9,19 @@ from hypothesis import strategies as st
 import noisyfs
 from benchmarks.coverage import coverage
 from noisyfs import Utterance
+from noisyfs.core.groups import grouped
 from noisyfs.episodes.episode import Episode, slot_labels
 from noisyfs.scoring.metrics import METRICS, Metric
 from noisyfs.scoring.tally import layout_of, tally
-from tests.support.builders import legal_tags, marked, tag_lists, write, write_rows
+from tests.support.builders import (
+    DEMO,
+    DEMO_TEST_ROWS,
+    legal_tags,
+    marked,
+    tag_lists,
+    write,
+    write_rows,
+)
 from tests.support.models import Overlap
 
 INTENTS = st.sampled_from("ab")
@@ -80,6 +89,63 @@ def test_intervals_cover_the_truth_when_episodes_reuse_utterances():
     covered, by_episodes_alone = coverage(texts_per_intent=40, episodes=60, trials=150)
     assert 0.9 <= covered <= 0.99
     assert by_episodes_alone < 0.7
+
+
+def test_intervals_cover_the_truth_when_episodes_draw_different_intents():
+    covered, _ = coverage(texts_per_intent=100, episodes=40, trials=150, intents=20, ways=3)
+    assert 0.9 <= covered <= 0.99
+
+
+def test_an_intents_figures_come_from_the_episodes_that_drew_it():
+    benchmark = noisyfs.build(DEMO, "b", ways=2, episodes=3, seeds=[0], k_support=2, k_query=3)
+    result, rows = noisyfs.evaluate(Overlap(), benchmark), predictions(benchmark, ["clean"])
+    intents = {row.id: row.intent for row in DEMO}
+    for part in (result, result.only({result.layout.episode_ids[-1]})):
+        chosen = [row for row in rows if row["episode_id"] in part.layout.episode_ids]
+        expected = {
+            intent: 100 * np.mean([row["intent"] == intent for row in found])
+            for intent, found in grouped(chosen, lambda row: intents[row["id"]]).items()
+        }
+        by_intent = part.summary()["conditions"]["clean"]["per_intent"]
+        assert {i: s["intent_accuracy"] for i, s in by_intent.items()} == pytest.approx(expected)
+
+
+def test_the_share_of_spans_scored_counts_unseen_and_lost_slots():
+    said = marked("[two](n) [teas](drink) for [Ann](who) [now](new)", "i", "1")
+    heard = marked("[2](n) [tees](drink) for [now](new)", "i", "1")
+    clean, noisy = (Episode("e", 0, (), (q,), ("i/n", "i/drink", "i/who")) for q in (said, heard))
+    shares = [tally([clean], [e], [[("i", e.query[0].tags)]]).spans_scored for e in (clean, noisy)]
+    assert shares == [75, 50]
+
+
+@pytest.mark.parametrize(("heard", "recall"), [("minus 18", 100), ("18", 0), ("-1.8", 0)])
+def test_value_metrics_follow_what_a_value_means(heard, recall):
+    said, heard = (marked(f"set it to [{value}](t)", "i", "1") for value in ("-18", heard))
+    found = metrics([said], [("i", heard.tags)], heard=[heard])
+    assert (found["value_recall"], found["value_survival"]) == (recall, recall)
+
+
+def test_ranked_hypotheses_reach_a_model_that_asks_for_them(bench):
+    class Asking(Overlap):
+        def __init__(self):
+            self.lists = []
+
+        def predict(self, queries, nbest):
+            self.lists += nbest
+            return super().predict(queries)
+
+    rows = [
+        {"id": row.id, "hypothesis": text, "rank": rank, "score": -rank}
+        for row in DEMO_TEST_ROWS
+        for rank, text in enumerate([f"so {row.text}", row.text], 1)
+    ]
+    ranked = noisyfs.build_asr(bench, name="ranked", hypotheses=write_rows("ranked.jsonl", rows))
+    noisyfs.evaluate(model := Asking(), ranked, conditions=["clean", "ranked"], seeds=[0])
+    texts = [query.text for query in bench.episodes()[0].query]
+    assert model.lists[: 2 * len(texts)] == [[{"text": t, "score": None}] for t in texts] + [
+        [{"text": f"so {t}", "score": -1}, {"text": t, "score": -2}] for t in texts
+    ]
+    assert noisyfs.evaluate(Overlap(), ranked, conditions=["ranked"]).scores("ranked")["slot_f1"]
 
 
 def predictions(bench, conditions=("clean", "asr")):
