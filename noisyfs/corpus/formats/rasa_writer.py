@@ -22,11 +22,15 @@ _PLAIN = re.compile(r"[^\W\d](?:[\w ./,;'?!-]*[\w.?!])?")
 _UNICODE_ESCAPE = re.compile(r"\\[uU]")
 
 
+def _fits_a_block(line: str) -> bool:
+    return line.isprintable() and not _UNICODE_ESCAPE.search(line)
+
+
 class _BlockDumper(yaml.SafeDumper):
     """Writes text of several lines as a `|` block, and quotes what Rasa would not take as text."""
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        is_block = "\n" in data and not _UNICODE_ESCAPE.search(data)
+        is_block = "\n" in data and _fits_a_block(data.replace("\n", ""))
         style = "|" if is_block else None if _PLAIN.fullmatch(data) else '"'
         return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 
@@ -65,7 +69,7 @@ def rasa_lines(rows: Sequence[Utterance], listed: Catalogue | None = None) -> It
 
 
 def _block(head: dict[str, Any], examples: list[str]) -> Iterable[str]:
-    if all(text.isprintable() and not _UNICODE_ESCAPE.search(text) for text in examples):
+    if all(map(_fits_a_block, examples)):
         # The usual case, written directly, since PyYAML's emitter is slow.
         return (block_yaml([head]), "  examples: |\n", *(f"    - {text}\n" for text in examples))
     if "intent" in head:  # the long form also holds line breaks
