@@ -5,7 +5,7 @@ what a person says for it, such as "the big apple".
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +42,14 @@ class _SlotValues:
     closed: bool | None = None
     built_in_type: str | None = None
     # Values by the `text_key` of their wordings, and of their own names.
-    by_wording: dict[str, list[Value]] = field(default_factory=dict, compare=False)
+    by_wording: dict[str, tuple[Value, ...]] = field(default_factory=dict, compare=False)
     by_name: dict[str, Value] = field(default_factory=dict, compare=False)
+
+    def copy(self) -> "_SlotValues":
+        wordings = {value: list(texts) for value, texts in self.wordings.items()}
+        return replace(
+            self, wordings=wordings, by_wording=dict(self.by_wording), by_name=dict(self.by_name)
+        )
 
 
 @dataclass(repr=False)
@@ -97,9 +103,9 @@ class Catalogue:
         if self.shared_synonyms and text.lower() in self.shared_synonyms:
             return self.shared_synonyms[text.lower()]
         known, key = self._known(slot), text_key(text)
-        found = known.by_wording.get(key, [])
+        found = known.by_wording.get(key, ())
         if len(found) > 1:  # `a part` and `apart` share a key, but each may be written exactly
-            found = [value for value in found if text in known.wordings[value]] or found
+            found = tuple(value for value in found if text in known.wordings[value]) or found
         if len(found) == 1:
             return found[0]
         return text if text in known.wordings else known.by_name.get(key)
@@ -135,9 +141,9 @@ class Catalogue:
             known.by_name.setdefault(text_key(str(value)), value)
         own = known.wordings[value]
         for wording in list(wordings) or [str(value)]:
-            meant = known.by_wording.setdefault(text_key(wording), [])
-            if value not in meant:
-                meant.append(value)
+            key = text_key(wording)
+            if value not in (meant := known.by_wording.get(key, ())):
+                known.by_wording[key] = (*meant, value)
             elif wording in own:
                 continue
             own.append(wording)
@@ -154,6 +160,9 @@ class Catalogue:
         if other.shared_synonyms is not None:
             self.shared_synonyms = other.shared_synonyms | (self.shared_synonyms or {})
         for slot, known in other._slots.items():
+            if slot not in self._slots:  # the usual case, which needs no keys made again
+                self._slots[slot] = known.copy()
+                continue
             self.describe(slot, known.closed, known.built_in_type)
             for value, wordings in known.wordings.items():
                 self.add(slot, value, wordings)

@@ -21,6 +21,7 @@ from noisyfs.corpus.locales import ANOTHER_LOCALE, choose_locale
 
 _MAY_HOLD_ROWS = {*CORPUS_SUFFIXES, *OTHER_SPREADSHEET_SUFFIXES}
 _NOT_DATA = (".", "~$", "__MACOSX", "node_modules")  # `~$` is Excel's lock on an open file
+_RASA_DIALOGUE_FILES = ("stories.yml", "rules.yml")
 _SPLIT_NAMES = ("train", "dev", "valid", "test")
 _NOT_A_CORPUS = Skipped("not a corpus in a known format")
 _OUR_OUTPUT = Skipped("written by noisyfs; name it alone to read it")
@@ -34,7 +35,8 @@ def read_folder(folder: Path, options: ReadOptions) -> Corpus:
     data = folder / "data" if rasa.is_project(folder) and (folder / "data").is_dir() else folder
     files = _files_in(data)
     nlu_files = [file for file in files if is_rasa_file(file)]
-    if nlu_files and rasa.data_folder(data):
+    has_dialogue = any(file.name in _RASA_DIALOGUE_FILES for file in files)
+    if nlu_files and (has_dialogue or rasa.data_folder(data)):
         # Rasa reads nothing else there. Its other YAML files are stories, rules and responses.
         rest = [f for f in files if f not in nlu_files and f.suffix.lower() not in YAML_SUFFIXES]
         skipped = _skipped(rest, Skipped("not Rasa's NLU data"))

@@ -35,6 +35,7 @@ def read_one(name, **fields):
         {"annotations": [{"start_offset": 7, "end_offset": 11, "labels": ["city"]}]},
         {"spans": [{"type": "city", "text": "oslo"}]},
         {"slots": {"city": "Oslo", "date": None}},
+        {"entities": {"start": [7], "end": [11], "label": ["city"]}},
         {"entities": [], "slots": "O O B-city O"},
         {"entities": [{"start": 7, "end": 10, "entity": "city", "value": "Oslo"}]},
         {"entities": [{"start": 8, "end": 11, "entity": "city", "text": "Oslo"}]},
@@ -76,6 +77,7 @@ def test_offsets_in_other_units_follow_the_entitys_own_words(shift):
         ({"parameters": {"city": "Oslo"}}, "`parameters` looks like"),
         ({"label": [[7, 11, "city"]]}, "`label` looks like"),
         ({"gold": ["O", "O", "B-city", "O"]}, "`gold` looks like"),
+        ({"text": MARKED, "entities": [[0, 3, "verb"]]}, "both in its text and in `entities`"),
         ({"annotated": MARKED}, "`annotated` looks like"),
         ({"text": "fly to [Oslo] (city)"}, r"\[Oslo\] \(city\) is nearly a slot"),
         ({"text": 'fly to [Oslo] {"entity": "city"}'}, "nearly a slot"),
@@ -119,6 +121,27 @@ def test_a_column_of_slot_words_is_named():
     rows = "".join(f"fly to {city},book,{city}\n" for city in ("Oslo", "Rome", "Lima"))
     with pytest.raises(NoisyfsError, match="line 2: `city` looks like a slot's words"):
         read_corpus(write("a.csv", f"text,intent,city\n{rows}hello,greet,\n"))
+
+
+def test_one_row_with_unread_labels_is_enough():
+    content = f"text,intent,slot\n{MARKED},book,city\nfly to Rome,book,city\n"
+    with pytest.raises(NoisyfsError, match="line 3: `slot` looks like slot labels"):
+        read_corpus(write("a.csv", content))
+
+
+def test_rows_whose_words_are_all_tagged_may_have_any_other_column():
+    assert read_one("a.jsonl", annot_utt=TEXT, judgments=[{"slots_score": 1}]) == TEXT
+    assert read_one("a.csv", ner_tags="O O O O", chunk_tags="B-VP O B-NP I-NP") == TEXT
+
+
+def test_labels_under_another_name_are_named_in_rasa_and_seq():
+    write("a.yml", "nlu:\n- intent: a\n  examples:\n  - text: hi\n    entities: [x]\n")
+    with pytest.raises(NoisyfsError, match="line 4: Rasa does not read `entities`"):
+        read_corpus("a.yml")
+    for name, line in {"seq.in": "hi", "seq.out": "O", "labels.txt": "greet"}.items():
+        write(f"c/{name}", line)
+    with pytest.raises(NoisyfsError, match=r"labels\.txt looks like labels"):
+        read_corpus("c")
 
 
 def test_overlapping_entities_set_their_row_aside():

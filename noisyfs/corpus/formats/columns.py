@@ -39,6 +39,8 @@ ID = ("id", "slurp_id")
 HEADER = (TEXT + SLURP_TEXT + TOKENS, INTENT)
 KNOWN = frozenset((*HEADER[0], *INTENT, *TAGS, *SPANS, *ID, *SOURCE_FIELDS))
 
+_LABELS_EVERY_WORD = (*SLURP_TEXT, *(name for name in TAGS if name not in SPANS))
+_INLINE_SLOT = re.compile(r"\w\]\(\w+\)|\]\{\s*\"entity\"")
 _LISTED_STRING = re.compile(r"""(['"])((?:\\.|(?!\1).)*+)\1""")
 _STRUCTURE = re.compile(r"\s*(?:\{|\[\s*[\[({]|\(\s*\d)")
 
@@ -49,7 +51,7 @@ def read_columns(path: Path) -> Rows:
 
 def rows_from_records(records: Records) -> Rows:
     """Turn each record into an utterance, whichever way it marks its slots."""
-    intents, unread = _IntentColumn(), UnreadColumns(KNOWN, INTENT)
+    intents, unread = _IntentColumn(), UnreadColumns(KNOWN.difference(INTENT), SPANS)
     for where, record in records:
         intent = intents.read(where, record)
         row: Utterance | SetAside
@@ -58,7 +60,7 @@ def rows_from_records(records: Records) -> Rows:
                 row = _utterance(record, intent)
             except OverlappingSlotsError as error:
                 row = SetAside(str(error))
-        if isinstance(row, Utterance):
+        if isinstance(row, Utterance) and not any(map(record.get, _LABELS_EVERY_WORD)):
             unread.watch(where, record, row)
         yield where, row
     unread.finish()
@@ -133,6 +135,8 @@ def _from_entities(
             f"`{column}` holds {quoted(entities)}, which cannot be read as slots. "
             'Write them like [{"entity": "city", "start": 7, "end": 11}].'
         )
+    if "tokens" not in record and _INLINE_SLOT.search(text):
+        raise NoisyfsError(f"it has slots both in its text and in `{column}`; keep one of them")
     text = text or " ".join(_strings(record, TOKENS))
     with located(f"`{column}`"):
         entities = _parse_cell(entities) if isinstance(entities, str) else entities

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError
@@ -25,8 +25,7 @@ def pieces_from_entities(text: str, entities: Any) -> list[Piece]:
     `entities` is a list of objects or of `[start, end, name]`, or an object of `name: words`.
     """
     if isinstance(entities, Mapping):
-        is_one_entity = entities.keys() >= {"start", "end"} and type(entities["start"]) is int
-        entities = [entities] if is_one_entity else list(_named_words(entities))
+        entities = _as_list(entities)
     return cut_entities(text, [_placed(text, _as_object(entity)) for entity in entities])
 
 
@@ -49,7 +48,18 @@ def _from_units(text: str, offset: int, encoding: str, width: int) -> int:
     return len(encoded[: offset * width].decode(encoding, "ignore")) + past_the_end
 
 
-def _named_words(entities: Mapping[Any, Any]) -> Iterable[dict[str, Any]]:
+def _as_list(entities: Mapping[Any, Any]) -> list[Mapping[Any, Any]]:
+    """The entities in an object: one alone, a list for each field, or words by the slot's name."""
+    start = entities.get("start") if "end" in entities else None
+    if type(start) is int:
+        return [entities]
+    is_by_field = all(isinstance(column, list) for column in entities.values())
+    if isinstance(start, list) and is_by_field and set(map(type, start)) <= {int}:
+        return [dict(zip(entities, row, strict=True)) for row in zip_longest(*entities.values())]
+    return list(_named_words(entities))
+
+
+def _named_words(entities: Mapping[Any, Any]) -> Iterable[Mapping[Any, Any]]:
     for name, found in entities.items():
         for words in found if isinstance(found, list) else [found]:
             if isinstance(words, Mapping):

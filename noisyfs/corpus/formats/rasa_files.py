@@ -14,6 +14,7 @@ from noisyfs.corpus.corpus import SetAside, Skipped
 from noisyfs.corpus.formats.entities import pieces_from_entities
 from noisyfs.corpus.formats.fields import Fields
 from noisyfs.corpus.formats.markup import OverlappingSlotsError, parse_rasa
+from noisyfs.corpus.formats.unread import is_label_name
 from noisyfs.corpus.formats.yaml_nodes import fields, items, node_place, pairs, scalar, sections
 from noisyfs.corpus.origins import SOURCE_FIELDS
 from noisyfs.corpus.utterance import Piece
@@ -103,6 +104,11 @@ def _lines(node: yaml.Node, path: Path) -> Iterator[tuple[str, str, str]]:
             text = fields(item).get("text", item)
             if not isinstance(text, yaml.ScalarNode):
                 raise NoisyfsError(f"{node_place(item, path)}: expected an example or `text:`")
+            for key in filter(is_label_name, fields(item)):
+                raise NoisyfsError(
+                    f"{node_place(item, path)}: Rasa does not read `{key}` here. "
+                    "Mark slots in the text, as [Oslo](city)."
+                )
             yield node_place(item, path), scalar(text), _source(item)
         return
     if node.style == ">":

@@ -7,11 +7,15 @@ from pathlib import Path
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.textfiles import filled_lines, parse_json, place, read_lines
 from noisyfs.corpus.corpus import NO_INTENT, Rows
-from noisyfs.corpus.formats.columns import normalise_tags
+from noisyfs.corpus.formats.columns import INTENT, normalise_tags
 from noisyfs.corpus.origins import DERIVED_FROM
 from noisyfs.corpus.utterance import Utterance
 
 SEQ_FILES = ("seq.in", "seq.out", "label", "seq.text", "seq.from")
+_OTHER_NAMES = {
+    "label": r"labels?|intents?|intent[._]labels?|seq[._](?:label|intent)",
+    "seq.out": r"seq[._]?out|slots?|tags|slot[._]labels?|seq[._]tags?",
+}
 IOB_LINE = re.compile(r"\s*BOS\s+(.*?)\s*\bEOS\s+(\S.*)", re.IGNORECASE)
 _CONLL_COMMENT = re.compile(r"#\s*([\w\-]+)\s*[:=]\s*(.*)")
 
@@ -27,6 +31,7 @@ def read_seq(path: Path) -> Rows:
     `seq.text` holds each text as written, and `seq.from` its source, as JSON strings.
     """
     files = seq_files(path.parent)
+    _check_for_misnamed(path.parent, files)
     if not files.keys() & {"seq.out", "label"}:
         raise NoisyfsError(f"{path}: there is no seq.out or label file beside it")
     columns = [list(filled_lines(file)) for file in files.values()]
@@ -59,6 +64,14 @@ def read_seq(path: Path) -> Rows:
                 words, tags, row.get("label", NO_INTENT), text, source=source
             )
         yield where, utterance
+
+
+def _check_for_misnamed(folder: Path, files: dict[str, Path]) -> None:
+    """Refuse a file such as `labels.txt` that stands where `label` or `seq.out` is absent."""
+    for name, pattern in _OTHER_NAMES.items():
+        for file in sorted(folder.iterdir()) if name not in files else ():
+            if re.fullmatch(rf"(?:{pattern})(?:\.txt)?", file.name, re.IGNORECASE):
+                raise NoisyfsError(f"{file} looks like labels. To have it read, call it {name}.")
 
 
 def read_iob(path: Path) -> Rows:
@@ -101,7 +114,7 @@ def read_conll(path: Path) -> Rows:
         tags = normalise_tags([row[-1] for row in table])
         where = place(path, lines[0][0])
         with located(where):
-            intent = comments.get("intent", NO_INTENT)
+            intent = next((comments[name] for name in INTENT if name in comments), NO_INTENT)
             text, source = comments.get("text", ""), comments.get(DERIVED_FROM, "")
             utterance = Utterance.from_words(words, tags, intent, text, source=source)
         yield where, utterance

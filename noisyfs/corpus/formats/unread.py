@@ -33,7 +33,9 @@ _REMEDY = (
 
 def is_filled(value: Any) -> bool:
     """Whether a field holds anything but a blank or a placeholder such as `[]` or `N/A`."""
-    return value.strip().lower() not in _EMPTY_CELLS if isinstance(value, str) else bool(value)
+    return bool(value) and not (
+        isinstance(value, str | float) and str(value).strip().lower() in _EMPTY_CELLS
+    )
 
 
 def is_label_name(column: str) -> bool:
@@ -42,13 +44,13 @@ def is_label_name(column: str) -> bool:
 
 
 class UnreadColumns:
-    """Watches one file's records, and refuses it if its labels stand in columns that were not read.
+    """Watches one file's records, and refuses it if labels stand in columns that are not read.
 
-    Once any row has a slot, other columns are taken for another view of the same labels.
+    In a row that has slots, other columns are taken for another view of the same labels.
     """
 
-    def __init__(self, known: Collection[str], intent_columns: Collection[str]) -> None:
-        self._read = set(known) - set(intent_columns)  # a second of those may hold anything
+    def __init__(self, read: Collection[str], entity_columns: Collection[str]) -> None:
+        self._read, self._entity_columns = read, entity_columns
         self._has_slots = False
         self._problem = ""
         self._echoes: dict[str, list[tuple[str, str]]] = defaultdict(list)
@@ -56,8 +58,8 @@ class UnreadColumns:
 
     def watch(self, where: str, record: Record, row: Utterance) -> None:
         """Look at a record's other columns, beside the row that was made from it."""
-        self._has_slots = self._has_slots or any(tag != "O" for tag in row.tags)
-        if self._has_slots or self._problem:
+        if row.tags.count("O") < len(row.tags):
+            self._has_slots = True
             return
         for name, value in record.items():
             if name in self._read or value == row.intent or not is_filled(value):
@@ -65,9 +67,12 @@ class UnreadColumns:
             shown = value[:_MAX_SHOWN] if isinstance(value, str) else quoted(value, _MAX_SHOWN)
             is_count = isinstance(value, int | float)
             if (is_label_name(name) and not is_count) or _LABEL_CONTENT.search(shown):
-                self._problem = f"{where}: `{name}` looks like slot labels: {quoted(value)}."
-                return
-            if name not in self._other_text:
+                problem = f"{where}: `{name}` looks like slot labels: {quoted(value)}."
+                # An empty `entities` may be right, and this a model's guess, if other rows use it.
+                if record.keys().isdisjoint(self._entity_columns):
+                    raise NoisyfsError(f"{problem} {_REMEDY}")
+                self._problem = self._problem or problem
+            elif name not in self._other_text:
                 self._note_echo(where, name, shown, row)
 
     def _note_echo(self, where: str, name: str, cell: str, row: Utterance) -> None:
