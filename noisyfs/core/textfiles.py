@@ -32,8 +32,8 @@ def quoted(value: Any, limit: int = 60) -> str:
 
 
 def kind_of(value: Any) -> str:
-    """What a JSON value is, in words."""
-    kinds = {dict: "an object", list: "a list", str: "text", int: "a number", float: "a number"}
+    """What a JSON value is, for a message: a number as it is, and anything longer by its kind."""
+    kinds = {dict: "an object", list: "a list", str: "text"}
     return kinds.get(type(value)) or quoted(value)
 
 
@@ -92,6 +92,10 @@ def parse_json(content: str | bytes, path: object, line: int = 1) -> Any:
         where = place(path, line + error.lineno - 1)
         found = error.doc[error.pos : error.pos + 20].partition("\n")[0].strip()
         problem = f"at {quoted(found)}, column {error.colno}" if found else "it ends too soon"
+        if found[:1] in ("]", "}") and error.doc[: error.pos].rstrip().endswith(","):
+            problem = f"a comma stands before the closing {found[0]}, column {error.colno}"
+        elif not error.doc.strip():
+            problem = "it is empty"
         raise NoisyfsError(f"{where}: not valid JSON ({problem})") from None
     except UnicodeDecodeError as error:
         where = place(path, line + error.object.count(b"\n", 0, error.start))

@@ -4,6 +4,8 @@ A *value* is canonical: what the assistant acts on, such as `NYC` or the number 
 what a person says for it, such as "the big apple".
 """
 
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,13 +20,18 @@ Value = str | int | float
 
 _SLOT = ("slot", "entity", "slot_name", "entity_name", "slot_type", "entity_type")
 _VALUE = ("value", "canonical", "canonical_value", "slot_value")
-_SYNONYM = ("synonym", "synonyms")
+_BETWEEN_SYNONYMS = re.compile(r"[;|\n]|(?<!\d),|,(?!\d)")
 
 
 def entity_of(slot: str) -> str:
     """A slot's label without its role: `city@from` takes the values of `city`."""
     entity, _, role = slot.partition(ROLE_SEPARATOR)
     return entity if entity and role else slot
+
+
+def loose_name(name: str) -> str:
+    """The name of a slot or intent, less slips of typing: letter case, width, a full stop."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def stated_synonyms(pieces: Iterable[Piece]) -> dict[str, Value]:
@@ -173,6 +180,15 @@ class Catalogue:
         merged.update(other)
         return merged
 
+    def spelt_like(self, slots: Iterable[str]) -> "Catalogue":
+        """A copy whose slots take these spellings, where they differ only by `loose_name`."""
+        exact, renamed = set(slots), Catalogue(self.shared_synonyms)
+        spellings = {loose_name(slot): slot for slot in sorted(exact)}
+        for slot, known in self._slots.items():
+            name = slot if slot in exact else spellings.get(loose_name(slot), slot)
+            renamed.update(Catalogue(None, {name: known}))
+        return renamed
+
     def with_rows(self, rows: Iterable[Utterance]) -> "Catalogue":
         """A copy that also knows the values marked in these utterances."""
         merged = self | Catalogue()
@@ -226,7 +242,8 @@ def read_catalogue(path: str | Path) -> Catalogue:
 
     Args:
         path: A CSV, TSV, `.xlsx`, JSON or JSON Lines file with the columns `slot`, `value` and,
-            optionally, `synonym`. A value has a row for each synonym.
+            optionally, `synonym`. A value has a row for each synonym, or lists them in a
+            column `synonyms`.
 
     Raises:
         NoisyfsError: The file is missing, empty or malformed. The message names the line.
@@ -247,9 +264,14 @@ def _entry(record: Record) -> tuple[str, Value, list[str]]:
     value = next((record[name] for name in _VALUE if record.get(name) not in (None, "")), None)
     if not slot or not isinstance(value, Value) or not text_key(str(value)):
         raise NoisyfsError("each row needs a slot and a value")
-    value = value.strip() if isinstance(value, str) else value
-    wordings = [str(value)]
+    value, wordings = _tidy(value) if isinstance(value, str) else value, [value]
     for name, cell in record.items():
-        if name.rstrip("_0123456789") in _SYNONYM and cell not in (None, ""):
-            wordings += [str(word).strip() for word in (cell if isinstance(cell, list) else [cell])]
-    return slot, value, wordings
+        if name == "synonyms" and isinstance(cell, str):
+            wordings += _BETWEEN_SYNONYMS.split(cell)
+        elif name.rstrip("_0123456789") in ("synonym", "synonyms") and cell is not None:
+            wordings += cell if isinstance(cell, list) else [cell]
+    return _tidy(slot), value, [text for text in map(_tidy, map(str, wordings)) if text_key(text)]
+
+
+def _tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())

@@ -1,6 +1,6 @@
 """A corpus: utterances with ids, their slots' known values, and an account of what was left out."""
 
-import unicodedata
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,11 +9,14 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from noisyfs.core.errors import NoisyfsError, listing
+from noisyfs.core.groups import grouped
 from noisyfs.core.hashing import content_hash, file_hash
-from noisyfs.corpus.catalogue import Catalogue
+from noisyfs.corpus.catalogue import Catalogue, loose_name
 from noisyfs.corpus.origins import with_origins
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.language.tokens import text_key
+
+logger = logging.getLogger(__name__)
 
 NO_INTENT = "unlabelled"  # for formats that hold slots only
 
@@ -127,6 +130,7 @@ def collect(parts: Iterable[tuple[str, Rows]], files: Iterable[Path], root: Path
                     raise NoisyfsError(f"{where}: the id {row.id!r} is used twice")
                 utterances.append(row)
     _check_intent_names(first_places)
+    _note_slot_names(utterances)
     utterances = with_origins(utterances, own_ids)
     if len({id for _, id in own_ids}) < len(own_ids):  # each part numbers its rows from the start
         for (part, id), index in own_ids.items():
@@ -144,12 +148,25 @@ def _name_by_content(row: Utterance, repeats: Counter[str]) -> None:
     object.__setattr__(row, "id", identity + suffix)
 
 
+def slot_labels(rows: Iterable[Utterance]) -> set[str]:
+    """Every slot label that these rows use."""
+    return {tag[2:] for tags in {row.tags for row in rows} for tag in tags if tag != "O"}
+
+
+def _note_slot_names(rows: Sequence[Utterance]) -> None:
+    """Name `City` beside `city`. It may be meant, since platforms define slots for each intent."""
+    for labels in grouped(sorted(slot_labels(rows)), loose_name).values():
+        if len(labels) > 1:
+            logger.warning(
+                f"{listing(labels)} count as different slots. If they are one, use one name."
+            )
+
+
 def _check_intent_names(first_places: dict[str, str]) -> None:
     """Refuse `Greet` beside `greet`: nearly always a slip, which splits an intent in two."""
     spellings: dict[str, str] = {}
     for intent, where in first_places.items():
-        plain = unicodedata.normalize("NFKC", intent).casefold().rstrip(".")
-        if (other := spellings.setdefault(plain, intent)) != intent:
+        if (other := spellings.setdefault(loose_name(intent), intent)) != intent:
             raise NoisyfsError(
                 f"{where}: the intent {intent!r} is written {other!r} at {first_places[other]}. "
                 "Use one spelling, or names that differ more."

@@ -18,12 +18,10 @@ from noisyfs.corpus.catalogue import Catalogue
 from noisyfs.corpus.corpus import Corpus, describe_set_aside
 from noisyfs.corpus.formats.entities import cuts_a_word
 from noisyfs.corpus.formats.markup import entity_from_slot, to_rasa
-from noisyfs.corpus.formats.rasa_writer import block_yaml, example_problem, rasa_lines
+from noisyfs.corpus.formats.rasa_writer import example_problem, rasa_lines
 from noisyfs.corpus.formats.sequences import SEQ_FILES
 from noisyfs.corpus.origins import DERIVED_FROM
 from noisyfs.corpus.utterance import Utterance
-
-__all__ = ["TEXT_FORMATS", "CorpusOutput", "block_yaml", "entities_of", "write_corpus"]
 
 logger = logging.getLogger(__name__)
 

@@ -10,13 +10,11 @@ from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.plugins import load_plugin
 from noisyfs.corpus import builtin
 from noisyfs.corpus.catalogue import Catalogue, entity_of, read_catalogue
-from noisyfs.corpus.corpus import Corpus, Reader, ReadOptions, Rows, collect
-from noisyfs.corpus.files import read_file, reader_for
+from noisyfs.corpus.corpus import Corpus, Reader, ReadOptions, Rows, collect, slot_labels
+from noisyfs.corpus.files import read_file
 from noisyfs.corpus.folders import read_folder
 from noisyfs.corpus.formats import huggingface
 from noisyfs.corpus.utterance import Utterance
-
-__all__ = ["Dataset", "load_corpus", "read_corpus", "reader_for"]
 
 logger = logging.getLogger(__name__)
 
@@ -92,8 +90,8 @@ def _with_values(corpus: Corpus, supplied: Catalogue) -> Corpus:
     """Add the user's values, and name any slot of theirs that the corpus lacks: often a slip."""
     if not supplied:
         return corpus
-    labels = {entity_of(tag[2:]) for tags in {row.tags for row in corpus} for tag in tags}
-    known = (labels - {""}) | set(corpus.listed.slots)
+    known = {*map(entity_of, slot_labels(corpus)), *corpus.listed.slots}
+    supplied = supplied.spelt_like(known)
     if unknown := [slot for slot in supplied.slots if slot not in known]:
         logger.warning(
             f"The catalogue has values for {listing(unknown)}, which no example marks. "

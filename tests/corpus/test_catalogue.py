@@ -135,6 +135,23 @@ def test_a_catalogue_file_adds_values_and_an_unknown_slot_is_named(caplog):
     assert "values for ctiy, which no example marks" in caplog.text
 
 
+def test_a_catalogue_as_people_type_it():
+    write("a.csv", "text,intent\nto [Oslo](city),fly\n")
+    write(
+        "v.csv",
+        'entity,value,synonyms\nCity,New\xa0York,"NYC, Gotham; 1,000 towers"\nCITY.,Rome,\n',
+    )
+    assert read_corpus("a.csv", catalogue="v.csv").listed.values("city") == {
+        "New York": ["New York", "NYC", "Gotham", "1,000 towers"],
+        "Rome": ["Rome"],
+    }
+
+
+def test_slots_that_differ_only_in_case_are_named(caplog):
+    read_corpus(write("a.csv", "text,intent\n[Oslo](city) to [Rome](City),fly\n"))
+    assert "City, city count as different slots" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -151,7 +151,7 @@ def test_dialogflow_cx_reads_parameters_and_entity_types():
 def test_clu_counts_in_utf_16_and_reads_one_language():
     synonyms = [{"language": "en-us", "values": ["big"]}, {"language": "de", "values": ["groß"]}]
     size = {"category": "size", "list": {"sublists": [{"listKey": "L", "synonyms": synonyms}]}}
-    entity = {"category": "size", "offset": 5, "length": 3}
+    entity = {"category": "size", "offset": 5.0, "length": "3"}
     utterances = [
         {"text": "🍕 a big one", "intent": "Order", "language": "en-us", "entities": [entity]},
         {"text": "eine Pizza", "intent": "Order", "language": "de"},
@@ -173,7 +173,7 @@ def test_clu_counts_in_utf_16_and_reads_one_language():
         ),
         (alexa("hi"), r"intents\[0\].samples` must be a list"),
         (alexa(["hi"], [{"name": "x"}]), r"slots\[0\].type` is missing"),
-        ({"interactionModel": 3}, "must be an object, not a number"),
+        ({"interactionModel": 3}, "must be an object, not 3"),
         ({"metadata": {}, "assets": {"utterances": [["hi"]]}}, "must be an object, not a list"),
         ({"rasa_nlu_data": {"common_examples": [{"intent": "a"}]}}, "text` is missing"),
         ({"trainingPhrases": []}, "one file of an export"),

@@ -25,12 +25,6 @@ def language_model(document: dict[str, Any]) -> dict[str, Any]:
     return document.get("interactionModel", document)["languageModel"]
 
 
-def type_values(kind: dict[str, Any]) -> list[tuple[str, str | None]]:
-    """A slot type's wordings, each with its canonical value if it is a synonym."""
-    values = _slot_type(Fields(kind, "a slot type")).values
-    return [(word, None if word == value else value) for value, words in values for word in words]
-
-
 def read_skill(package: Package, options: ReadOptions) -> Rows:
     """Read one locale of a whole skill."""
     models = {match["locale"]: match[0] for match in package.find(MODEL_FILES)}

@@ -7,6 +7,7 @@ from typing import Any
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.textfiles import quoted
+from noisyfs.corpus.formats.fields import whole_number
 from noisyfs.corpus.formats.markup import OverlappingSlotsError, slot_from_entity
 from noisyfs.corpus.utterance import Piece, Slot, cut_at
 
@@ -95,9 +96,9 @@ def _placed(text: str, fields: dict[str, Any]) -> tuple[int, int, Slot]:
 
 def _offsets(fields: dict[str, Any], label: str) -> Range | None:
     def whole(value: Any) -> int:
-        if not re.fullmatch(r"\d{1,9}(\.0)?", str(value)):
+        if (number := whole_number(value)) is None:
             raise NoisyfsError(f"the slot {label} needs character offsets `start` and `end`")
-        return int(float(value))
+        return number
 
     if "startpos" in fields:  # LUIS, whose end is inclusive
         return whole(fields["startpos"]), whole(fields.get("endpos")) + 1
@@ -161,7 +162,10 @@ def _checked(text: str, offsets: Range, slot: Slot, words: str | None) -> Range:
             if covered is not None and covered.casefold() == expected and is_credible:
                 return start, end
     start, end = offsets
-    found = f"the slot {slot.label} ({start} to {end}) covers {quoted(text[start:end])}"
+    found = f"the slot {slot.label} ({start} to {end}) "
+    if not text[start:end]:
+        raise NoisyfsError(f"{found}holds none of the text's {len(text):,} characters")
+    found += f"covers {quoted(text[start:end])}"
     if words is not None:
         raise NoisyfsError(f"{found}, but its own text is {quoted(words)}. Correct its offsets.")
     if _is_whole(text, offsets):

@@ -1,9 +1,15 @@
 """Reads the fields of a JSON document, and names in plain words any that has the wrong shape."""
 
+import re
 from typing import Any, NoReturn
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.textfiles import kind_of, mend_surrogates
+
+
+def whole_number(value: Any) -> int | None:
+    """An offset or a length, which tools also write as `7.0` or `"7"`; None for anything else."""
+    return int(float(value)) if re.fullmatch(r"\d{1,9}(\.0)?", str(value)) else None
 
 
 class Fields:
@@ -31,9 +37,10 @@ class Fields:
 
     def count(self, name: str) -> int:
         """A whole number that is not negative."""
-        if type(value := self.raw.get(name)) is not int or value < 0:
+        value = self.raw.get(name)
+        if (number := whole_number(value)) is None:
             self._refuse(name, "a whole number", value)
-        return value
+        return number
 
     def object(self, name: str) -> "Fields":
         """A nested object; empty if the field is absent or null."""

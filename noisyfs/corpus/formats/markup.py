@@ -45,7 +45,7 @@ def slot_from_entity(entity: Any) -> Slot:
     name = isinstance(entity, dict) and (entity.get("entity") or entity.get("label"))
     if not name or isinstance(name, (dict, list)):
         raise NoisyfsError(f"a slot needs an entity name: {quoted(entity)}")
-    label = f"{name}{ROLE_SEPARATOR}{entity['role']}" if entity.get("role") else str(name)
+    label = ROLE_SEPARATOR.join(str(part).strip() for part in (name, entity.get("role")) if part)
     value, group = entity.get("value"), entity.get("group")
     if not isinstance(value, Value | None):
         value = StructuredValue(json.dumps(value, ensure_ascii=False, default=str))

@@ -32,13 +32,6 @@ def nlu_sections(path: Path) -> list[yaml.Node]:
     return sections(path, "nlu")
 
 
-def listed_values(path: Path) -> list[tuple[str, str]]:
-    """The wordings in lookup tables and synonym blocks, each with the value that it stands for."""
-    parsed = parse_rasa_file(path)
-    own = [entry for _, entries in parsed.lookups for entry in entries]
-    return [*((v, v) for v in (*own, *(v for _, v in parsed.synonyms))), *parsed.synonyms]
-
-
 def is_project(folder: Path) -> bool:
     """Whether a folder has a Rasa project's configuration or domain."""
     return any((folder / name).exists() for name in _PROJECT_FILES)

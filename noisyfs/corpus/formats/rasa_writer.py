@@ -30,7 +30,9 @@ class _BlockDumper(yaml.SafeDumper):
     """Writes text of several lines as a `|` block, and quotes what Rasa would not take as text."""
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        is_block = "\n" in data and _fits_a_block(data.replace("\n", ""))
+        lines = data.removesuffix("\n").split("\n")
+        # After a block that ends in an empty line, PyYAML would end the document.
+        is_block = "\n" in data and lines[-1] and all(map(_fits_a_block, lines))
         style = "|" if is_block else None if _PLAIN.fullmatch(data) else '"'
         return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from noisyfs.core.errors import NoisyfsError, located
-from noisyfs.corpus.catalogue import Catalogue, Value
+from noisyfs.corpus.catalogue import Catalogue, Value, loose_name
 from noisyfs.corpus.corpus import Rows, SetAside
 from noisyfs.corpus.formats.slot_types import SlotType, example_values
 from noisyfs.corpus.utterance import Piece, Slot, Utterance
@@ -76,7 +76,13 @@ class TemplateFiller:
 
     def _fills(self, slot: str, kind: SlotType) -> _Fills:
         """The type's own values, or else some of the user's; and examples of a built-in type."""
-        supplied = [] if kind.values else list(self._supplied.values(slot).items())
+        names = [name for name in self._supplied.slots if loose_name(name) == loose_name(slot)]
+        supplied = [
+            pair
+            for name in names
+            if not kind.values
+            for pair in self._supplied.values(name).items()
+        ]
         supplied = supplied[:: -(-len(supplied) // _MAX_SUPPLIED_FILLS) or 1]
         fills = [
             (wording, None if wording == value else value)
