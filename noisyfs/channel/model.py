@@ -13,7 +13,7 @@ from noisyfs.core.hashing import Draws, content_hash
 from noisyfs.core.outputs import Output
 from noisyfs.core.versioned import FileFormat
 from noisyfs.language.readings import readings
-from noisyfs.language.tokens import TOKENISER_VERSION, is_currency, is_symbol, join_tokens, tokenise
+from noisyfs.language.tokens import TOKENISER_VERSION, is_number, is_symbol, join_tokens, tokenise
 from noisyfs.language.vocabulary import respellings, sound_alikes
 
 SIMULATED = "simulated"  # the recogniser's name in options, settings and rows
@@ -82,9 +82,13 @@ class Channel:
         """Draw what each word or phrase is heard as, and the words inserted between them."""
         draws, strength, position = Draws("channel", seed, tokens), strength * self.scale, 0
         while position < len(tokens):
-            yield (step := self._step(tokens, position, draws, strength))
+            step = self._step(tokens, position, draws, strength)
+            if _spoils_amount(tokens, position, step):
+                step = Step(step.said, step.said)
+            yield step
             position += len(step.said)
-            if self.insertions and draws.uniform() < strength * self.insertion_rate:
+            is_inserted = self.insertions and draws.uniform() < strength * self.insertion_rate
+            if is_inserted and not any(map(is_symbol, tokens[position - 1 : position + 1])):
                 yield Step((), (_weighted(self.insertions, draws.uniform()),))
 
     def _step(self, tokens: Sequence[str], position: int, draws: Draws, strength: float) -> Step:
@@ -101,8 +105,6 @@ class Channel:
         if draws.uniform() * (learned + borrowed) < learned:
             return Step((word,), _split(_weighted(found, draws.uniform())))
         kind = _weighted(shares, draws.uniform())
-        if is_symbol(word) or (position and is_currency(tokens[position - 1])):
-            return Step((word,), (word,))  # no recogniser writes "$ twenty"
         return _invented_mistake(kind, tuple(tokens[position : position + 2]), draws)
 
     @cached_property
@@ -122,6 +124,17 @@ _FORMAT = FileFormat("noisyfs-channel", "a channel. `noisyfs learn-channel` make
 @cache
 def _default() -> Channel:
     return Channel.load(DEFAULT_FILE)
+
+
+def _spoils_amount(tokens: Sequence[str], position: int, step: Step) -> bool:
+    """Whether a step would part a symbol from its digits, as no recogniser does: `$ twenty`."""
+    if step.said == step.heard or not any(
+        map(is_symbol, tokens[max(position - 1, 0) : position + 2])
+    ):
+        return False
+    if any(map(is_symbol, step.said)):
+        return len(step.said) == 1
+    return any(map(is_number, step.said)) and not any(map(is_number, step.heard))
 
 
 def _split(phrase: str) -> Tokens:
@@ -147,7 +160,7 @@ def _invented_mistake(kind: str, ahead: Tokens, draws: Draws) -> Step:
         return Step(word, ())
     if kind == "unknown":
         return Step(word, ("unk",))
-    if kind == "spelled_out" or word_class(word[0]).startswith("digits"):
+    if kind == "spelled_out" or word_class(word[0]).startswith("digits") or word[0][-1] in "+#-":
         return Step(word, tuple(tokenise(readings(word[0])[0])))
     if kind == "merged" and len(ahead) > 1:
         run_together = [("".join(ahead),)] if all(map(str.isalpha, ahead)) else []

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from noisyfs.language.numbers import NUMBER_WORDS
-from noisyfs.language.senses import PLURAL_NUMBERS, Sense, graph_of
+from noisyfs.language.numbers import NUMBER_WORDS, Sense
+from noisyfs.language.senses import PLURAL_NUMBERS, graph_of
 from noisyfs.language.times import NAMED_TIMES
 from noisyfs.language.tokens import is_number
 from noisyfs.language.values import share_a_reading
@@ -53,9 +53,6 @@ def _numbers_in(tokens: tuple[str, ...]) -> tuple[str, ...]:
             found.append(words[index])
         index = longest.end if longest else index + 1
     return tuple(found)
-
-
-number_words = numbers_in
 
 
 def same_numbers(first: Sequence[str], second: Sequence[str]) -> bool:

@@ -3,6 +3,7 @@
 Each reader takes the words and a position, and gives what can be read from there and where it ends.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from fractions import Fraction
@@ -10,6 +11,9 @@ from typing import NamedTuple
 
 from noisyfs.language.numerals import spell
 
+# A quantity marked WRITTEN matches only one marked SAID. So "two three" is `2-3`, and "four
+# twenty" is `$4.20`, while `2-3` is not `2/3`, nor `$4.20` `£4.20`.
+WRITTEN, SAID = "\x01", "\x02"
 _SMALL = {spell(n): n for n in (*range(20), *range(20, 100, 10))} | {"nought": 0}
 _LARGE = {spell(10**power).split()[1]: 10**power for power in (3, 6, 9, 12)}
 CARDINALS = _SMALL | {"hundred": 100} | _LARGE
@@ -39,6 +43,15 @@ class Words(tuple[str, ...]):
     def skip(self, index: int, *optional: str) -> int:
         """The position after one of the `optional` words, if one stands at `index`."""
         return index + (self.at(index) in optional)
+
+
+class Sense(NamedTuple):
+    """What the words from `start` to `end` may stand for."""
+
+    start: int
+    end: int
+    spelling: str
+    is_number: bool = False
 
 
 class Whole(NamedTuple):
@@ -124,7 +137,8 @@ def fraction(words: Words, index: int) -> tuple[int, int, int] | None:
     """The end, numerator and denominator of `3/4`, "three quarters" or "half"."""
     top = whole(words, index)
     end, count = (top.end, top.value) if top else (words.skip(index, "a", "an"), 1)
-    if top and (words.at(end) == "/" or (words.at(end) == "-" and words.at(end + 2) in _ENDINGS)):
+    has_ending = words.at(end + 2) in _ENDINGS or words.at(end + 1).endswith(("rd", "th"))
+    if top and (words.at(end) == "/" or (words.at(end) == "-" and has_ending)):  # or `1-3rd`
         bottom = whole(words, end + 1)
         end, parts = (bottom.end, bottom.value) if bottom else ordinal(words, end + 1) or (end, 0)
         end = words.skip(end, *_ENDINGS)
@@ -135,7 +149,7 @@ def fraction(words: Words, index: int) -> tuple[int, int, int] | None:
         if count > 1 and not words.at(end).endswith("s") and parts != 4:  # so is "twenty fifth"
             return None
         end += 1
-    return (end, count, parts) if 0 < count < parts else None
+    return (end, count, parts) if count and parts else None
 
 
 def _decimal(words: Words, index: int) -> tuple[int, Fraction] | None:
@@ -161,11 +175,12 @@ def _unscaled(words: Words, index: int) -> Iterator[tuple[int, Fraction]]:
     number = whole(words, index)
     if number and len(number.digits) <= _MOST_DIGITS and str(number.value) == number.digits:
         yield number.end, Fraction(number.value)
-        if part := fraction(words, words.skip(number.end, "and", "-")):
+        if (part := fraction(words, words.skip(number.end, "and", "-"))) and part[1] < part[2]:
             yield part[0], number.value + Fraction(*part[1:])
     if decimal := _decimal(words, index):
         yield decimal
-    if (part := fraction(words, index)) and Fraction(*part[1:]).denominator == part[2]:
+    # 2/4 and 24/7 are not said as the numbers that they equal.
+    if (part := fraction(words, index)) and part[1] < part[2] and math.gcd(*part[1:]) == 1:
         end = part[0]
         yield end, Fraction(*part[1:])
         if words.at(article := words.skip(end, "of")) in ("a", "an"):  # "half a cup"

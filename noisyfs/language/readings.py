@@ -13,7 +13,7 @@ from noisyfs.language.units import MEASURES, SUBUNITS, UNITS
 
 _MAX_READINGS = 48
 _MAX_NUMBER_DIGITS = 15
-_CURRENCY_CODES = ("usd", "eur", "gbp", "inr", "jpy", "rs")
+_CURRENCY_CODES = ("usd", "eur", "gbp", "inr", "jpy", "chf", "cny", "krw", "rs")
 # How a symbol is said when it is a token of its own; the units among them are in `units`.
 SIGNS = {
     "&": ["and"],

@@ -12,32 +12,22 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from noisyfs.language import numbers
-from noisyfs.language.numbers import NUMBER_WORDS, Whole, Words
+from noisyfs.language.measures import amount_senses, unit_name, unit_senses, units_at
+from noisyfs.language.numbers import NUMBER_WORDS, SAID, WRITTEN, Sense, Whole, Words
 from noisyfs.language.numerals import roman_value
-from noisyfs.language.readings import SIGNS, american, spellings, spoken_order
-from noisyfs.language.times import dates, times
+from noisyfs.language.readings import SIGNS, spellings, spoken_order
+from noisyfs.language.times import MONTH_NUMBERS, NAMED_TIMES, dates, times
 from noisyfs.language.tokens import is_currency, is_number, tokenise
-from noisyfs.language.units import CURRENCIES, LONGEST_UNIT, SUBUNITS, UNITS, Unit
 
-# A quantity marked WRITTEN matches only one marked SAID. So "two three" is `2-3`, and "four
-# twenty" is `$4.20`, while `2-3` is not `2/3`, nor `$4.20` `£4.20`.
-WRITTEN, SAID = "\x01", "\x02"
 PLURAL_NUMBERS = {
     re.sub("y$", "ie", word) + "s": word for word, n in numbers.CARDINALS.items() if n % 10 == 0
 }
 _PARTS = re.compile(r"\d[\d,]*(?:st|nd|rd|th)$|(?:^\.)?\d+(?:[.,:]\d+)*|[^\W\d_]+|[^_]")
 _SIGN_NAMES = {"-": "minus", "+": "plus"}
 _SIGN_WORDS = {"negative": "minus", "positive": "plus", "dot": "point"}
+_OPENS_QUANTITY = {*NUMBER_WORDS, *numbers.REPEATS, *MONTH_NUMBERS, *NAMED_TIMES}
+_OPENS_QUANTITY |= {"a", "an", "the", "point", "oh", "o"}
 _MOST_NUMBERS = 48  # the ways to group more than this take too long to list
-
-
-class Sense(NamedTuple):
-    """What the words from `start` to `end` may stand for."""
-
-    start: int
-    end: int
-    spelling: str
-    is_number: bool = False
 
 
 class Graph(NamedTuple):
@@ -110,17 +100,17 @@ def inner_edges(tokens: Sequence[str]) -> set[int]:
 
 def _senses(words: Words) -> Iterator[Sense]:
     inside_until, unit_may_start = 0, set()
-    for index in range(len(words)):
+    for index, word in enumerate(words):
         found = list(_plain(words, index))
-        if index >= inside_until:
+        if index >= inside_until and (word in _OPENS_QUANTITY or is_number(word)):
             group = numbers.digit_group(words, index)
             inside_until = group.end if group else index
             found += _quantities(words, index)
         unit_may_start.update(sense.end for sense in found if sense.is_number)
-        for end, unit in _units(words, index):
+        for end, unit in units_at(words, index):
             if index in unit_may_start or end - index == len(words) or not words[index].isalnum():
                 unit_may_start.add(end)
-                found += _after_unit(words, index, end, unit)
+                found += unit_senses(words, index, end, unit)
         yield from found
 
 
@@ -129,13 +119,18 @@ def _plain(words: Words, index: int) -> Iterator[Sense]:
     word, following = words[index], words.at(index + 1)
     is_before_number = is_number(following) or following in NUMBER_WORDS or following == "point"
     if is_number(word) or is_currency(word):
-        yield Sense(index, index + 1, f"<{word.replace(',', '') if _is_whole(word) else word}>")
+        number = numbers.whole(words, index)
+        yield Sense(index, index + 1, f"<{number.digits if number else word}>")
     elif word in SIGNS:
         yield from (Sense(index, index + 1, name.replace(" ", "")) for name in SIGNS[word])
     else:
         yield from (Sense(index, index + 1, letters) for letters in spellings(word))
     if word in _SIGN_WORDS and (is_before_number or index):
         yield Sense(index, index + 1, _SIGN_WORDS[word])
+    if word == "no" and is_number(following):
+        yield Sense(index, index + 1, "number")
+    if word == "us" and is_number(following) and words.at(index + 2) == "$":
+        yield Sense(index, index + 1, "")
     if word == "x" and index and is_before_number:
         yield from (Sense(index, index + 1, name) for name in SIGNS["×"])
     if (len(word) > 1 or index) and (value := roman_value(word)):
@@ -143,21 +138,17 @@ def _plain(words: Words, index: int) -> Iterator[Sense]:
             yield Sense(index, index + 1, spelling)
 
 
-def _is_whole(word: str) -> bool:
-    return numbers.whole(Words((word,)), 0) is not None
-
-
 def _quantities(words: Words, index: int) -> Iterator[Sense]:
     """The numbers, times, dates and sums of money that begin at `index`, the usual one first."""
     word = words[index]
     for end, value in numbers.amounts(words, index):
         yield Sense(index, end, f"<{value}>", True)
-        yield from _with_unit(words, index, end, value)
-    if word in ("a", "an") and len(words.at(index + 1)) > 2 and any(_units(words, index + 1)):
+        yield from amount_senses(words, index, end, value)
+    if word in ("a", "an") and len(words.at(index + 1)) > 2 and any(units_at(words, index + 1)):
         yield Sense(index, index + 1, "<1>")
-        yield from _with_unit(words, index, index + 1, Fraction(1))
-        for end, unit in _units(words, index + 1):
-            yield Sense(index, end, f"<1>{_name(unit)}")
+        yield from amount_senses(words, index, index + 1, Fraction(1))
+        for end, unit in units_at(words, index + 1):
+            yield Sense(index, end, f"<1>{unit_name(unit)}")
     if part := numbers.fraction(words, index):
         yield Sense(index, part[0], f"<{part[1]} of {part[2]}>", True)
     if nth := numbers.ordinal(words, index):
@@ -220,55 +211,3 @@ def _digit_string(
         )
         if len(parted) >= 7 and "hundred" in words[start:end]:
             yield Sense(start, end, f"<{parted}>")
-
-
-def _units(words: Words, index: int) -> Iterator[tuple[int, Unit]]:
-    for end in range(index + 1, min(index + LONGEST_UNIT, len(words)) + 1):
-        form = words[index:end]
-        yield from ((end, unit) for unit in UNITS.get(tuple(map(american, form)), ()))
-
-
-def _name(unit: Unit) -> str:
-    return f"<{unit.singular}{' money' * (unit in CURRENCIES)}>"
-
-
-def _with_unit(words: Words, start: int, index: int, value: Fraction) -> Iterator[Sense]:
-    """Amounts that go on past their unit: "four dollars twenty", "an hour and a half"."""
-    if words[index : index + 2] == ("below", "zero"):
-        yield Sense(start, index + 2, f"minus<{value}>", True)
-    for end, unit in _units(words, index):
-        if words[end : end + 2] == ("below", "zero"):
-            yield Sense(start, end + 2, f"minus<{value}>{_name(unit)}")
-        if words.at(end) == "and" and (part := numbers.fraction(words, end + 1)):
-            yield Sense(start, part[0], f"<{value + Fraction(*part[1:])}>{_name(unit)}")
-        for sign, subunit in SUBUNITS.items():
-            currency, sums = UNITS[(sign,)][0], []
-            if unit == subunit and value < 100:
-                yield Sense(start, end, f"<{value / 100}>{_name(currency)}")
-            if unit == currency:
-                sums.append((end, value))
-                change = numbers.whole(words, words.skip(end, "and"))
-                if change and change.value < 100 and value.denominator == 1:
-                    ends = [stop for stop, found in _units(words, change.end) if found == subunit]
-                    total = value + Fraction(change.value, 100)
-                    sums += [(stop, total) for stop in (change.end, *ends)]
-            for stop, total in sums:
-                yield Sense(start, stop, f"<{total}>{_name(unit)}")
-                yield Sense(start, stop, f"<{WRITTEN}price {total}>")
-
-
-def _after_unit(words: Words, start: int, end: int, unit: Unit) -> Iterator[Sense]:
-    """A unit, and the words around it that may be left unsaid."""
-    yield Sense(start, end, _name(unit))
-    for stop, repeated in _units(words, end):
-        if repeated == unit:  # "$20 dollars"
-            yield Sense(start, stop, _name(unit))
-    following = [stop for stop, _ in numbers.amounts(words, words.skip(end, "to", "-", "and"))]
-    for stop in following:
-        next_units = [found for _, found in _units(words, stop)]
-        if words[end] in ("to", "-") and unit in next_units:  # "$5-$10" is "five to ten dollars"
-            yield Sense(start, end, "")
-        elif words[end] == "and" and next_units:  # "one hour and ten minutes"
-            yield Sense(start, end + 1, _name(unit))
-    if unit.singular == "foot" and (inches := numbers.whole(words, end)):
-        yield Sense(start, inches.end, f"{_name(unit)}<{inches.value}><inch>")

@@ -14,12 +14,17 @@ _HALVES = {
     tuple(form.split()): half
     for half, forms in {
         "am": "am|a.m|a m|in the morning",
-        "pm": "pm|p.m|p m|in the afternoon|in the evening",
+        "pm": "pm|p.m|p m|in the afternoon|in the evening|at night",
     }.items()
     for form in forms.split("|")
 }
 _CLOCK = re.compile(r"(\d\d?)([:.]?)([0-5]\d)")
 _DIRECTIONS = {"past": 1, "after": 1, "to": -1, "till": -1, "til": -1, "before": -1}
+_IN_DIGITS = [
+    re.compile(r"(?P<month>\d\d?) / (?P<day>\d\d?)(?: / (?P<year>\d\d|\d{4}))?"),
+    re.compile(r"(?P<month>\d\d?) - (?P<day>\d\d?) - (?P<year>(?:19|20)\d\d)"),
+    re.compile(r"(?P<year>(?:19|20)\d\d) [-/] (?P<month>\d\d?) [-/] (?P<day>\d\d?)"),
+]
 
 
 class _Clock(NamedTuple):
@@ -95,6 +100,8 @@ def times(words: Words, index: int) -> Iterator[tuple[int, str]]:
         implied = "pm" if 12 <= hour < 24 else "am"
         for size in (1, 2, 3):
             half = _HALVES.get(words[end : end + size]) if end + size <= len(words) else None
+            if half and words[end + size - 1] == "night" and not 5 < hour < 12:
+                half = "am"
             if half and (is_on_dial or half == implied):
                 yield end + size, on_dial + half
         if not clock.needs_half:
@@ -124,17 +131,10 @@ def dates(words: Words, index: int) -> Iterator[tuple[int, str, str]]:
     end, day = _day(words, index)
     if day and (month := MONTH_NUMBERS.get(words.at(end := words.skip(end, "of")))):
         yield end + 1, f"{MONTHS[month - 1]} {day}", ""
-    for size in (5, 3):
+    for size in (5, 3) if words.at(index + 1) in ("/", "-") else ():
         for pattern in _IN_DIGITS:
             if match := pattern.fullmatch(" ".join(words[index : index + size])):
                 month, day = int(match["month"]), int(match["day"])
                 month, day = (day, month) if month > 12 else (month, day)
                 if 1 <= month <= 12 and 1 <= day <= 31 and index + size <= len(words):
                     yield index + size, f"{MONTHS[month - 1]} {day}", match["year"] or ""
-
-
-_IN_DIGITS = [
-    re.compile(r"(?P<month>\d\d?) / (?P<day>\d\d?)(?: / (?P<year>\d\d|\d{4}))?"),
-    re.compile(r"(?P<month>\d\d?) - (?P<day>\d\d?) - (?P<year>(?:19|20)\d\d)"),
-    re.compile(r"(?P<year>(?:19|20)\d\d) [-/] (?P<month>\d\d?) [-/] (?P<day>\d\d?)"),
-]

@@ -20,6 +20,9 @@ _MONEY = """
     pound: £, gbp, quid, pounds sterling
     yen/yen: ¥, jpy
     rupee: ₹, inr, rs
+    franc: chf
+    won/won: ₩, krw
+    yuan/yuan: cny, rmb
     cent: ¢, c
     penny/pence: p, pennies
 """

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from noisyfs.language.numbers import NUMBER_WORDS
+from noisyfs.language.numbers import NUMBER_WORDS, SAID, WRITTEN, Sense
 from noisyfs.language.numerals import roman_value
 from noisyfs.language.readings import is_plain_word, spellings
-from noisyfs.language.senses import PLURAL_NUMBERS, SAID, WRITTEN, Sense, graph_of
+from noisyfs.language.senses import PLURAL_NUMBERS, graph_of
 from noisyfs.language.times import NAMED_TIMES
 from noisyfs.language.tokens import fold
 from noisyfs.language.units import UNITS

@@ -6,8 +6,10 @@ from itertools import count, pairwise, product
 
 from noisyfs.core.spans import Span
 from noisyfs.language.meaning import has_quantity
+from noisyfs.language.numerals import roman_value
 from noisyfs.language.senses import inner_edges
 from noisyfs.language.tokens import is_symbol
+from noisyfs.language.units import UNITS
 from noisyfs.language.values import same_value
 from noisyfs.projection.aligners import Placement
 
@@ -65,14 +67,23 @@ def fit_quantities(
     placed = list(placements)
     is_kept = [same_value(v, heard[p.start : p.end]) for v, p in zip(values, placed, strict=True)]
     for index, value in enumerate(values):
-        if is_kept[index]:
+        if is_kept[index] or not _may_be_amount(value):
             continue
         for start, end in _ranges_near(placed, is_kept, index, len(heard)):
-            found = heard[start:end]
-            is_amount = has_quantity(found) or any(map(is_symbol, (*value, *found)))
-            if (is_amount or has_quantity(heard[start - 1 : start])) and same_value(value, found):
+            if same_value(value, heard[start:end]):
                 placed, is_kept[index] = _moved(placed, index, Placement(start, end, False)), True
                 break
+    return _widened(said, slots, heard, placed, is_kept)
+
+
+def _widened(
+    said: Sequence[str],
+    slots: list[Span],
+    heard: Sequence[str],
+    placed: list[Placement],
+    is_kept: list[bool],
+) -> list[Placement]:
+    """Widen each slot that ends inside a number, as far as the kept values beside it allow."""
     inside = inner_edges(heard)
     for index, slot in enumerate(slots):
         start, end, is_unsure = placed[index]
@@ -87,6 +98,12 @@ def fit_quantities(
         last = end if any(end <= place.start < last for place in kept) else last
         placed = _moved(placed, index, Placement(first, last, is_unsure))
     return placed
+
+
+def _may_be_amount(value: Sequence[str]) -> bool:
+    return has_quantity(value) or any(
+        (token,) in UNITS or not token.isalpha() or roman_value(token) for token in value
+    )
 
 
 def _was_said(said: Sequence[str], slot: Span, quantity: Sequence[str]) -> bool:

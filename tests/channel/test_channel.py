@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -61,6 +62,21 @@ def test_a_variant_keeps_its_slots_in_order_and_its_untouched_values(row, seed):
     remaining = iter(span.label for span in row.spans)
     assert all(span.label in remaining for span in heard.spans)
     assert variant(noisyfs.Channel.load(), row, seed, strength=0).values == row.values
+
+
+def test_a_symbol_stays_with_its_digits():
+    for heard in heard_as(noisyfs.Channel.load(), "send $35 or 40% for 2-3 days", draws=100):
+        assert re.search(r"\$\d.*\d%.*\d-\d", heard)
+
+
+def test_the_shipped_channel_keeps_the_hash_that_stored_benchmarks_name():
+    assert noisyfs.Channel.load().sha256.startswith("c306bba7cb380dee8a897c62f807c962")
+
+
+def test_a_channel_follows_the_tokens_of_version_1_when_asked():
+    channel = noisyfs.learn_channel([("hello", "hello")])
+    assert channel.hear("A best-selling -5", version=1) == "a best-selling 5"
+    assert channel.hear("A best-selling -5") == "a best selling -5"
 
 
 def test_the_wer_on_unseen_utterances_is_within_two_points_of_a_real_recogniser(data):

@@ -18,6 +18,10 @@ SAME = """
     -18 degrees | minus 18 degrees | negative eighteen degrees | -18° | 18 degrees below zero
     0.5 | .5 | point five | zero point five | 0.50 | 1/2 | a half | ½
     1.5 | one and a half | 1 1/2 | 1½ | 1-1/2
+    1/3 | 1-3rd | a third | one third
+    5/4 | five fourths
+    US$20 | $20 | twenty US dollars
+    9 at night | 9 pm
     3/4 cup | three quarters of a cup | three fourths cup | .75 cups
     555-0142 | five five five zero one four two | 5550142 | 555 0142 | triple five oh one four two
     +44 20 7946 0958 | plus four four two zero seven nine four six oh nine five eight

@@ -137,9 +137,10 @@ def test_a_benchmark_of_version_1_gets_tokens_of_version_1():
     assert error_counts("pay $20", ["pay", "$20"], "Pay $20", version=1)["insertions"] == 0
 
 
-def test_spoken_commands_keep_their_right_values_and_no_wrong_one():
-    counts, _ = score("development")
-    assert counts["right_and_kept"] >= 0.99 * counts["right"] > 250
+@pytest.mark.parametrize("name", ["development", "fresh"])
+def test_spoken_commands_keep_their_right_values_and_no_wrong_one(name):
+    counts, _ = score(name)
+    assert counts["right_and_kept"] >= 0.99 * counts["right"] > 80
     assert counts["wrong_but_kept"] == 0 < counts["wrong"]
 
 
