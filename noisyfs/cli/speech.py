@@ -16,6 +16,7 @@ from noisyfs.cli.output import (
 )
 from noisyfs.core.outputs import Output
 from noisyfs.hypotheses.options import SourceOptions
+from noisyfs.speech.options import RepairOptions
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ logger = logging.getLogger(__name__)
 @shared.overwrite
 @shared.reader
 @shared.declared(SourceOptions)
+@shared.declared(RepairOptions)
 @shared.speech
 def transcribe(
     path: str,
@@ -61,10 +63,9 @@ def transcribe(
 @shared.overwrite
 def learn_channel(pairs: tuple[str, ...], out: str, overwrite: bool) -> None:
     """Learn an error channel from your recogniser's logs."""
-    output = Output(Path(out), overwrite, pairs)
+    Output(Path(out), overwrite, pairs)  # refuses before the slow work
     channel = noisyfs.learn_channel(pairs)
-    with output.writing() as partial:
-        channel.save(partial)
+    channel.save(out, overwrite)
     click.echo(
         f"Saved {out}: confusions of {len(channel.confusions):,} words and phrases, from "
         f"{channel.pairs:,} pairs. Use it with --asr simulated --asr-model {out}"

@@ -13,6 +13,7 @@ from noisyfs.core.hashing import Draws
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.hypotheses.options import SourceOptions
+from noisyfs.hypotheses.repaired import with_repair
 from noisyfs.hypotheses.simulated import SimulatedSource
 from noisyfs.hypotheses.source import HypothesisSource
 from noisyfs.hypotheses.spoken import recognised
@@ -32,8 +33,8 @@ def open_grid(
 ) -> HypothesisSource:
     """Every voice under every preset or, with `--asr simulated`, several draws of the channel."""
     if speech.asr == SIMULATED:
-        return ChannelDraws(rows, speech, SourceOptions())
-    return VoicePresetGrid(rows, speech, presets, budget)
+        return with_repair(ChannelDraws(rows, speech, SourceOptions()), speech)
+    return with_repair(VoicePresetGrid(rows, speech, presets, budget), speech)
 
 
 class VoicePresetGrid(HypothesisSource):

@@ -44,6 +44,7 @@ class Hypothesis:
     nbest: Sequence[Alternative] = ()  # best first, where the source ranks its hypotheses
     tokeniser: int = TOKENISER_VERSION  # the version that made the reference's tokens
     clip_key: str = ""  # names the audio that was heard, if there was any
+    unrepaired: str | None = None  # the recogniser's own text, where `raw` is a repair's
 
     @cached_property
     def projection(self) -> Projection:
@@ -55,7 +56,8 @@ class Hypothesis:
     def heard(self) -> Utterance:
         """The hypothesis as a labelled utterance, under its reference's id and intent."""
         tokens, tags = tuple(self.projection.tokens), tuple(self.projection.tags)
-        return Utterance(self.said.id, self.raw.strip(), tokens, tags, self.said.intent)
+        said, source = self.said, self.said.source or self.said.text
+        return Utterance(said.id, self.raw.strip(), tokens, tags, said.intent, source=source)
 
     @cached_property
     def errors(self) -> dict[str, int]:
@@ -77,7 +79,7 @@ class Hypothesis:
         """As it is stored and printed. `side` says whether it serves as query or support."""
         row = self.heard.to_row() | {
             "reference": self.said.text,
-            "hypothesis": self.raw,
+            "hypothesis": self.raw if self.unrepaired is None else self.unrepaired,
             "flags": self.projection.flags,
             "voice": self.voice,
             "recogniser": self.recogniser,

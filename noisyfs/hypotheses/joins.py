@@ -28,25 +28,26 @@ T = TypeVar("T")
 
 
 @dataclass
-class _Entry(Generic[T]):
+class Entry(Generic[T]):
     """What a file gives for one utterance."""
 
     value: T
     where: str
     id: str | None
     reference: str | None
+    record: Record  # the row as it was read; the first, of a list with a row for each rank
 
 
-def _entry(value: T, record: Record, where: str, column: str) -> _Entry[T]:
+def _entry(value: T, record: Record, where: str, column: str) -> Entry[T]:
     id, reference = text_field(record, "id"), text_field(record, "reference")
     if not value or not (id or reference):
         raise NoisyfsError(f"a row needs `{column}`, and `id` or `reference`")
-    return _Entry(value, where, id, reference)
+    return Entry(value, where, id, reference, record)
 
 
 def _join(
-    entries: Iterable[_Entry[T]], utterances: Sequence[Utterance], path: Path, tokeniser: int
-) -> list[_Entry[T]]:
+    entries: Iterable[Entry[T]], utterances: Sequence[Utterance], path: Path, tokeniser: int
+) -> list[Entry[T]]:
     """Each utterance's entry: by its id, else its exact text, else its text less punctuation."""
     by_id, by_text, by_key = defaultdict(list), defaultdict(list), defaultdict(list)
     for entry in entries:
@@ -82,10 +83,10 @@ def _join(
     return joined
 
 
-def _hypothesis_entries(path: Path) -> Iterator[_Entry[list[Alternative]]]:
+def hypothesis_entries(path: Path) -> Iterator[Entry[list[Alternative]]]:
     """An entry for each row, but the ranked rows of one utterance make one list."""
-    entries: list[tuple[_Entry[list[Alternative]], list[float]]] = []
-    open_lists: dict[object, tuple[_Entry[list[Alternative]], list[float]]] = {}
+    entries: list[tuple[Entry[list[Alternative]], list[float]]] = []
+    open_lists: dict[object, tuple[Entry[list[Alternative]], list[float]]] = {}
     for where, record in read_records(path, [("id", "reference"), ("hypothesis", *LIST_COLUMNS)]):
         with located(where):
             entry = _entry(listed_hypotheses(record), record, where, "hypothesis")
@@ -107,11 +108,14 @@ def _hypothesis_entries(path: Path) -> Iterator[_Entry[list[Alternative]]]:
         yield entry
 
 
+_hypothesis_entries = hypothesis_entries
+
+
 def join_hypotheses(
     path: Path, utterances: Sequence[Utterance], tokeniser: int = TOKENISER_VERSION
 ) -> list[list[Alternative]]:
     """Each utterance's hypotheses in a file of recogniser output, best first."""
-    return [entry.value for entry in _join(_hypothesis_entries(path), utterances, path, tokeniser)]
+    return [entry.value for entry in _join(hypothesis_entries(path), utterances, path, tokeniser)]
 
 
 def join_recordings(

@@ -12,6 +12,7 @@ from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.clips import INDEX, write_clips
 from noisyfs.hypotheses.given import FileSource
 from noisyfs.hypotheses.options import Aligner, SourceOptions
+from noisyfs.hypotheses.repaired import with_repair
 from noisyfs.hypotheses.rows import HypothesisRow
 from noisyfs.hypotheses.simulated import SimulatedSource
 from noisyfs.hypotheses.source import HypothesisSource
@@ -38,6 +39,16 @@ def open_source(
         budget: One that several sources share.
         tokeniser: The version that made the rows' tokens, which the hypotheses then follow.
     """
+    return with_repair(_open_unrepaired(rows, speech, options, budget, tokeniser), speech)
+
+
+def _open_unrepaired(
+    rows: Sequence[Utterance],
+    speech: Speech,
+    options: SourceOptions,
+    budget: Budget | None,
+    tokeniser: int,
+) -> HypothesisSource:
     if options.hypotheses:
         if options.audio or options.target_wer is not None or not speech.sounds_like(Speech()):
             raise NoisyfsError("--hypotheses takes the place of speech: drop the speech options")

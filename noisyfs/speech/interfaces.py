@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, wraps
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from noisyfs.core.errors import NoisyfsError
+
+if TYPE_CHECKING:
+    from noisyfs.repair.file import Repair
 
 Loader = TypeVar("Loader", bound=Callable[..., Any])
 
@@ -94,6 +97,7 @@ class Recogniser(Engine):
     """Turns speech into text."""
 
     n_best = 1  # above 1, `rank` is called in place of `recognise`; put it in `settings` too
+    can_be_biased = False
 
     @abstractmethod
     def recognise(self, clip: Clip) -> str:
@@ -102,6 +106,10 @@ class Recogniser(Engine):
     def rank(self, clip: Clip) -> list[Alternative]:
         """Up to `n_best` hypotheses, best first."""
         return [Alternative(self.recognise(clip))]
+
+    def biased(self, repair: "Repair") -> "Recogniser":
+        """This recogniser as it favours a repair's words, if it can be biased."""
+        return self
 
     def cost_usd(self, seconds: float) -> float:
         """The price of recognising a clip of this length."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from noisyfs.core.errors import NoisyfsError, located
+from noisyfs.core.hashing import content_hash
 from noisyfs.core.records import read_records, text_field
 from noisyfs.language.speakable import spoken
 from noisyfs.language.vocabulary import zipf_frequency
@@ -46,6 +47,11 @@ class Pronunciations:
                 if table.setdefault(word.lower(), say) != say:
                     raise NoisyfsError(f"a second, different pronunciation of {word!r}")
         return cls(table)
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """What a manifest records of them."""
+        return {"pronunciations": content_hash(self._sounds)} if self._sounds else {}
 
     @property
     def has_phonemes(self) -> bool:

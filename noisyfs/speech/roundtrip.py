@@ -5,9 +5,9 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from filelock import FileLock
@@ -27,6 +27,9 @@ from noisyfs.speech.interfaces import Alternative, Clip, ClipError, Engine, Reco
 from noisyfs.speech.noise import NoiseSource
 from noisyfs.speech.pronunciations import Pronunciation, Pronunciations
 from noisyfs.speech.requests import ClipRequest, Recording
+
+if TYPE_CHECKING:
+    from noisyfs.repair.file import Repair
 
 _SLOW_CHARACTERS_PER_SECOND = 8  # to price a clip before it exists
 _SEEDING_TOKENISER = 1  # another would redraw every clip's voice, and paid clips with them
@@ -66,7 +69,12 @@ class RoundTrip:
             "recogniser": self.recogniser.settings,
             "acoustics": self._without_path(self.acoustics.changes()),
             "seed": self.seed,
+            **self.pronunciations.settings,
         }
+
+    def biased(self, repair: "Repair") -> "RoundTrip":
+        """The same clips, budget and caches, for a recogniser that favours a repair's words."""
+        return replace(self, recogniser=self.recogniser.biased(repair))
 
     def _without_path(self, acoustics: dict[str, Any]) -> dict[str, Any]:
         return acoustics | {"noise": self._noise.name} if self._noise else acoustics

@@ -3,21 +3,29 @@
 The draft only saves passes over the decoder: a token is kept when it is the model's own best.
 """
 
-import json
+from collections.abc import Sequence
 
 import numpy as np
 from tokenizers import Tokenizer
 
 from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.textfiles import read_json
 from noisyfs.core.weights import Weights
+from noisyfs.language.speakable import speakable
 from noisyfs.speech.whisper.network import Encoding, WhisperNetwork
 
 MAX_TOKENS = 224  # Whisper's own limit for one window
 _NO_SPEECH_PROBABILITY, _MIN_MEAN_LOG_PROBABILITY = 0.6, -1.0  # and its own test for silence
+_ENGLISH_TOKENS = 51_864  # a multilingual model has more
 _GUESSES_IN_STEP, _GUESSES_ADRIFT, _LOOK_AHEAD = 7, 2, 6
 
 
-class _Draft:
+def token_limit(seconds: float) -> int:
+    """More tokens than anyone says in so long."""
+    return min(8 + round(8 * seconds), MAX_TOKENS)
+
+
+class Draft:
     """Follows the decoder through the expected text, and guesses what comes next."""
 
     def __init__(self, tokenizer: Tokenizer, text: str) -> None:
@@ -39,6 +47,13 @@ class _Draft:
             self._position += ahead.index(piece) + 1
         self._in_step = piece in ahead or not any(map(str.isalnum, piece))
 
+    def after(self, tokens: Sequence[int]) -> list[int]:
+        """Start again, and guess what follows these tokens."""
+        self._position, self._in_step = 0, True
+        for token in tokens:
+            self.follow(token)
+        return self.guesses()
+
     def guesses(self) -> list[int]:
         if self._in_step:
             return list(self._tokens[self._position :][:_GUESSES_IN_STEP])
@@ -49,18 +64,40 @@ class _Draft:
 
 
 class GreedyDecoder:
+    """Knows Whisper's special tokens and those that it must not write, and decodes greedily."""
+
     def __init__(self, weights: Weights, network: WhisperNetwork) -> None:
-        self._network = network
+        self.network = network
         self.tokenizer = Tokenizer.from_file(str(weights.file("tokenizer.json")))
-        settings = json.loads(weights.file("generation_config.json").read_bytes())
-        task = ["en", "transcribe"] if settings.get("is_multilingual") else []
-        self._prompt = [self._special(n) for n in ("startoftranscript", *task, "notimestamps")]
-        self._end = self._special("endoftext")
+        settings = network.config | read_json(weights.file("generation_config.json"))
+        is_multilingual = settings.get("is_multilingual", settings["vocab_size"] > _ENGLISH_TOKENS)
+        task = ["en", "transcribe"] if is_multilingual else []
+        self.start = tuple(self._special(n) for n in ("startoftranscript", *task, "notimestamps"))
+        self.end = self._special("endoftext")
         self._no_speech = self._special("notimestamps") - 1
         self._allowed = np.zeros(network.config["vocab_size"], np.float32)
-        self._allowed[self._end + 1 :] = self._allowed[settings["suppress_tokens"]] = -np.inf
+        self._allowed[self.end + 1 :] = -np.inf
+        self._allowed[settings.get("suppress_tokens") or []] = -np.inf
         self._allowed_first = self._allowed.copy()
-        self._allowed_first[settings["begin_suppress_tokens"]] = -np.inf
+        self._allowed_first[settings.get("begin_suppress_tokens") or []] = -np.inf
+
+    def log_probabilities(self, logits: np.ndarray, is_first: bool) -> np.ndarray:
+        """Of the tokens that Whisper may write."""
+        return _log_softmax(logits + (self._allowed_first if is_first else self._allowed))
+
+    def seems_silent(self, first_logits: np.ndarray) -> bool:
+        """Whisper's own opinion, from the logits after the start of the transcript."""
+        return bool(np.exp(_log_softmax(first_logits)[self._no_speech]) > _NO_SPEECH_PROBABILITY)
+
+    def prompt_tokens(self, listed: str, room: int) -> list[int]:
+        """A prompt of as many of a list's comma-separated items as fit in `room` tokens."""
+        items = listed.removesuffix(".").split(", ")
+        while any(items):
+            text = f" {speakable(', '.join(items))}."
+            if len(tokens := self.tokenizer.encode(text, add_special_tokens=False).ids) <= room:
+                return [self._special("startofprev"), *tokens]
+            items.pop()
+        return []
 
     def _special(self, name: str) -> int:
         if (token := self.tokenizer.token_to_id(f"<|{name}|>")) is None:
@@ -69,22 +106,21 @@ class GreedyDecoder:
 
     def decode(self, encoding: Encoding, expected_text: str, limit: int) -> list[int]:
         """Return at most `limit` tokens; none where Whisper hears no speech."""
-        draft = _Draft(self.tokenizer, expected_text)
-        past = self._network.no_memory(self._network.config["decoder_layers"])
+        draft = Draft(self.tokenizer, expected_text)
+        past = self.network.no_memory(self.network.config["decoder_layers"])
         tokens: list[int] = []
-        log_probability, seems_silent, fed = 0.0, False, self._prompt
+        log_probability, seems_silent, fed = 0.0, False, list(self.start)
         while True:
             guesses = draft.guesses()
-            logits, past = self._network.step(encoding, past, fed + guesses)
+            logits, past = self.network.step(encoding, past, fed + guesses)
             if not tokens:
-                no_speech = np.exp(_log_softmax(logits[0])[self._no_speech])
-                seems_silent = no_speech > _NO_SPEECH_PROBABILITY
+                seems_silent = self.seems_silent(logits[0])
             for row, guess in zip(logits[len(fed) - 1 :], [*guesses, None], strict=True):
                 row += self._allowed if tokens else self._allowed_first
                 token = int(row.argmax())
                 if seems_silent:
                     log_probability += _log_softmax(row)[token]
-                if token == self._end or len(tokens) == limit:
+                if token == self.end or len(tokens) == limit:
                     unsure = log_probability / (len(tokens) + 1) < _MIN_MEAN_LOG_PROBABILITY
                     return [] if unsure else tokens
                 tokens.append(token)
@@ -92,7 +128,7 @@ class GreedyDecoder:
                 if token != guess:
                     break
             fed = tokens[-1:]
-            past = [part[:, : len(self._prompt) + len(tokens) - 1] for part in past]
+            past = [part[:, : len(self.start) + len(tokens) - 1] for part in past]
 
 
 def _log_softmax(logits: np.ndarray) -> np.ndarray:

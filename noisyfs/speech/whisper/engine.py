@@ -1,18 +1,24 @@
 """The Whisper recogniser for CPUs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.weights import Weights
 from noisyfs.speech.audio import SAMPLE_RATE, split_at_pauses
-from noisyfs.speech.interfaces import Clip, Recogniser, loaded_once
-from noisyfs.speech.whisper.decoding import MAX_TOKENS, GreedyDecoder
+from noisyfs.speech.interfaces import Alternative, Clip, Recogniser, loaded_once
+from noisyfs.speech.whisper.decoding import MAX_TOKENS, GreedyDecoder, token_limit
 from noisyfs.speech.whisper.network import GRAPH_VERSION, WhisperNetwork
+from noisyfs.speech.whisper.ranking import Decoded, decode_plainly, joined, ranked
+
+if TYPE_CHECKING:
+    from noisyfs.repair.file import Repair
+    from noisyfs.speech.whisper.bias import Bias
 
 DEFAULT_MODEL = "base.en"
 # The short window was measured on this checkpoint alone. On `tiny`, `base` and `small` it drops the
@@ -39,17 +45,25 @@ def _load(weights: Weights) -> tuple[WhisperNetwork, GreedyDecoder]:
     return network, GreedyDecoder(weights, network)
 
 
-def repeats_itself(tokens: list[int]) -> bool:
+def repeats_itself(tokens: Sequence[int]) -> bool:
+    """Whether any three tokens come twice in the same order, as they do in a loop."""
     runs = list(zip(tokens, tokens[1:], tokens[2:], strict=False))
     return len(set(runs)) < len(runs)
 
 
 class Whisper(Recogniser):
-    thread_safe = True
+    """Whisper in 8 bits: greedy, unless it is biased or asked for an n-best list."""
 
-    def __init__(self, model: str = DEFAULT_MODEL, full_window: bool = False) -> None:
+    thread_safe = True
+    can_be_biased = True
+
+    def __init__(
+        self, model: str = DEFAULT_MODEL, full_window: bool = False, n_best: int = 1
+    ) -> None:
         self._weights = whisper_weights(model)
         self._full_window = full_window or self._weights.revision != _MEASURED_REVISION
+        self._bias: Bias | None = None
+        self.n_best = n_best
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -59,7 +73,16 @@ class Whisper(Recogniser):
             "revision": self._weights.revision,
             "window": "full" if self._full_window else "short",
             "runtime": f"onnx-int8-v{GRAPH_VERSION}",
+            **({"n_best": self.n_best} if self.n_best > 1 else {}),
+            **({"bias": self._bias.settings} if self._bias else {}),
         }
+
+    def biased(self, repair: "Repair") -> "Whisper":
+        from noisyfs.speech.whisper.bias import Bias
+
+        other = copy(self)
+        other._bias = Bias(repair) if repair.strengths.prompt or repair.strengths.fusion else None
+        return other
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -68,17 +91,25 @@ class Whisper(Recogniser):
 
     def recognise(self, clip: Clip) -> str:
         parts = split_at_pauses(clip.samples, WINDOW_SECONDS)
-        return "".join(self._recognise(part, clip.draft) for part in parts)
+        tokenizer = _load(self._weights)[1].tokenizer
+        return "".join(tokenizer.decode(self._decode(part, clip.draft).tokens) for part in parts)
 
-    def _recognise(self, samples: np.ndarray, draft: str) -> str:
+    def rank(self, clip: Clip) -> list[Alternative]:
+        lists = (
+            ranked(self._decode(part, clip.draft), self.n_best)
+            for part in split_at_pauses(clip.samples, WINDOW_SECONDS)
+        )
+        return joined(lists, self.n_best)
+
+    def _decode(self, samples: np.ndarray, draft: str) -> Decoded:
         network, decoder = _load(self._weights)
+        decode = self._bias.decode if self._bias else decode_plainly
         seconds = len(samples) / SAMPLE_RATE
+        limit = token_limit(seconds)
         if not self._full_window and _SHORTEST_S <= seconds <= _LONGEST_S:
-            faster_than_speech = min(8 + round(8 * seconds), MAX_TOKENS)
-            encoding = network.encode(samples, full_window=False)
-            tokens = decoder.decode(encoding, draft, faster_than_speech)
+            found = decode(decoder, network.encode(samples, full_window=False), draft, limit)
             # Too few tokens means that it stopped early; too many, that it looped.
-            if seconds < len(tokens) < faster_than_speech and not repeats_itself(tokens):
-                return decoder.tokenizer.decode(tokens)
-        tokens = decoder.decode(network.encode(samples, full_window=True), draft, MAX_TOKENS)
-        return decoder.tokenizer.decode(tokens)
+            if seconds < len(found.tokens) < limit and not repeats_itself(found.tokens):
+                return found
+            draft = draft or decoder.tokenizer.decode(found.tokens).strip()
+        return decode(decoder, network.encode(samples, full_window=True), draft, MAX_TOKENS)

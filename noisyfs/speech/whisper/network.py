@@ -1,12 +1,14 @@
 """Runs Whisper's graphs: a spectrogram and an encoding per clip, then decoder steps."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
+import ml_dtypes  # noqa: F401  (it teaches NumPy bfloat16, which some checkpoints are saved in)
 import numpy as np
 from safetensors import safe_open
 
 from noisyfs.core.weights import Weights
+from noisyfs.speech.audio import SAMPLE_RATE
 from noisyfs.speech.onnx_graph import cached_session
 from noisyfs.speech.whisper.graphs import (
     FFT_SIZE,
@@ -27,11 +29,16 @@ Memory = list[np.ndarray]  # keys and values of each layer
 
 @dataclass(frozen=True)
 class Encoding:
+    """What the decoder attends to for one clip, with what is added to each frame's score."""
+
     memory: Memory
     bias: np.ndarray
+    seconds: float  # of the clip itself
 
 
 class WhisperNetwork:
+    """The encoder and the decoder of one checkpoint. Threads can share it."""
+
     def __init__(self, weights: Weights) -> None:
         config = self.config = weights.config()
         name = f"whisper-{weights.revision}-v{GRAPH_VERSION}"
@@ -40,7 +47,6 @@ class WhisperNetwork:
         self._file = safe_open(weights.file("model.safetensors"), framework="numpy")
         self._embeddings = self._file.get_slice("model.decoder.embed_tokens.weight")
         self._cross_names = memory_names("cross", config["decoder_layers"])
-        self._padding = self._summarise_padding()
 
     def no_memory(self, layers: int) -> Memory:
         heads = self.config["d_model"] // HEAD_SIZE
@@ -58,7 +64,8 @@ class WhisperNetwork:
         }
         return list(self._encoder.run(outputs, inputs))
 
-    def _summarise_padding(self) -> tuple[Memory, Memory]:
+    @cached_property
+    def _padding(self) -> tuple[Memory, Memory]:
         """What the encoder and the decoder see of a window that holds nothing but padding."""
         layers = self.config["encoder_layers"]
         outputs = memory_names("all", layers) + self._cross_names
@@ -70,29 +77,43 @@ class WhisperNetwork:
         )
 
     def encode(self, samples: np.ndarray, full_window: bool) -> Encoding:
+        """Encode all 30 seconds, or only the clip, with the stored summary as its padding."""
         power = _power_spectrogram(samples)[: 2 * WINDOW_FRAMES]
+        seconds = len(samples) / SAMPLE_RATE
         needed = -(-(len(power) // 2 + _MARGIN_FRAMES) // _DECODER_POOL) * _DECODER_POOL
         if full_window:
             nothing = self.no_memory(self.config["encoder_layers"])
             memory = self._run_encoder(power, WINDOW_FRAMES, nothing, self._cross_names)
-            return Encoding(memory, np.zeros(WINDOW_FRAMES, np.float32))
+            return Encoding(memory, np.zeros(WINDOW_FRAMES, np.float32), seconds)
         for_encoder, for_decoder = self._padding
         rest = [part[:, needed // _ENCODER_POOL :] for part in for_encoder]
         clip = self._run_encoder(power, needed, rest, self._cross_names)
         rest = [part[:, needed // _DECODER_POOL :] for part in for_decoder]
         memory = [np.concatenate(pair, axis=1) for pair in zip(rest, clip, strict=True)]
-        return Encoding(memory, _pool_bias(rest[0].shape[1], _DECODER_POOL, needed))
+        return Encoding(memory, _pool_bias(rest[0].shape[1], _DECODER_POOL, needed), seconds)
 
     def step(
         self, encoding: Encoding, past: Memory, tokens: list[int]
     ) -> tuple[np.ndarray, Memory]:
         """Return the logits after each of `tokens`, and the memory that includes them."""
-        start, layers = past[0].shape[1], len(past) // 2
-        mask = np.full((len(tokens), start + len(tokens)), -np.inf, np.float32)
+        start, end = past[0].shape[1], past[0].shape[1] + len(tokens)
+        mask = np.triu(np.full((len(tokens), end), -np.inf, np.float32), start + 1)
+        return self.run_decoder(encoding, past, tokens, np.arange(start, end), mask)
+
+    def run_decoder(
+        self,
+        encoding: Encoding,
+        past: Memory,
+        tokens: list[int],
+        positions: np.ndarray,
+        mask: np.ndarray,
+    ) -> tuple[np.ndarray, Memory]:
+        """As `step`, for tokens at any positions. `mask` is added to their attention scores."""
+        layers = len(past) // 2
         inputs = {
             "embedded": np.array([self._embeddings[token] for token in tokens], np.float32),
-            "positions": np.arange(start, start + len(tokens)),
-            "self_bias": np.triu(mask, start + 1),
+            "positions": positions,
+            "self_bias": mask,
             "cross_bias": encoding.bias,
         }
         inputs |= zip(memory_names("self", layers), past, strict=True)

@@ -1,0 +1,46 @@
+"""Runs the decoder on several continuations at once, as branches of one tree.
+
+All branches share one memory of keys and values, in which a mask shows each token its own
+ancestors. So a beam needs no copies of the memory, and a guess that proves wrong no undoing.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from noisyfs.speech.whisper.network import Encoding, Memory, WhisperNetwork
+
+Tokens = tuple[int, ...]
+
+
+class TokenTree:
+    """The logits that follow any tokens, for one clip. `prompt` is the memory of earlier text."""
+
+    def __init__(
+        self, network: WhisperNetwork, encoding: Encoding, prompt: Memory | None = None
+    ) -> None:
+        self._network, self.encoding = network, encoding
+        self._memory = prompt or network.no_memory(network.config["decoder_layers"])
+        self._offset = self._memory[0].shape[1]
+        self._visible: dict[Tokens, list[int]] = {(): []}
+        self.logits: dict[Tokens, np.ndarray] = {}
+
+    def grow(self, paths: Iterable[Tokens]) -> None:
+        """Add these paths, in one pass over the decoder."""
+        size, new = self._memory[0].shape[1], []
+        for path in paths:
+            for node in (path[:length] for length in range(1, len(path) + 1)):
+                if node not in self._visible:
+                    self._visible[node] = [*self._visible[node[:-1]], size + len(new)]
+                    new.append(node)
+        if not new:
+            return
+        mask = np.full((len(new), size + len(new)), -np.inf, np.float32)
+        mask[:, : self._offset] = 0
+        for row, node in zip(mask, new, strict=True):
+            row[self._visible[node]] = 0
+        tokens, positions = [n[-1] for n in new], [self._offset + len(n) - 1 for n in new]
+        logits, self._memory = self._network.run_decoder(
+            self.encoding, self._memory, tokens, np.array(positions), mask
+        )
+        self.logits.update(zip(new, logits, strict=True))
