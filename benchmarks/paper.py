@@ -11,7 +11,8 @@ from pathlib import Path
 import noisyfs
 from noisyfs.core.markdown import table
 from noisyfs.report.figures import paper_figures
-from noisyfs.report.tables import HEADLINE, paper_tables
+from noisyfs.report.tables import paper_tables
+from noisyfs.scoring.metrics import HEADLINE
 from noisyfs.scoring.stored import current_part, result_path
 
 DOCS = Path(__file__).parents[1] / "docs"

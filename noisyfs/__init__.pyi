@@ -4,6 +4,7 @@ from .assistant.harden.job import harden as harden
 from .benchmark.asr import build_asr as build_asr
 from .benchmark.build import build as build
 from .benchmark.corrections import apply_corrections as apply_corrections
+from .benchmark.corrections import withdraw_corrections as withdraw_corrections
 from .benchmark.folder import Benchmark as Benchmark
 from .benchmark.perturb import perturb as perturb
 from .benchmark.verify import verify as verify

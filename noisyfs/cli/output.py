@@ -4,7 +4,6 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -31,11 +30,9 @@ def json_lines(rows: Iterable[Any]) -> Iterable[str]:
     return (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 
-def print_or_write(lines: Iterable[str], out: "Output | str | None") -> None:
-    from noisyfs.core.outputs import Output
-
+def print_or_write(lines: Iterable[str], out: "Output | None") -> None:
     if out:
-        (out if isinstance(out, Output) else Output(Path(out))).write(lines)
+        out.write(lines)
     else:
         sys.stdout.writelines(lines)
 
@@ -55,6 +52,7 @@ def describe_errors(summary: "ErrorSummary") -> str:
         f"{summary['utterances']:,} utterances{origin}, "
         f"normalised WER {summary['normalised_wer']:.1f}% "
         f"(on tokens {summary['wer']:.1f}%)"
+        + (f", oracle WER {summary['oracle_wer']:.1f}%" if "oracle_wer" in summary else "")
         + ("" if survival is None else f", value survival {survival:.1f}%")
         + f"\n  flags: {flags}"
     )
@@ -66,9 +64,8 @@ def print_benchmark(benchmark: "Benchmark", as_json: bool) -> None:
         print_json({"folder": str(benchmark.folder), **manifest})
         return
     sizes = manifest["episodes"]
-    click.echo(
-        f"{benchmark.folder}: {sizes['k_support']} support + {sizes['k_query']} query per intent"
-    )
+    rows = f"{sizes['k_support']} support + {sizes['k_query']} query per intent"
+    click.echo(f"{benchmark.folder}: {rows}" + (f", {sizes['ways']}-way" if sizes["ways"] else ""))
     print_table(
         ["config", "rows"],
         [

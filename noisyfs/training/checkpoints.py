@@ -23,7 +23,7 @@ def _checkpoint_folder(model: BuiltInModel, benchmark: Benchmark, seed: int) -> 
     manifest, splits = benchmark.manifest, ("pretrain", "validation")
     rows = [row_hashes(manifest).get(f"utterances/{split}") for split in splits]
     validation = row_hashes(manifest).get("clean/validation")
-    sizes = [manifest["episodes"][name] for name in ("k_support", "k_query", "min_examples")]
+    sizes = {name: size for name, size in manifest["episodes"].items() if name != "not_drawn"}
     identity = content_hash(
         model.describe()["settings"] | {"noisyfs": model.revision}, rows, validation, sizes
     )

@@ -17,7 +17,8 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.files import write_file
 from noisyfs.core.hashing import Draws
 from noisyfs.core.progress import duration, progress
-from noisyfs.episodes.episode import Episode, draw_episode
+from noisyfs.episodes.episode import Episode
+from noisyfs.episodes.sampler import EpisodeSampler
 from noisyfs.models.baselines.base import Baseline
 
 logger = logging.getLogger(__name__)
@@ -86,9 +87,12 @@ def _episodes(
         intent: Draws("training rows", intent).sample(rows, schedule.rows_per_intent or len(rows))
         for intent, rows in benchmark.pools()["pretrain"].items()
     }
-    k, count = (sizes["k_support"], sizes["k_query"]), schedule.episodes_per_epoch
+    sampler = EpisodeSampler(
+        pool, "pretrain", sizes["k_support"], sizes["k_query"], ways=sizes["ways"]
+    )
+    count = schedule.episodes_per_epoch
     epochs = [
-        [draw_episode(pool, "pretrain", seed, epoch * count + n, *k) for n in range(count)]
+        [sampler.draw(seed, epoch * count + n) for n in range(count)]
         for epoch in range(schedule.epochs)
     ]
     if "validation" not in benchmark.splits("clean"):
