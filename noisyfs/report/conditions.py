@@ -29,6 +29,11 @@ def noisy(summaries: Sequence[Summary]) -> list[str]:
     return sorted(found, key=found.__getitem__)
 
 
+def main(summaries: Sequence[Summary]) -> list[str]:
+    """Those of the main table."""
+    return ["clean", *least_perturbed(summaries), *noisy(summaries)]
+
+
 def by_shots(summaries: Sequence[Summary]) -> list[str]:
     """Each series of shots from the fewest up, ending on the condition that it was cut from."""
     places = {

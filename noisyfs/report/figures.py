@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -12,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import ScaledTranslation
 
 from noisyfs.core.groups import grouped
 from noisyfs.report.cells import condition_title
@@ -45,6 +47,9 @@ class _Panel(NamedTuple):
     x_label: str
     y_label: str
     curves: Callable[[Summary], _Curves]
+
+
+_Filled = tuple[_Panel, dict[int, _Curves]]  # with the curves of each model, by its number
 
 
 @dataclass(frozen=True)
@@ -130,7 +135,7 @@ PLOTS = {
         [
             _Panel(
                 f"Support rows {mode}d per intent",
-                "Absolute change in intent accuracy",
+                "Absolute change in accuracy",
                 partial(_against_changed_rows, mode),
             )
             for mode in ("remove", "replace")
@@ -143,31 +148,30 @@ def _style(index: int) -> dict[str, Any]:
     return {"color": f"C{index}", "marker": _MARKERS[index % len(_MARKERS)], "markersize": 4.5}
 
 
-def _draw_panel(plot: Plot, axes: Axes, by_model: dict[int, _Curves]) -> None:
-    """A colour for each model, and a kind of line for each series."""
+def _draw_curve(axes: Axes, points: list[_Point], model: int, line: Any, shift: float) -> None:
+    """`shift` moves it sideways by some points, so that the models' bars do not hide each other."""
+    _, xs, ys, intervals = zip(*sorted(points, key=lambda point: point.x), strict=True)
+    middles = [(low + high) / 2 for low, high in intervals]
+    reach = [(high - low) / 2 for low, high in intervals]
+    bars = axes.errorbar(xs, middles, reach, fmt="none", color=f"C{model}", capsize=2, alpha=0.6)
+    shifted = axes.transData + ScaledTranslation(shift / 72, 0, axes.figure.dpi_scale_trans)
+    for artist in (*axes.plot(xs, ys, linestyle=line, **_style(model)), *bars.get_children()):
+        artist.set_transform(shifted)
+
+
+def _series_titles(plot: Plot, filled: list[_Filled]) -> dict[str, str]:
+    """The title of each series in one benchmark's panels."""
     together: _Curves = defaultdict(list)
-    for curves in by_model.values():
+    for curves in (curves for _, by_model in filled for curves in by_model.values()):
         for series, points in curves.items():
             together[series] += points
-    lines = {series: _LINES[n % len(_LINES)] for n, series in enumerate(together)}
-    for model, curves in by_model.items():
-        for series, points in curves.items():
-            _, xs, ys, intervals = zip(*sorted(points, key=lambda point: point.x), strict=True)
-            axes.plot(xs, ys, linestyle=lines[series], **_style(model))
-            middles = [(low + high) / 2 for low, high in intervals]
-            reach = [(high - low) / 2 for low, high in intervals]
-            axes.errorbar(xs, middles, reach, fmt="none", color=f"C{model}", capsize=3, alpha=0.6)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    titles = [plot.series_title(series, points) for series, points in together.items()]
-    if titles not in ([""], ["clean"]):
-        handles = [Line2D([], [], color="0.3", linestyle=line) for line in lines.values()]
-        axes.legend(handles, titles, fontsize="small", frameon=False)
+    return {series: plot.series_title(series, points) for series, points in together.items()}
 
 
 def draw(plot: Plot, summaries: Sequence[Summary]) -> Figure | None:
-    """Only the panels that have something to show; None if there are none."""
+    """A colour for each model, and a kind of line for each series. None if no panel has any."""
     models = list(dict.fromkeys(summary["name"] for summary in summaries))
-    rows = {}
+    rows: dict[str, list[_Filled]] = {}
     for benchmark, own in grouped(summaries, lambda summary: summary["benchmark"]).items():
         panels = [
             (panel, {models.index(s["name"]): curves for s in own if (curves := panel.curves(s))})
@@ -177,20 +181,34 @@ def draw(plot: Plot, summaries: Sequence[Summary]) -> Figure | None:
             rows[benchmark] = filled
     if not rows:
         return None
+    titles = {benchmark: _series_titles(plot, filled) for benchmark, filled in rows.items()}
+    every = {title for found in titles.values() for title in found.values()}
+    lines = dict(zip(sorted(every, key=lambda t: (t != "clean", t)), cycle(_LINES), strict=False))
     width = max(map(len, rows.values()))
     figure = Figure(figsize=(4.5 * width, 0.6 + 3 * len(rows)), layout="constrained")
-    grid, drawn = figure.add_gridspec(len(rows), width), set[int]()
+    grid, drawn = figure.add_gridspec(len(rows), width, hspace=0.06, wspace=0.04), set[int]()
     for row, (benchmark, filled) in enumerate(rows.items()):
         for column, (panel, by_model) in enumerate(filled):
             axes = figure.add_subplot(grid[row, column])
             axes.set(title=benchmark, xlabel=panel.x_label, ylabel=panel.y_label)
-            _draw_panel(plot, axes, by_model)
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+            for place, (model, curves) in enumerate(by_model.items()):
+                shift = (place - (len(by_model) - 1) / 2) * min(3, 15 / len(by_model))
+                for series, points in curves.items():
+                    _draw_curve(axes, points, model, lines[titles[benchmark][series]], shift)
             drawn |= by_model.keys()
-    handles = [Line2D([], [], **_style(model)) for model in sorted(drawn)]
-    names = [models[model] for model in sorted(drawn)]
-    columns = max(1, 45 * width // (max(map(len, names)) + 7))  # as many as fit
-    figure.legend(handles, names, loc="outside upper center", ncols=columns, frameon=False)
+    keys = [(models[model], Line2D([], [], **_style(model))) for model in sorted(drawn)]
+    _legend(figure, keys, "upper")
+    if not every <= {"", "clean"}:
+        keys = [(title, Line2D([], [], color="0.3", linestyle=s)) for title, s in lines.items()]
+        _legend(figure, keys, "lower")
     return figure
+
+
+def _legend(figure: Figure, keys: list[tuple[str, Line2D]], side: str) -> None:
+    names, handles = zip(*keys, strict=True)
+    columns = max(1, int(10 * figure.get_figwidth()) // (max(map(len, names)) + 7))  # what fits
+    figure.legend(handles, names, loc=f"outside {side} center", ncols=columns, frameon=False)
 
 
 def paper_figures(summaries: Sequence[Summary]) -> dict[str, bytes]:

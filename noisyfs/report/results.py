@@ -6,7 +6,7 @@ from pathlib import Path
 from noisyfs.core.errors import listing
 from noisyfs.core.outputs import Output, is_unedited
 from noisyfs.report import conditions as kinds
-from noisyfs.report.earlier import move_unlisted_aside
+from noisyfs.report.earlier import is_unlisted_page, move_unlisted_aside
 from noisyfs.report.figures import PLOTS, paper_figures
 from noisyfs.report.pages import render_page
 from noisyfs.report.tables import all_tables
@@ -60,6 +60,13 @@ def write_report(
     values = {"tables": tables, "plots": plots, "summaries": collection.summaries, "notes": notes}
     page.write(render_page("results.html", title="Results", **values))
     return folder
+
+
+def check_report_folder(folder: Path, overwrite: bool = False) -> None:
+    """Refuse now, before the work of scoring, a folder that `write_report` might refuse then."""
+    if not is_unlisted_page(folder / _PAGE):
+        for name in (_PAGE, *_OPTIONAL_FILES):
+            Output(folder / name, overwrite, option="--out")
 
 
 def _not_shown(summaries: Sequence[Summary], images: dict[str, bytes]) -> Iterator[str]:

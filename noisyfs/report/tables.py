@@ -143,51 +143,63 @@ def _score_cell(estimate: Estimate | None, rank: Rank | None) -> Cell:
     return ScoreCell(percent(estimate["mean"]), f"({low:.1f}–{high:.1f})", marks, rank == "best")
 
 
-def _block(
-    collection: Collection, summaries: list[Summary], condition: str, metrics: list[MetricName]
-) -> list[list[Cell]]:
-    """A row for each model on one condition of one benchmark."""
-    ranks = {m: collection.ranks(summaries[0]["benchmark"], condition, m) for m in metrics}
-    rows: list[list[Cell]] = []
-    for summary in summaries:
-        if scores := summary["conditions"].get(condition):
-            name, wer = summary["name"], 0.0 if condition == "clean" else scores["normalised_wer"]
-            cells = (_score_cell(scores[metric], ranks[metric].get(name)) for metric in metrics)
-            share = [percent(scores["spans_scored"])] * ("slot_f1" in metrics)
-            title = condition_title(condition, scores["simulated"])
-            rows.append([title, name, percent(wer), *cells, *share])
-    return rows
+def _wer(summary: Summary, condition: str) -> float | None:
+    """A change to the support set leaves the queries, and so their WER, as they were."""
+    if condition == "clean" or kinds.PERTURBED.fullmatch(condition):
+        return 0.0
+    if not (scores := summary["conditions"].get(condition)):
+        return None
+    return _wer(summary, scores["shots_of"]) if scores["shots_of"] else scores["normalised_wer"]
+
+
+def _block(collection: Collection, own: list[Summary], condition: str) -> list[dict[str, Cell]]:
+    """A row, by column title, for each model on one condition of one benchmark."""
+    benchmark = own[0]["benchmark"]
+    ranks = {metric: collection.ranks(benchmark, condition, metric) for metric in _MAIN_METRICS}
+    return [
+        {
+            "Benchmark": benchmark,
+            "Condition": condition_title(scores["shots_of"] or condition, scores["simulated"]),
+            "Model": summary["name"],
+            "Shots": str(scores["shots"] or summary["shots"] or NOTHING),
+            "WER": percent(_wer(summary, condition)),
+            **{
+                METRICS[m].title: _score_cell(scores[m], ranks[m].get(summary["name"]))
+                for m in _MAIN_METRICS
+            },
+            "Spans scored": percent(scores["spans_scored"]),
+        }
+        for summary in own
+        if (scores := summary["conditions"].get(condition))
+    ]
 
 
 def _interval_table(collection: Collection, name: str, title: str, is_shots: bool) -> Table | None:
-    summaries = collection.summaries
-    scored = [scores for summary in summaries for scores in summary["conditions"].values()]
-    has_slots = any(scores["spans_scored"] is not None for scores in scored)
-    metrics = list(_MAIN_METRICS if has_slots else _MAIN_METRICS[:1])
-    by_benchmark = grouped(summaries, lambda summary: summary["benchmark"])
-    is_one = len(by_benchmark) == 1
-    blocks: list[list[list[Cell]]] = []
-    for benchmark, own in by_benchmark.items():
-        main = ["clean", *kinds.least_perturbed(own), *kinds.noisy(own)]
-        for condition in kinds.by_shots(own) if is_shots else main:
-            if block := _block(collection, own, condition, metrics):
-                blocks.append(block if is_one else [[benchmark, *row] for row in block])
-    if not blocks:
+    choose = kinds.by_shots if is_shots else kinds.main
+    by_benchmark = grouped(collection.summaries, lambda summary: summary["benchmark"])
+    by_benchmark = {benchmark: own for benchmark, own in by_benchmark.items() if choose(own)}
+    found = (_block(collection, own, c) for own in by_benchmark.values() for c in choose(own))
+    if not (blocks := list(filter(None, found))):
         return None
-    if all(len(block) == 1 for block in blocks):  # one model needs no rule between its rows
-        blocks = [[row for block in blocks for row in block]]
-    names = [*["Benchmark"] * (not is_one), "Condition", "Model"]
-    header = [*names, "WER", *(METRICS[m].title for m in metrics), *["Spans scored"] * has_slots]
+    rows = [row for block in blocks for row in block]
+    has_slots = any(row["Spans scored"] != NOTHING for row in rows)
+    is_hidden = {"Benchmark": len(by_benchmark) == 1, "Shots": not is_shots}
+    is_hidden |= dict.fromkeys(("Slot F1", "Value recall", "Spans scored"), not has_slots)
+    header = [column for column in rows[0] if not is_hidden.get(column)]
+    blocks = [rows] if len(rows) == len(blocks) else blocks  # one model needs no rules
+    cells = [[[row[column] for column in header] for row in block] for block in blocks]
+    summaries = [summary for own in by_benchmark.values() for summary in own]
     caption = (
         f"{title} on {', '.join(by_benchmark)}, in percent, with 95% bootstrap intervals. "
-        f"† below the best model, and ‡ different from clean, at p < {SIGNIFICANCE_LEVEL} "
-        "(paired, uncorrected). WER: the normalised word error rate of the queries. "
+        f"† below the best model, and ‡ different from clean{' at full shots' * is_shots}, "
+        f"at the {SIGNIFICANCE_LEVEL:.0%} level (paired, uncorrected). "
+        "WER: the normalised word error rate of the queries. "
         + "Spans scored: the share of the references' spans that slot F1 counts. " * has_slots
         + _what_was_run(summaries)
     )
     every = list(dict.fromkeys(c for summary in summaries for c in summary["conditions"]))
-    numbers = _numbers(summaries, kinds.by_shots(summaries) if is_shots else every, list(METRICS))
-    return Table(name, title, caption, header, blocks, len(names), numbers)
+    numbers = _numbers(summaries, choose(summaries) if is_shots else every, list(METRICS))
+    return Table(name, title, caption, header, cells, header.index("Model") + 1, numbers)
 
 
 def all_tables(collection: Collection) -> dict[str, Table]:

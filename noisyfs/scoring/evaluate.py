@@ -137,7 +137,7 @@ def _name_and_identity(
     # A folder that only spells out a method's defaults is that method.
     if name == settings_name(settings) and not is_saved(model):
         return name, (settings.method, changed_settings(settings))
-    return name, (os.path.relpath(folder, benchmark.folder.resolve()), changed)
+    return name, (os.path.relpath(folder, benchmark.folder.resolve()), changed_settings(settings))
 
 
 def _class_path(model: object) -> str:

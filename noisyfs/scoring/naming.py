@@ -27,6 +27,8 @@ def settings_name(settings: Settings) -> str:
     """Such as `recommended-no-label-names`: the model's own name, and what that leaves unsaid."""
     changed = changed_settings(settings)
     unsaid = {name: value for name, value in changed.items() if name not in _IN_OWN_NAME}
+    if settings.encoder.partition("@")[0] == type(settings).encoder:
+        unsaid.pop("encoder", None)  # a saved model pins the default's revision
     return settings.name + suffix_for(unsaid)
 
 

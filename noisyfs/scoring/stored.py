@@ -1,5 +1,6 @@
 """The results that a benchmark folder keeps. None is ever lost: a displaced one is set aside."""
 
+import logging
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +11,8 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.files import write_file
 from noisyfs.core.hashing import file_hash
 from noisyfs.scoring.result import ConditionScores, Result
+
+logger = logging.getLogger(__name__)
 
 RESULTS = "results"
 EARLIER = "earlier"
@@ -30,8 +33,11 @@ def _stored(path: Path) -> Result | None:
 def free_name(benchmark: Benchmark, name: str, identity: str, split: str) -> str:
     """`name`, unless another model's result has it, as when two folders are called the same."""
     old = _stored(result_path(benchmark, name, split))
-    is_taken = old and old.model.get("identity", identity) != identity
-    return f"{name}-{identity[:6]}" if is_taken else name
+    if not old or old.model.get("identity", identity) == identity:
+        return name
+    other = f"{name}-{identity[:6]}"
+    logger.info(f"Another model's result is called {name}, so this one is {other}. See --name.")
+    return other
 
 
 def current_part(result: Result, benchmark: Benchmark) -> Result:

@@ -8,6 +8,7 @@ import pytest
 
 import noisyfs
 from noisyfs.report.figures import PLOTS, draw
+from noisyfs.report.results import check_report_folder
 from tests.support.builders import DEMO_TEST_ROWS, write, write_rows
 from tests.support.models import Overlap
 from tests.support.speech import scripted
@@ -151,6 +152,13 @@ def test_only_its_own_unedited_files_are_replaced(bench, cli):
     table = write("site/results.tex", "% my caption")
     assert "results.tex exists" in cli("report --to site", code=1).stderr
     assert table.read_text() == "% my caption"
+
+
+def test_a_destination_can_be_checked_before_any_result_exists():
+    check_report_folder(Path("report"))
+    write("report/figure2.svg", "mine")
+    with pytest.raises(noisyfs.NoisyfsError, match="left alone"):
+        check_report_folder(Path("report"))
 
 
 def test_the_first_releases_report_is_moved_aside(bench):

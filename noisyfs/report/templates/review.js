@@ -28,8 +28,9 @@ function element(name, className, ...children) {
   return node;
 }
 
-// All slots, the likeliest first: the reference's own, then its intent's.
-const labelsOf = (row) => [...new Set([...slotsIn(row.reference_tags), ...slotsByIntent.get(row.intent), ...ALL_SLOTS])];
+// The reference's own slots come first, since they are nearly always the ones wanted.
+const likelyLabels = (row) => [...new Set([...slotsIn(row.reference_tags), ...slotsByIntent.get(row.intent)])];
+const labelsOf = (row) => [...new Set([...likelyLabels(row), ...ALL_SLOTS])];
 
 // The slots that hold each word typed, with an exact match first.
 function matchingLabels(row) {
@@ -88,7 +89,7 @@ function drawLabels() {
   const row = currentRow();
   if (!row) return;
   const labels = labelsOf(row);
-  const offered = isTypingSlot() ? matchingLabels(row) : [...labels.slice(0, NUMBERED), null];
+  const offered = isTypingSlot() ? matchingLabels(row) : [...likelyLabels(row).slice(0, NUMBERED), null];
   choice = clamp(choice, offered.length);
   const buttons = offered.map((label, index) => {
     const key = isTypingSlot() ? "" : element("kbd", "", label === null ? "0" : `${index + 1}`);
@@ -123,7 +124,7 @@ function drawEditor() {
   const stretches = row.stretches.map(([kind, start, end, first, last]) => {
     const said = row.reference_tokens.slice(start, end).map((word, n) => tokenNode(word, row.reference_tags[start + n], labels));
     const heard = row.tokens.slice(first, last).map((_, n) => heardNode(row, first + n, labels));
-    return element("div", `stretch ${kind}`, element("div", "", ...said), element("div", "heard", ...heard));
+    return element("div", `stretch ${kind}`, element("div", "reference", ...said), element("div", "heard", ...heard));
   });
   byId("aligned").replaceChildren(...stretches);
   document.querySelector(".cursor")?.scrollIntoView({ block: "nearest" });
@@ -292,7 +293,7 @@ const ROW_KEYS = {
   m: useMine,
   p: () => byId("audio").hidden || byId("audio").play().catch(() => {}), // a change of row aborts it
 };
-for (let digit = 1; digit <= NUMBERED; digit++) ROW_KEYS[digit] = () => applyLabel(labelsOf(currentRow())[digit - 1]);
+for (let digit = 1; digit <= NUMBERED; digit++) ROW_KEYS[digit] = () => applyLabel(likelyLabels(currentRow())[digit - 1]);
 const FIELD_KEYS = { Enter: leave, Escape: leave };
 const SLOT_KEYS = {
   ArrowDown: () => choose(choice + 1),
