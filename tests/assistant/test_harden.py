@@ -221,3 +221,10 @@ def test_a_copy_that_an_earlier_releases_report_vouches_for_is_replaced():
         hardened(write("nlu.yml", RASA))
     write(copy, "nlu: []\n")
     assert hardened("nlu.yml")["sha256"] == file_hash(copy) != old["sha256"]
+
+
+def test_the_vocabulary_is_exported_for_other_recognisers(cli):
+    write("nlu.yml", RASA)
+    cli("harden nlu.yml --asr simulated --no-check --whisper-prompt p --transcribe-vocabulary v")
+    assert "Reykjavik" in Path("p").read_text()
+    assert Path("v").read_text().startswith("Phrase\t")

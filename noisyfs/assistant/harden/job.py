@@ -111,14 +111,9 @@ class HardenJob:
         content = self._writer.content(choice.variants, self._origin)
         report = self._report(hypotheses, choice, content, verdict)
         repair = Repair.from_corpus(self._corpus, strengths=Strengths(**report["strengths"]))
-        repair = replace(repair, check=_summary(report))
-        outputs = self._outputs
-        for output in (outputs.copy, outputs.report, outputs.repair):
-            output.check()  # so that none is replaced if one has been edited meanwhile
-        outputs.repair.write(repair.to_text())
-        outputs.copy.write(content)
-        outputs.report.write(json.dumps(report, indent=1, ensure_ascii=False) + "\n")
-        return report | {"report": str(outputs.report.path)}
+        text = json.dumps(report, indent=1, ensure_ascii=False) + "\n"
+        self._outputs.write(content, text, replace(repair, check=_summary(report)))
+        return report | {"report": str(self._outputs.report.path)}
 
     def _open_nlus(self) -> tuple[NluUnderTest, NluUnderTest]:
         """The NLU that was named, and one that can be fitted with and without the variants."""
@@ -200,6 +195,8 @@ def harden(
     speech: Speech | None = None,
     *,
     repair_out: str | Path | None = None,
+    transcribe_vocabulary: str | Path | None = None,
+    whisper_prompt: str | Path | None = None,
     catalogue: str | Path | Catalogue | None = None,
     model: Any = HardenOptions.model,
     endpoint: str | None = None,
@@ -218,6 +215,8 @@ def harden(
         out: The copy; by default `NAME-hardened`, in the working directory.
         speech: The engines and voices; by default Piper and Whisper.
         repair_out: The repair; by default `NAME.repair.json`, beside the copy.
+        transcribe_vocabulary: Where to write a custom vocabulary for Amazon Transcribe.
+        whisper_prompt: Where to write a prompt for a Whisper of your own.
         catalogue: More known values: a table of `slot`, `value` and, optionally, `synonym`.
         model: The NLU to score before and after: an object, a name, a folder or `module:Class`.
         endpoint: The URL of Rasa's `/model/parse`, to score in place of a model.

@@ -20,6 +20,12 @@ class HardenOptions(AssistantOptions):
     repair_out: str | Path | None = option(
         None, "The repair.", path="always", shown="NAME.repair.json, beside the copy"
     )
+    transcribe_vocabulary: str | Path | None = option(
+        None, "Also write a custom vocabulary for Amazon Transcribe.", path="always"
+    )
+    whisper_prompt: str | Path | None = option(
+        None, "Also write a prompt for a Whisper of your own.", path="always"
+    )
     check: bool = option(True, "Choose the repair's strengths, and score before and after.")
     overwrite: bool = option(
         False, "Replace files that noisyfs did not write, or that were edited."

@@ -1,4 +1,4 @@
-"""Names the three files that `harden` writes, and picks the writer for the copy's format."""
+"""Names the files that `harden` writes, and picks the writer for the copy's format."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from noisyfs.assistant.harden.rows import RowsWriter
 from noisyfs.assistant.harden.writer import VariantWriter
 from noisyfs.benchmark.sources import benchmark_name
 from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.groups import grouped
 from noisyfs.core.hashing import file_hash
 from noisyfs.core.outputs import Output, was_written
 from noisyfs.core.textfiles import read_json
@@ -18,6 +19,8 @@ from noisyfs.corpus.formats.alexa import is_alexa
 from noisyfs.corpus.formats.columns import read_columns
 from noisyfs.corpus.formats.documents import read_document
 from noisyfs.corpus.formats.rasa import read_rasa
+from noisyfs.repair.file import Repair
+from noisyfs.repair.vocabulary import transcribe_vocabulary, whisper_prompt
 
 
 def writer_class(path: Path) -> type[VariantWriter]:
@@ -31,7 +34,7 @@ def writer_class(path: Path) -> type[VariantWriter]:
 
 
 class HardenOutputs:
-    """The copy, its report and the repair. Making this checks that each may be written."""
+    """The copy, its report, the repair and any vocabularies. Making this checks their places."""
 
     def __init__(
         self, source: Path, suffix: str, options: HardenOptions, is_simulated: bool
@@ -47,8 +50,28 @@ class HardenOutputs:
             raise NoisyfsError(f"the copy of {source} is a {suffix} file; --out must be one too")
         self.report = Output(report, overwrite or _is_old_report(report), inputs)
         self.repair = Output(repair, options.overwrite, inputs, "--repair-out")
-        if repair.resolve() in (copy.resolve(), report.resolve()):
-            raise NoisyfsError(f"{repair} is the copy or its report. Choose another --repair-out.")
+        self._exports = [
+            (Output(Path(path), options.overwrite, inputs, flag), export)
+            for path, flag, export in (
+                (options.transcribe_vocabulary, "--transcribe-vocabulary", transcribe_vocabulary),
+                (options.whisper_prompt, "--whisper-prompt", whisper_prompt),
+            )
+            if path
+        ]
+        self._all = [self.copy, self.report, self.repair, *(output for output, _ in self._exports)]
+        for _, *others in grouped(self._all, lambda output: output.path.resolve()).values():
+            for other in others:
+                raise NoisyfsError(f"{other.path} is named twice. Choose another {other.option}.")
+
+    def write(self, copy: str, report: str, repair: Repair) -> None:
+        """Write every file, or none if one has been edited since it was checked."""
+        for output in self._all:
+            output.check()
+        self.repair.write(repair.to_text())
+        for output, export in self._exports:
+            output.write(export(repair))
+        self.copy.write(copy)
+        self.report.write(report)
 
 
 def _kind(suffix: str) -> str:
