@@ -42,7 +42,7 @@ class Listener:
         self._channel = Channel.load(speech.asr_model) if speech.asr == SIMULATED else None
         self._plain = None if self._channel else round_trip(speech, budget)
         self.can_bias = bool(
-            self._plain and getattr(self._plain.recogniser, "can_be_biased", False)
+            self._plain and self._plain.recogniser.can_be_biased
         )
 
     def estimate(self, cases: Sequence[Case]) -> Estimate:
