@@ -35,6 +35,7 @@ from .scoring.compare import compare as compare
 from .scoring.evaluate import evaluate as evaluate
 from .scoring.predictions import score as score
 from .scoring.result import Result as Result
+from .speech.interfaces import Alternative as Alternative
 from .speech.interfaces import Clip as Clip
 from .speech.interfaces import ClipError as ClipError
 from .speech.interfaces import Recogniser as Recogniser
