@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from noisyfs.benchmark.asr_job import AsrJob
+from noisyfs.benchmark.asr_job import AsrJob, Existing
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.options import AsrOptions
 from noisyfs.core.errors import NoisyfsError
@@ -47,13 +47,11 @@ class AsrJobs:
     """`build_asr` in steps, so that the work can be listed and priced before it is done."""
 
     def __init__(
-        self, benchmark: Benchmark, steps: Sequence[AsrStep], overwrite: bool = False
+        self, benchmark: Benchmark, steps: Sequence[AsrStep], existing: Existing = "keep"
     ) -> None:
         self._benchmark, self._steps = benchmark, steps
         self._jobs = [
-            AsrJob(
-                benchmark, speech, replace(step.options, name=name), overwrite, step.options.name
-            )
+            AsrJob(benchmark, speech, replace(step.options, name=name), existing, step.options.name)
             for step in steps
             for name, speech in step.conditions().items()
         ]
@@ -123,11 +121,11 @@ def build_asr(
         support_asr_model: That recogniser's model.
         support_hypotheses: A file of hypotheses for the support rows.
         keep_audio: Saves the clips under `audio/`, for review.
-        overwrite: Replaces a condition of this name that has other settings.
+        overwrite: Makes a condition of this name again, whatever its settings were.
 
     Returns:
         The benchmark with the condition.
     """
     options = AsrOptions.pick(locals())
     step = AsrStep(speech or Speech(), options, snr_db)
-    return AsrJobs(Benchmark.open(benchmark), [step], overwrite).run()
+    return AsrJobs(Benchmark.open(benchmark), [step], "remake" if overwrite else "keep").run()

@@ -3,7 +3,7 @@
 import logging
 import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from noisyfs.benchmark.asr_settings import differences
 from noisyfs.benchmark.folder import Benchmark
@@ -26,16 +26,24 @@ from noisyfs.speech.options import Speech
 logger = logging.getLogger(__name__)
 
 _RESERVED = re.compile(rf"clean|utterances|default|(remove|replace)_c\d+|.*{HYPOTHESES_SUFFIX}")
+# What may become of a stored condition of the same name: it is kept, replaced where it has other
+# settings, or made again in any case.
+Existing = Literal["keep", "replace", "remake"]
 
 
 class AsrJob:
     """One ASR condition to make. `sweep` is the name given to all the levels of its `--snr-db`."""
 
     def __init__(
-        self, benchmark: Benchmark, speech: Speech, options: AsrOptions, overwrite: bool, sweep: str
+        self,
+        benchmark: Benchmark,
+        speech: Speech,
+        options: AsrOptions,
+        existing: Existing,
+        sweep: str,
     ) -> None:
         self.benchmark, self.speech, self.options = benchmark, speech, options
-        self.name, self.overwrite, self.sweep = options.name, overwrite, sweep
+        self.name, self.existing, self.sweep = options.name, existing, sweep
         if not NAME.fullmatch(self.name + HYPOTHESES_SUFFIX) or _RESERVED.fullmatch(self.name):
             raise NoisyfsError(
                 f"{self.name!r} cannot name a condition: use lower-case letters, digits, _ and -, "
@@ -89,16 +97,16 @@ class AsrJob:
         settings = {"aligner": self.options.aligner, **{s: sources[s].settings for s in sources}}
         current = Benchmark.open(self.benchmark)
         is_up_to_date = (
-            not self._stale_settings(current, settings)
-            and not self.overwrite
+            not self._changed_settings(current, settings)
+            and self.existing != "remake"
             and all(current.has(self.name + end, self._splits) for end in ("", HYPOTHESES_SUFFIX))
             and (not self.options.keep_audio or self._has_clips(current))
             and not any(source.has_leftovers() for source in sources.values())
         )
         return {} if is_up_to_date else sources, settings
 
-    def _stale_settings(self, benchmark: Benchmark, settings: dict[str, Any]) -> list[str]:
-        """What has changed behind a stored condition of this name. Refuses one that must stay."""
+    def _changed_settings(self, benchmark: Benchmark, settings: dict[str, Any]) -> list[str]:
+        """How a stored condition of this name differs. Refuses to change one that must stay."""
         if not (old := benchmark.manifest["conditions"].get(self.name)):
             return []
         if old["kind"] != "asr":
@@ -106,13 +114,13 @@ class AsrJob:
                 f"{self.name!r} is taken by `noisyfs perturb`; choose another --name"
             )
         asked, stale = differences(old, settings)
-        if (asked or (stale and old.get("reviewed"))) and not self.overwrite:
+        if (asked or (stale and old.get("reviewed"))) and self.existing == "keep":
             raise NoisyfsError(
                 f"{benchmark.folder} already has a condition {self.name!r}, made with other "
                 f"settings: this would change {listing(dict.fromkeys(asked or stale), 4)}. "
                 "Add this one under another --name, or replace it with --overwrite."
             )
-        return stale
+        return asked + stale
 
     def _has_clips(self, benchmark: Benchmark) -> bool:
         settings = asr_conditions(benchmark.manifest)[self.name]["settings"]
@@ -145,8 +153,8 @@ class AsrJob:
         if self.sweep != self.name:
             condition["sweep"] = self.sweep
         with self.benchmark.adding() as latest:
-            stale = self._stale_settings(latest, settings)
-            if stale and not self.overwrite:
+            stale = self._changed_settings(latest, settings)
+            if stale and self.existing == "keep":
                 logger.warning(f"Made {self.name} again, since {listing(stale, 4)} changed.")
             latest.manifest["conditions"][self.name] = condition
             put_heard(latest, self.name, self._episodes, with_equal_columns(rows))

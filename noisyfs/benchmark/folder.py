@@ -228,6 +228,17 @@ def _save(benchmark: Benchmark, before: Manifest | None) -> None:
     write_file(own_folder(folder) / CARD, generated)
 
 
+def take_over(folder: Path, other: Benchmark) -> None:
+    """Move the rows, manifest and card of `other` into `folder`, in place of any that it has."""
+    check_may_write(folder)
+    with lock(folder):
+        data = [entry["file"] for _, _, entry in entries(other.manifest)]
+        for name in (*data, MANIFEST, CARD, f"{_OWN_FOLDER}/{CARD}"):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (other.folder / name).replace(folder / name)
+        _remove_unlisted(Benchmark(folder, other.manifest))
+
+
 def _rank(config: str) -> tuple[bool, bool, str, str]:
     """Sorts `clean` and `utterances` first, and `shots_2` before `shots_10`."""
     padded = re.sub(r"\d+", lambda digits: digits[0].zfill(12), config)

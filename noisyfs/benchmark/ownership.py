@@ -89,6 +89,10 @@ def remember_place(folder: Path, dataset: Dataset, is_new_corpus: bool) -> None:
         write_json(own_folder(folder) / _PLACES, places)
 
 
+def forget_place(folder: Path) -> None:
+    (own_folder(folder) / _PLACES).unlink(missing_ok=True)
+
+
 def _place(dataset: Dataset) -> str | None:
     if not isinstance(dataset, (str, Path)) or is_builtin(dataset):
         return None

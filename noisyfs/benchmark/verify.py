@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from noisyfs.benchmark.card import CARD, card_is_current
+from noisyfs.benchmark.correction_log import correction_problems
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.manifest import AsrCondition, PerturbedCondition, entries, origin
 from noisyfs.benchmark.perturb import text_noise
@@ -57,6 +58,7 @@ def _protocol_problems(benchmark: Benchmark) -> Iterator[str]:
     pools = benchmark.pools()
     for split in benchmark.splits("clean"):
         yield from _SplitCheck(benchmark, split, pools[split]).problems()
+    yield from correction_problems(benchmark)
 
 
 class _SplitCheck:

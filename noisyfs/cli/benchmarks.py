@@ -85,7 +85,7 @@ def build_asr(
     from noisyfs.benchmark.asr import AsrJobs, AsrStep
 
     step = AsrStep(shared.speech_of(options), AsrOptions.pick(options), options["levels"] or ())
-    job = AsrJobs(shared.build_benchmark(options), [step], overwrite)
+    job = AsrJobs(shared.build_benchmark(options), [step], "remake" if overwrite else "keep")
     if list_needed:
         print_or_write(json_lines({"id": r.id, "reference": r.text} for r in job.needed()), None)
     elif dry_run:

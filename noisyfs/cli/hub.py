@@ -46,10 +46,11 @@ def publish(
 @click.argument("source", metavar="REPO_ID@REVISION")
 @shared.out
 @shared.declared(ComputeOptions, "workers")
+@click.option("--overwrite", is_flag=True, help="Replace another benchmark, or an edited one.")
 @shared.as_json
-def pull(source: str, out: str | None, workers: int | None, as_json: bool) -> None:
+def pull(source: str, out: str | None, workers: int | None, overwrite: bool, as_json: bool) -> None:
     """Make a local benchmark of a published one."""
-    pulled = noisyfs.pull(source, out, workers=workers)
+    pulled = noisyfs.pull(source, out, workers=workers, overwrite=overwrite)
     if as_json:
         print_json({"folder": str(pulled.benchmark.folder), "rebuilt": pulled.rebuilt})
         return

@@ -3,23 +3,35 @@
 import json
 import tempfile
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.errors import RepositoryNotFoundError
 
 from noisyfs.benchmark.card import CARD, render_card
-from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.manifest import MANIFEST, Manifest, current_version, entries, row_hashes
+from noisyfs.benchmark.card_notes import with_edits
+from noisyfs.benchmark.folder import Benchmark, lock, with_card_edits
+from noisyfs.benchmark.manifest import (
+    MANIFEST,
+    Manifest,
+    Publication,
+    current_version,
+    entries,
+    row_hashes,
+)
 from noisyfs.benchmark.verify import verify
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.hub.remote import DATASET, hub_errors, remote_manifest
+from noisyfs.core.files import write_file
+from noisyfs.core.textfiles import read_text
+from noisyfs.hub.remote import DATASET, Snapshot, check_repo_id, hub_errors
 from noisyfs.hub.withholding import public_copy
 
 
 @dataclass(frozen=True)
 class Published:
+    """What `publish` uploaded, or would."""
+
     tag: str
     revision: str | None  # the commit; None in a dry run
     files: dict[str, int]  # sizes in bytes
@@ -44,94 +56,126 @@ def publish(
     Returns:
         The version's tag, its commit and its files.
     """
-    if repo_id.count("/") != 1:
-        raise NoisyfsError(f"{repo_id!r} is not a repository id like owner/name")
+    check_repo_id(repo_id)
     benchmark, api = verify(benchmark), HfApi()
-    with tempfile.TemporaryDirectory() as scratch, hub_errors(repo_id):
-        manifest, replaced = (
-            public_copy(benchmark, Path(scratch)) if public else (benchmark.manifest.copy(), {})
-        )
-        head, previous = (None, None) if dry_run else _inspect(api, repo_id, public)
-        if previous:  # the repository's own history decides the number
-            manifest["published"] = previous["published"]
-        version = manifest["version"] = current_version(manifest)
-        manifest["published"] = {"version": version, "hashes": row_hashes(manifest)}
-        names = [entry["file"] for _, _, entry in entries(manifest)]
-        files = {name: replaced.get(name, benchmark.folder / name).read_bytes() for name in names}
-        files[MANIFEST] = (json.dumps(manifest, indent=1, ensure_ascii=False) + "\n").encode()
-        files[CARD] = render_card(manifest).encode()
-        commit = None
-        if not dry_run:
+    with hub_errors(repo_id):
+        head = None if dry_run else _checked_head(api, repo_id, public)
+        previous = head.manifest() if head and MANIFEST in head.files else None
+        if head and previous:
+            _fetch_card_edits(benchmark, head, previous)
+    manifest, files = _files(benchmark, public, previous)
+    tag, commit = f"v{manifest['version']}", None
+    if not dry_run:
+        with hub_errors(repo_id):
             head = head or _create(api, repo_id, public)
-            commit = _tagged_commit(api, repo_id, manifest) or _upload(
-                api, repo_id, files, head, previous, f"v{version}"
-            )
-    if commit:
+            commit = _tagged_commit(head, tag, manifest)
+            if not commit or _has_new_notes(manifest, previous):
+                is_tagged, commit = bool(commit), _upload(head, files, previous, tag)
+                if not is_tagged:
+                    api.create_tag(repo_id, tag=tag, revision=commit, repo_type=DATASET)
         with benchmark.adding() as latest:
             latest.manifest["published"] = manifest["published"]
     sizes = {name: len(content) for name, content in files.items()}
-    return Published(f"v{version}", commit, sizes, manifest.get("withheld", {}).get("titles", []))
+    titles = manifest["withheld"]["titles"] if "withheld" in manifest else []
+    return Published(tag, commit, sizes, titles)
 
 
-def _inspect(api: HfApi, repo_id: str, public: bool) -> tuple[str | None, Manifest | None]:
-    """The repository's last commit and manifest, if it is safe to publish there."""
+def _files(
+    benchmark: Benchmark, public: bool, previous: Manifest | None
+) -> tuple[Manifest, dict[str, bytes]]:
+    """The manifest of the upload, and the content of each of its files."""
+    with tempfile.TemporaryDirectory() as scratch:
+        manifest, replaced = (
+            public_copy(benchmark, Path(scratch)) if public else (benchmark.manifest.copy(), {})
+        )
+        names = [entry["file"] for _, _, entry in entries(manifest)]
+        files = {name: replaced.get(name, benchmark.folder / name).read_bytes() for name in names}
+    if previous:  # the repository's own history decides the number
+        manifest["published"] = previous["published"]
+    manifest["version"] = current_version(manifest)
+    card = with_card_edits(render_card(manifest), benchmark.folder, benchmark.manifest)
+    manifest["published"] = Publication(
+        version=manifest["version"], hashes=row_hashes(manifest), card_sha256=_hash(card)
+    )
+    files[MANIFEST] = (json.dumps(manifest, indent=1, ensure_ascii=False) + "\n").encode()
+    return manifest, files | {CARD: card.encode()}
+
+
+def _hash(card: str) -> str:
+    return sha256(card.encode()).hexdigest()
+
+
+def _card_hash(manifest: Manifest) -> str | None:
+    return manifest["published"].get("card_sha256") if manifest["published"] else None
+
+
+def _fetch_card_edits(benchmark: Benchmark, head: Snapshot, previous: Manifest) -> None:
+    """Bring what people wrote into the card on the Hub into the local card, which replaces it."""
+    if (theirs := head.card()) and _hash(theirs) != _card_hash(previous):
+        with lock(benchmark.folder):
+            path = benchmark.folder / CARD
+            write_file(path, with_edits(read_text(path), theirs, [render_card(previous)]))
+
+
+def _has_new_notes(manifest: Manifest, previous: Manifest | None) -> bool:
+    """Whether the repository has these rows already, under a card with other notes."""
+    if not previous or row_hashes(previous) != row_hashes(manifest):
+        return False
+    return _card_hash(manifest) != (_card_hash(previous) or _hash(render_card(manifest)))
+
+
+def _checked_head(api: HfApi, repo_id: str, public: bool) -> Snapshot | None:
+    """The repository's last commit, if it is safe to publish there; None if there is none."""
     try:
-        info: Any = api.dataset_info(repo_id)
+        head = Snapshot.at(api, repo_id)
     except RepositoryNotFoundError:
-        return None, None
-    if not info.private and not public:
+        return None
+    if not head.is_private and not public:
         raise NoisyfsError(f"{repo_id} is already public. Use --public, or another repository.")
-    if info.private and public:
+    if head.is_private and public:
         raise NoisyfsError(
             f"{repo_id} is private, and opening it would open its whole history. "
             "Publish to a new repository."
         )
-    names = {file.rfilename for file in info.siblings or []}
-    if MANIFEST in names:
-        return info.sha, remote_manifest(api, repo_id, info.sha)
-    if CARD in names:
+    if CARD in head.files and MANIFEST not in head.files:
         raise NoisyfsError(
             f"{repo_id} has a {CARD} that noisyfs did not write. Use another repository."
         )
-    return info.sha, None
+    return head
 
 
-def _create(api: HfApi, repo_id: str, public: bool) -> str | None:
+def _create(api: HfApi, repo_id: str, public: bool) -> Snapshot:
     api.create_repo(repo_id, repo_type=DATASET, private=not public)
-    return _inspect(api, repo_id, public)[0]
+    if not (head := _checked_head(api, repo_id, public)):
+        raise NoisyfsError(f"{repo_id} was created, but cannot be read. Try again.")
+    return head
 
 
-def _tagged_commit(api: HfApi, repo_id: str, manifest: Manifest) -> str | None:
+def _tagged_commit(head: Snapshot, tag: str, manifest: Manifest) -> str | None:
     """The commit that already holds this version. A tag is never moved."""
-    tag = f"v{manifest['version']}"
-    refs: Any = api.list_repo_refs(repo_id, repo_type=DATASET)
+    refs = head.api.list_repo_refs(head.repo_id, repo_type=DATASET)
     if tag not in {ref.name for ref in refs.tags}:
         return None
-    info: Any = api.dataset_info(repo_id, revision=tag)
-    is_ours = MANIFEST in {file.rfilename for file in info.siblings or []}
-    if not is_ours or row_hashes(remote_manifest(api, repo_id, info.sha)) != row_hashes(manifest):
+    tagged = Snapshot.at(head.api, head.repo_id, tag)
+    if MANIFEST not in tagged.files or row_hashes(tagged.manifest()) != row_hashes(manifest):
         raise NoisyfsError(
-            f"{repo_id} already has the tag {tag}, on other rows. Use another repository."
+            f"{head.repo_id} already has the tag {tag}, on other rows. Use another repository."
         )
-    return str(info.sha)
+    return tagged.commit
 
 
-def _upload(
-    api: HfApi,
-    repo_id: str,
-    files: dict[str, bytes],
-    head: str | None,
-    previous: Manifest | None,
-    tag: str,
-) -> str:
+def _upload(head: Snapshot, files: dict[str, bytes], previous: Manifest | None, tag: str) -> str:
+    """Commit the files on top of `head`, less those of the last upload that are now stale."""
     ours = {entry["file"] for _, _, entry in entries(previous)} if previous else set()
-    present = set(api.list_repo_files(repo_id, repo_type=DATASET, revision=head))
     operations: list[CommitOperationAdd | CommitOperationDelete] = [
         *(CommitOperationAdd(name, content) for name, content in files.items()),
-        *(CommitOperationDelete(name) for name in sorted(ours & present - files.keys())),
+        *(CommitOperationDelete(name) for name in sorted((ours & head.files) - files.keys())),
     ]
-    commit = api.create_commit(
-        repo_id, operations, commit_message=f"Publish {tag}", repo_type=DATASET, parent_commit=head
+    commit = head.api.create_commit(
+        head.repo_id,
+        operations,
+        commit_message=f"Publish {tag}",
+        repo_type=DATASET,
+        parent_commit=head.commit,
     )
-    api.create_tag(repo_id, tag=tag, revision=commit.oid, repo_type=DATASET)
     return str(commit.oid)

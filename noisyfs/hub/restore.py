@@ -1,12 +1,14 @@
 """Fills in what a public copy withheld, from the source corpus and the recorded engines."""
 
 from dataclasses import fields
-from typing import Any
 
+from noisyfs.benchmark.asr_job import with_equal_columns
+from noisyfs.benchmark.clean import Tables
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.heard import put_heard
 from noisyfs.benchmark.manifest import AsrCondition, Manifest, asr_conditions, origin
 from noisyfs.benchmark.perturb import rebuild
+from noisyfs.benchmark.retokenise import retokenised
 from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
 from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError
@@ -19,8 +21,6 @@ from noisyfs.speech.acoustics import Acoustics
 from noisyfs.speech.noise import BUILT_IN_NOISES
 from noisyfs.speech.options import Speech
 
-Tables = dict[str, dict[str, list[Any]]]  # rows by config and split
-
 
 def restore(
     benchmark: Benchmark, published: Manifest, tables: Tables, workers: int | None
@@ -31,7 +31,7 @@ def restore(
         row.id: row
         for source in restricted_sources(published)
         if intents and is_builtin(source["name"])
-        for row in read_builtin(source["name"])
+        for row in retokenised(read_builtin(str(source["name"])), published["tokeniser"])
     }
     withheld = {
         name: condition
@@ -55,12 +55,13 @@ def restore(
     for name in unheard:
         rows = [row for rows in tables[name + HYPOTHESES_SUFFIX].values() for row in rows]
         blanks = [(_original(originals, row), row) for row in rows if row["intent"] in intents]
-        if not _hear_again(asr_conditions(benchmark.manifest)[name], blanks, workers):
+        condition = asr_conditions(benchmark.manifest)[name]
+        if not _hear_again(condition, blanks, benchmark.tokeniser, workers):
             del benchmark.manifest["conditions"][name]
             verdicts[name] = "left out: it needs a paid service, or its builder's files or engine"
             continue
         clean = {split: benchmark.episodes("clean", split) for split in tables[name]}
-        put_heard(benchmark, name, clean, rows)
+        put_heard(benchmark, name, clean, with_equal_columns(rows))
         verdicts[name] = _verdict(benchmark, published, name)
     conditions = benchmark.manifest["conditions"]
     for name in sorted(derived, key=len):  # each after the one that it starts from
@@ -80,7 +81,10 @@ def _verdict(benchmark: Benchmark, published: Manifest, name: str) -> str:
 
 
 def _hear_again(
-    condition: AsrCondition, blanks: list[tuple[Utterance, Row]], workers: int | None
+    condition: AsrCondition,
+    blanks: list[tuple[Utterance, Row]],
+    tokeniser: int,
+    workers: int | None,
 ) -> bool:
     """Fill the blank rows in place, unless one needs an engine that cannot be run here."""
     found = {side: _speech(condition, side, workers) for side in {row["side"] for _, row in blanks}}
@@ -91,8 +95,9 @@ def _hear_again(
     for side, speech in speeches.items():
         pairs = [(said, row) for said, row in blanks if row["side"] == side]
         options = SourceOptions(aligner=settings["aligner"])
-        source = open_source([said for said, _ in pairs], speech, options)
+        source = open_source([said for said, _ in pairs], speech, options, tokeniser=tokeniser)
         for (_, row), heard in zip(pairs, source.recognise(), strict=True):
+            row.pop("nbest", None)
             row |= heard.to_row(side)
         settings[side] |= {
             k: v for k, v in source.settings.items() if k in ("synthesiser", "recogniser")
@@ -120,6 +125,8 @@ def _speech(condition: AsrCondition, side: str, workers: int | None) -> Speech |
     """
     settings = condition["settings"].get(side, {})
     speaker, listener = settings.get("synthesiser") or {}, settings.get("recogniser") or {}
+    if "repair" in settings:
+        return None
     if settings.get("simulated"):
         is_plain = listener["channel"] == "default" and settings["target_wer"] is None
         return Speech(asr=SIMULATED, speech_seed=settings["seed"]) if is_plain else None
@@ -139,6 +146,7 @@ def _speech(condition: AsrCondition, side: str, workers: int | None) -> Speech |
         asr=listener["engine"],
         asr_model=f"{listener['model']}@{listener['revision']}",
         full_window=listener.get("window") != "short",
+        n_best=listener.get("n_best"),
         speech_seed=settings["seed"],
         workers=workers,
         **{

@@ -5,15 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.manifest import Manifest, entries
+from noisyfs.benchmark.manifest import Manifest, Source, entries
 from noisyfs.benchmark.tables import write_table
 from noisyfs.core.hashing import file_hash, rows_hash
 
 Row = dict[str, Any]
-_BLANKS = {"text": "", "tokens": [], "tags": [], "reference": "", "hypothesis": ""}
+_BLANKS: Row = {"text": "", "tokens": [], "tags": [], "reference": "", "hypothesis": ""}
+_BLANKS |= {"derived_from": "", "nbest": []}
 
 
-def restricted_sources(manifest: Manifest) -> list[dict[str, Any]]:
+def restricted_sources(manifest: Manifest) -> list[Source]:
+    """The corpora that have no licence to redistribute."""
     return [source for source in manifest["sources"] if not source["may_redistribute"]]
 
 

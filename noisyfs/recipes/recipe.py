@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import Field, dataclass, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, get_args, get_origin
 
 from noisyfs.benchmark.asr import AsrStep
 from noisyfs.benchmark.options import AsrOptions, BuildSettings, PerturbOptions
@@ -101,7 +101,9 @@ def _value(field: Field[Any], value: Any, folder: Path) -> Any:
             return list(map(_range, [items] if is_range else items))
         if kind == Range:
             return _range(value)
-        value = validated(kind, items if get_origin(kind) is Sequence else value, strict=True)
+        if get_origin(kind) is Sequence:
+            return [validated(get_args(kind)[0], item, strict=True) for item in items]
+        value = validated(kind, value, strict=True)
     if key in ("tts", "asr", "support_asr", "model") and is_plugin(value):
         raise NoisyfsError(f"`{key}` must name a built-in, since a recipe runs no code of its own")
     is_named = key == "dataset" and (is_builtin(value) or value.startswith(HUB_PREFIX))

@@ -42,7 +42,7 @@ class RecipeJob:
                 find_settings(scoring.model, settings)
             changes, folder = planned_changes(steps.perturb), out or steps.out
             self.benchmark = build_for(changes, steps.dataset, folder, steps.build, None, overwrite)
-            self._asr_jobs = AsrJobs(self.benchmark, steps.asr, overwrite)
+            self._asr_jobs = AsrJobs(self.benchmark, steps.asr, "replace" if overwrite else "keep")
 
     def estimate(self) -> Estimate:
         """The most speech that is left to do; conditions that share a voice share its audio."""

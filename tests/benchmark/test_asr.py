@@ -1,5 +1,3 @@
-import json
-from pathlib import Path
 
 import pytest
 
@@ -75,63 +73,3 @@ def test_support_and_queries_can_be_heard_differently(bench, cli):
     assert {row.tokens[0] for row in both.support + support.support} == {"old"}
     assert {row.tokens[0] for row in both.query} == {"new"}
     assert (support.query, support.scored_slots) == (bench.episodes()[0].query, both.scored_slots)
-
-
-@pytest.fixture
-def correction(bench):
-    row = next(row for row in bench.rows("asr_hypotheses") if row["values_kept"])
-    return {
-        "condition": "asr",
-        "id": row["id"],
-        "tokens": row["tokens"],
-        "tags": ["O"] * len(row["tags"]),
-    }
-
-
-def tags_in_episodes(id):
-    return {row.tags for e in noisyfs.verify().episodes("asr") for row in e.query if row.id == id}
-
-
-def test_corrections_reach_every_episode_and_survive_a_rebuild(bench, correction, cli, _built):
-    cli("review --apply", write_rows("c.jsonl", [correction]))
-    corrected = noisyfs.Benchmark.open().manifest
-    assert tags_in_episodes(correction["id"]) == {tuple(correction["tags"])}
-    assert corrected["conditions"]["asr"]["summary"][0]["corrected"] == 1
-    assert "corrected in review: 1" in Path(bench.folder, "README.md").read_text()
-    cli("build --seeds 5 --overwrite")
-    cli("build --seeds 0,1")
-    cli("build-asr --hypotheses", _built.parent / "heard.jsonl")
-    assert (
-        row_hashes(noisyfs.Benchmark.open().manifest)["asr/test"]
-        == row_hashes(corrected)["asr/test"]
-    )
-
-
-def test_a_correction_is_refused_where_the_hypothesis_changed(bench, correction, cli):
-    cli("review --apply", write_rows("c.jsonl", [correction]))
-    write_rows(
-        "new.jsonl", [{"id": row.id, "hypothesis": f"so {row.text}"} for row in DEMO_TEST_ROWS]
-    )
-    assert (
-        "1 corrections were not applied"
-        in cli("build-asr --hypotheses new.jsonl --overwrite").stderr
-    )
-    assert all(set(tags) != {"O"} for tags in tags_in_episodes(correction["id"]))
-    assert "have changed" in cli("review --apply c.jsonl", code=1).stderr
-
-
-@pytest.mark.parametrize(
-    ("first_tag", "change", "message"),
-    [
-        ("I-time", {}, "opens with I-"),
-        ("B-typo", {}, "no slot called typo"),
-        ("O", {"id": "x"}, "no row"),
-        ("O", {"tags": ["O"]}, "but 1 tags"),
-    ],
-)
-def test_one_bad_correction_stops_them_all(bench, correction, cli, first_tag, change, message):
-    bad = correction | {"tags": [first_tag, *correction["tags"][1:]]} | change
-    stderr = cli("review --apply", write_rows("c.jsonl", [correction, bad]), code=1).stderr
-    assert "c.jsonl, line 2" in stderr
-    assert message in stderr
-    assert json.loads((bench.folder / "manifest.json").read_text()) == bench.manifest

@@ -68,7 +68,54 @@ def test_versions_rise_tags_stay_and_only_our_stale_files_go(hub, bench, cli):
     assert not [name for name in repository.files if "asr" in name]
     cli(f"pull {REPO}@v1.0.0 --out pulled")
     assert hashes("pulled") == row_hashes(bench.manifest)
-    assert "already holds" in cli(f"pull {REPO} --out pulled", code=1).stderr
+
+
+def test_a_pull_replaces_only_an_unedited_pull_and_leaves_nothing_in_the_cache(
+    hub, bench, cli, empty_cache
+):
+    cli(f"publish {REPO}")
+    cli("perturb --mode remove --c 3")
+    cli(f"publish {REPO}")
+    cache = empty_cache()
+    cli(f"pull {REPO} --out pulled")
+    mine = write("pulled/results/mine.json", "{}")
+    cli(f"pull {REPO}@v1.0.0 --out pulled")
+    assert hashes("pulled") == row_hashes(bench.manifest)
+    cli("perturb --out pulled --mode shots --c 1")
+    cli(f"pull {REPO}@v1.0.0 --out pulled")
+    assert "--overwrite" in cli(f"pull {REPO} --out pulled", code=1).stderr
+    assert "shots_1/test" in hashes("pulled")
+    cli(f"pull {REPO} --out pulled --overwrite")
+    assert hashes("pulled") == hashes(bench.folder)
+    assert mine.exists()
+    assert [path.name for path in cache.iterdir()] == ["graphs"]
+
+
+def test_a_pull_mends_its_own_damage_and_never_writes_among_other_files(hub, bench, cli):
+    cli(f"publish {REPO}")
+    cli(f"pull {REPO} --out pulled")
+    Path("pulled", bench.entry("asr", "test")["file"]).unlink()
+    cli(f"pull {REPO} --out pulled")
+    assert hashes("pulled") == row_hashes(bench.manifest)
+    write("mine/README.md", "notes")
+    assert "left alone" in cli(f"pull {REPO} --out mine --overwrite", code=1).stderr
+
+
+def test_notes_written_here_and_on_the_hub_are_published_and_pulled(hub, bench, cli):
+    cli(f"publish {REPO}")
+    repository, card = hub.repositories[REPO], bench.folder / "README.md"
+    first = repository.head
+    repository.commit(repository.files | {"README.md": card.read_bytes() + b"\nFrom the Hub.\n"})
+    write(card, card.read_text().replace("## Sources", "From here.\n\n## Sources"))
+    cli(f"publish {REPO}")
+    assert b"From here." in repository.files["README.md"]
+    assert repository.tags == {"v1.0.0": first}
+    cli("perturb --mode remove --c 3")
+    cli(f"publish {REPO}")
+    cli(f"pull {REPO} --out pulled")
+    pulled = Path("pulled/README.md").read_text()
+    assert (pulled.count("From the Hub."), pulled.count("From here.")) == (1, 1)
+    assert pulled == card.read_text()
 
 
 @pytest.mark.parametrize(
@@ -122,7 +169,10 @@ def published_rows(repository):
 def test_atis_is_withheld_from_the_public_and_restored_by_pull(hub, data, cli, empty_cache):
     cli("build-asr --dataset atis --episodes 1 --seeds 0 --k-support 2 --k-query 1")
     needed = noisyfs.Benchmark.open().rows("asr_hypotheses")
-    cli("build-asr --name own --hypotheses", write_rows("own.jsonl", needed))
+    ranked = [
+        {"id": row["id"], "nbest": [row["text"], row["reference"] + " now"]} for row in needed
+    ]
+    cli("build-asr --name own --hypotheses", write_rows("own.jsonl", ranked))
     for line in ("typo --on asr", "case --on own", "abbreviation --side both --rate 1"):
         cli(f"perturb --mode {line}")
     cli("build-asr --name fake --asr simulated")
@@ -130,11 +180,13 @@ def test_atis_is_withheld_from_the_public_and_restored_by_pull(hub, data, cli, e
     repository = hub.repositories[REPO]
     for row in published_rows(repository):
         has_text = any(
-            row.get(column) for column in ("text", "tokens", "tags", "reference", "hypothesis")
+            row.get(column)
+            for column in ("text", "tokens", "tags", "reference", "hypothesis", "nbest")
         )
         assert has_text != row["intent"].startswith("atis_")
     assert b"noisyfs pull" in repository.files["README.md"]
     empty_cache()
+    cli(f"pull {REPO}@v1.0.0 --out pulled")
     report = cli(f"pull {REPO}@v1.0.0 --out pulled").stdout
     assert "asr: rebuilt here, and it matches" in report
     assert "own: left out" in report

@@ -58,6 +58,12 @@ def test_a_changed_recipe_replaces_nothing_unasked(cli):
     assert noisyfs.verify().manifest["conditions"]["asr"]["settings"]["query"]["seed"] == 1
 
 
+def test_overwrite_leaves_alone_what_has_not_changed(cli):
+    write("r.toml", 'dataset = "demo"\nbuild.episodes = 1\nasr.asr = "simulated"')
+    cli("run r.toml")
+    assert "asr is up to date" in cli("run r.toml --overwrite").stderr
+
+
 def test_a_recipe_cannot_agree_to_spend(cli):
     write("r.toml", 'dataset = "demo"\nbuild.episodes = 1\nasr.tts = "polly"')
     assert "$" in cli("run r.toml --dry-run").stdout
@@ -70,7 +76,7 @@ def test_a_recipe_cannot_agree_to_spend(cli):
         ("dataset = demo", "r.toml: not valid TOML (Invalid value (at line 1"),
         ("[build]", "`dataset` is missing"),
         ('dataset = "demo"\nbuild.episode = 3', "unknown key 'episode': did you mean episodes?"),
-        ('dataset = "demo"\nbuild.seeds = "0,1"', "`seeds` must be a whole number"),
+        ('dataset = "demo"\nbuild.seeds = "0,1"', "`seeds`: must be a valid integer"),
         ('dataset = "demo"\nasr.max_cost = 9', "[[asr]] number 1: unknown key 'max_cost'"),
         ('dataset = "demo"\nscore.model = "os:abort"', "must name a built-in"),
         ('dataset = "demo"\nscore.model = "gpt"', "r.toml: gpt is not a model"),
@@ -85,10 +91,10 @@ def test_a_slip_is_named_before_anything_is_built(cli, content, message):
 
 def test_a_committed_card_has_the_hashes_that_its_recipe_gives(data):
     """SNIPS-fs draws on all three corpora."""
-    recipes = {path.stem: read_recipe(path) for path in PIPELINES.glob("*.toml")}
+    recipes = {path.stem: read_recipe(path, noisyfs.Speech()) for path in PIPELINES.glob("*.toml")}
     recipe = recipes["snips-fs"]
     benchmark = noisyfs.build(recipe.dataset, **recipe.build)
-    benchmark = noisyfs.perturb(benchmark, recipe.perturb[-1]["mode"], 5)
+    benchmark = noisyfs.perturb(benchmark, "replace", 5)
     card = (PIPELINES.parent / "data_cards/snips-fs.md").read_text()
     for splits in benchmark.manifest["configs"].values():
         assert all(entry["sha256"] in card for entry in splits.values())
