@@ -1,8 +1,9 @@
 """Chooses the utterances of a large corpus that will be spoken."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import islice
+from typing import TypeVar
 
 from noisyfs.core.groups import grouped, in_turn
 from noisyfs.core.hashing import content_hash
@@ -10,6 +11,8 @@ from noisyfs.corpus.utterance import Utterance
 from noisyfs.language.tokens import text_key
 
 logger = logging.getLogger(__name__)
+
+Key = TypeVar("Key", bound=tuple[str, ...])
 
 
 def distinct_rows(corpus: Sequence[Utterance]) -> dict[tuple[str, str], Utterance]:
@@ -23,15 +26,17 @@ def distinct_rows(corpus: Sequence[Utterance]) -> dict[tuple[str, str], Utteranc
 
 
 def even_sample(corpus: Sequence[Utterance], size: int) -> list[Utterance]:
-    """Up to `size` distinct texts, taken from each intent in turn.
-
-    An intent's texts are taken in the order of their hashes, so a new row displaces one at most.
-    """
+    """Up to `size` distinct texts, taken from each intent in turn."""
     distinct = distinct_rows(corpus)
-    by_intent = grouped(sorted(distinct, key=content_hash), lambda key: key[0])
-    dealt = in_turn(keys for _, keys in sorted(by_intent.items()))
-    if len(distinct) > size:
-        logger.info(
-            f"Speaking {size:,} of {len(distinct):,} distinct utterances; see --max-utterances."
-        )
-    return [distinct[key] for key in islice(dealt, size)]
+    return [distinct[key] for key in sample_of(distinct, size)]
+
+
+def sample_of(keys: Collection[Key], size: int) -> list[Key]:
+    """Up to `size` of these keys, each of which starts with its intent.
+
+    An intent's keys are taken in the order of their hashes, so a new one displaces one at most.
+    """
+    by_intent = grouped(sorted(keys, key=content_hash), lambda key: key[0])
+    if len(keys) > size:
+        logger.info(f"Testing {size:,} of {len(keys):,} distinct utterances; see --max-utterances.")
+    return list(islice(in_turn(group for _, group in sorted(by_intent.items())), size))

@@ -1,80 +1,124 @@
-"""The command that audits an assistant's corpus."""
+"""The command that audits an assistant."""
 
 import logging
-from typing import Any
+from collections import Counter
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from noisyfs.assistant.options import AssistantOptions
+from noisyfs.assistant.audit.options import GATED_METRICS, AuditOptions, check_floors
 from noisyfs.cli import options as shared
-from noisyfs.cli.output import (
-    print_estimate,
-    print_json,
-    print_table,
-)
+from noisyfs.cli.output import print_estimate, print_json, print_table
+from noisyfs.speech.options import RepairOptions
+
+if TYPE_CHECKING:
+    from noisyfs.assistant.audit.comparison import Comparison
+    from noisyfs.assistant.audit.findings import Findings
 
 logger = logging.getLogger(__name__)
 
-_GATES = ("intent_accuracy", "value_survival", "value_recall")
 _FAILED_GATE = 3
+_SHOWN = 5
+_COLUMNS = {
+    "normalised_wer": "WER",
+    "value_survival": "Value survival",
+    "value_recall": "Value recall",
+    "intent_accuracy": "Intent accuracy",
+    "command_acceptance": "Command acceptance",
+}
 
 
-def _gates(text: str) -> dict[str, float]:
-    pairs = [part.rpartition("=") for part in shared.names(text)]
-    gates = {name.replace("-", "_") or _GATES[0]: float(value) for name, _, value in pairs}
-    if not gates.keys() <= set(_GATES):
-        raise ValueError(f"the metrics are {', '.join(_GATES)}")
-    # A share such as 0.9 would be a gate that never closes.
-    if not all(value == 0 or value > 1 for value in gates.values()):
-        raise ValueError("give a percentage, such as 90")
-    return gates
+def _floors(text: str) -> dict[str, float]:
+    pairs = [part.rpartition("=") for part in shared.names(text) or [""]]
+    try:
+        floors = {
+            n.replace("-", "_") or GATED_METRICS[0]: float(v.rstrip("%")) for n, _, v in pairs
+        }
+    except ValueError:
+        raise ValueError("give a percentage, such as 90 or command_acceptance=80") from None
+    check_floors(floors)
+    return floors
 
 
 @shared.command()
 @click.argument("path")
 @click.option("--out", default="noisyfs-audit.html", show_default=True, metavar="FILE")
-@shared.declared(AssistantOptions)
-@click.option(
+@shared.overwrite
+@shared.declared(AuditOptions)
+@shared.option(
     "--fail-under",
-    type=_gates,
+    type=_floors,
     metavar="[METRIC=]PERCENT,...",
     help="Exit with 3 if a heard score is lower. The default metric is intent_accuracy.",
+    topic="The gate",
 )
 @shared.reader
+@shared.declared(RepairOptions)
 @shared.engines
 @shared.as_json
-def audit(
-    path: str,
-    out: str,
-    fail_under: dict[str, float] | None,
-    dry_run: bool,
-    as_json: bool,
-    **options: Any,
-) -> None:
-    """Report what speech recognition breaks in your corpus."""
+def audit(path: str, out: str, dry_run: bool, as_json: bool, **options: Any) -> None:
+    """Report what speech recognition breaks in your assistant."""
+    from noisyfs.assistant.audit import wording
     from noisyfs.assistant.audit.job import AuditJob
-    from noisyfs.core.files import check_output
+
+    speech, settings = shared.speech_of(options), AuditOptions.pick(options)
+    job = AuditJob(path, out, speech, settings, options["overwrite"], options["reader"])
+    if dry_run:
+        print_estimate(job.plan.estimate(), as_json)
+        return
+    found = job.run()
+    for line in (*wording.caveats(found), *wording.describe_faults(found)):
+        logger.info(line)
+    if as_json:
+        print_json(found)
+    else:
+        _print_findings(found)
+        click.echo(f"Wrote {out}")
+    for failure in found["gate"]["failures"]:
+        logger.warning(f"Failed: {failure['message']}")
+    if not found["gate"]["passed"]:
+        raise SystemExit(_FAILED_GATE)
+
+
+def _print_findings(found: "Findings") -> None:
+    from noisyfs.assistant.audit.harm import HARMS
     from noisyfs.report.cells import percent
 
-    check_output(out, path)
-    speech = shared.speech_of(options)
-    job = AuditJob(path, speech, AssistantOptions.pick(options), options["reader"])
-    if dry_run:
-        print_estimate(job.source.estimate(), as_json)
-        return
-    findings = job.run(out)
-    if as_json:
-        print_json(findings)
-    else:
-        columns = ("normalised_wer", "value_survival", "value_recall", "intent_accuracy")
-        rows = [[row["name"], *(percent(row[c]) for c in columns)] for row in findings["overview"]]
-        print_table(["", "WER", "Value survival", "Value recall", "Intent accuracy"], rows)
-        click.echo(f"Wrote {out}")
-    heard = findings["heard"]
-    failed = {m: least for m, least in (fail_under or {}).items() if (heard[m] or 0) < least}
-    for metric, least in failed.items():
-        logger.warning(
-            f"Failed: {metric} on heard speech is {percent(heard[metric])}, under {least:g}."
+    rows = [[row["name"], *(percent(row[c]) for c in _COLUMNS)] for row in found["overview"]]
+    print_table(["", *_COLUMNS.values()], rows)
+    if headline := found["acceptance"]:
+        low, high = headline["interval"]
+        click.echo(
+            f"\nCommand acceptance: {headline['mean']:.1f}% of {headline['cases']:,} cases "
+            f"(95% interval {low:.1f} to {high:.1f})."
         )
-    if failed:
-        raise SystemExit(_FAILED_GATE)
+    if comparison := found["comparison"]:
+        _print_comparison(comparison)
+    if values := found["misheard_values"][:_SHOWN]:
+        click.echo("The most harmful mishearings:")
+        for row in values:
+            guessed = "; the synthesiser guessed its sound" * (row["pronunciation"] == "guessed")
+            click.echo(
+                f"  {row['value']} ({row['slot']}), {row['broken']} of {row['hearings']} times: "
+                f"{', '.join(repr(text) for text, _ in row['heard_as'][:3])} "
+                f"({HARMS[row['kind']][1]}{guessed})"
+            )
+
+
+def _print_comparison(comparison: "Comparison") -> None:
+    from noisyfs.assistant.audit.wording import describe_case
+
+    if not (shift := comparison["overall"].get("command_acceptance")):
+        return
+    is_baseline, (low, high) = comparison["against"] == "baseline", shift["interval"]
+    click.echo(
+        f"{'In the baseline' if is_baseline else 'Without the repair'}: {shift['before']:.1f}%. "
+        f"The change is {shift['mean']:+.1f} points ({low:+.1f} to {high:+.1f})."
+    )
+    lists = {"Newly broken": comparison["newly_broken"], "Newly fixed": comparison["newly_fixed"]}
+    for title, cases in lists.items():
+        counts = Counter(case["expected"]["intent"] for case in cases).most_common(_SHOWN)
+        intents = ", ".join(f"{intent} {count:,}" for intent, count in counts)
+        click.echo(f"{title}: {len(cases):,} cases{f' ({intents})' if cases else ''}")
+        for case in list({case["text"]: case for case in cases}.values())[:_SHOWN]:
+            click.echo(f"  {describe_case(case)}")

@@ -1,104 +1,131 @@
-"""Ranks what broke, from the trials of an audit."""
+"""What `audit` returns, and prints with `--json`."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Any, TypedDict
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from noisyfs.assistant.trials import Trial
-from noisyfs.core.groups import grouped
-from noisyfs.hypotheses.hypothesis import HeardValue
-from noisyfs.language.wer import error_rates
-from noisyfs.scoring.rows import score_rows
+from typing_extensions import TypedDict
 
-_ALTERNATIVES = 5
+from noisyfs.assistant import synonyms
+from noisyfs.assistant.acceptance import is_accepted
+from noisyfs.assistant.audit import faults
+from noisyfs.assistant.audit.baseline import StoredCommand, StoredSpeech
+from noisyfs.assistant.audit.cases import Trial
+from noisyfs.assistant.audit.comparison import CaseRow, Comparison, case_row
+from noisyfs.assistant.audit.gate import Gate
+from noisyfs.assistant.audit.harm import (
+    Mention,
+    MisheardRow,
+    ValueRow,
+    mentions_in,
+    rank_misheard,
+    rank_respelled,
+)
+from noisyfs.assistant.audit.memory import remembered
+from noisyfs.assistant.audit.scores import IntentRow, Scores, SlotRow, rank_intents, rank_slots
+from noisyfs.assistant.audit.sources import CaseSource
+from noisyfs.assistant.sample import distinct_rows
+from noisyfs.assistant.statistics import Share
+from noisyfs.core.hashing import content_hash
+from noisyfs.corpus.corpus import Corpus
+from noisyfs.corpus.utterance import Utterance
 
 
-class Findings(TypedDict):
-    """What `audit` returns, and prints with `--json`. Rankings have the worst first."""
+class FailingCase(CaseRow):
+    """A case that was not accepted."""
 
+    fails_in_writing: bool | None  # None where there is no transcript
+
+
+class Rankings(TypedDict):
+    """What broke, the worst first, and what would mend it."""
+
+    intents: list[IntentRow]
+    slots: list[SlotRow]
+    misheard_values: list[MisheardRow]
+    respelled_values: list[ValueRow]
+    synonyms: list[dict[str, Any]]
+    vocabulary: list[str]
+    faults: faults.Faults
+    failing_cases: list[FailingCase]
+
+
+class Findings(Rankings):
+    """All that an audit found. docs/audit.md explains each key."""
+
+    format: str
+    format_version: int
     corpus: str
     utterances: int
-    audited: int  # how many of them were spoken
-    set_aside: dict[str, int]
+    audited: int  # how many commands were tested
+    set_aside: dict[str, int]  # rows that could not be used, by reason
+    unscored: dict[str, int]  # commands kept out of the NLU's scores and the gate, by reason
     voices: list[str]
     presets: list[str]
     recogniser: str
+    speech: StoredSpeech
     model: str
     cross_validated: bool
-    clean: dict[str, Any]  # each metric on the text as written
-    heard: dict[str, Any]  # and on all hypotheses
+    held_out: bool | None  # whether the NLU saw none of the commands; None if that is not known
+    seen_in_training: int | None  # how many of them it saw
+    scored_slots: list[str]
+    ignored_slots: list[str]
+    repair: str | None
+    acceptance: Share | None  # the headline, with its interval
+    clean: Scores  # each metric on the text as written
+    heard: Scores  # and on all that was heard
     overview: list[dict[str, Any]]  # those two, then each voice and condition
-    intents: list[dict[str, Any]]
-    slots: list[dict[str, Any]]
-    misheard_values: list[dict[str, Any]]
-    respelled_values: list[dict[str, Any]]
-    synonyms: list[dict[str, Any]]
-    vocabulary: list[str]
+    comparison: Comparison | None
+    gate: Gate
+    commands: list[StoredCommand]
 
 
-def scores(trials: Sequence[Trial], clean: bool = False) -> dict[str, Any]:
-    """The error rates and every metric, on the hypotheses or, with `clean`, on their references."""
-    said = [trial.hypothesis.said for trial in trials]
-    queries = said if clean else [trial.hypothesis.heard for trial in trials]
-    answers = [trial.clean_answer if clean else trial.answer for trial in trials]
-    rates = error_rates([] if clean else (trial.hypothesis.errors for trial in trials))
-    rounded = {name: round(rate, 2) for name, rate in rates.items()}
-    return rounded | score_rows(said, queries, answers)
+def rank(
+    trials: Sequence[Trial], corpus: Corpus, unscored: Mapping[Utterance, str], source: CaseSource
+) -> Rankings:
+    mentions, intents = mentions_in(trials), rank_intents(trials)
+    rows = [(row.text, row.tags, row.intent, row.source) for row in corpus]
+    corpus_hash = content_hash(rows, corpus.catalogue.to_json(), corpus.listed.to_json())
+    values = [mention.value for mention in mentions]
+    suggested, vocabulary = remembered(
+        ("fixes", corpus_hash, values),
+        lambda: (synonyms.synonyms(values, corpus), synonyms.vocabulary(values)),
+    )
+    typos, sound_alikes = remembered(("faults", corpus_hash), lambda: _spelling_faults(corpus))
+    return Rankings(
+        intents=intents,
+        slots=rank_slots(mentions),
+        misheard_values=_pronounced(mentions, source),
+        respelled_values=rank_respelled(mentions),
+        synonyms=suggested,
+        vocabulary=vocabulary,
+        faults=faults.Faults(
+            two_intents=faults.two_intents(unscored),
+            one_example=faults.one_example(unscored),
+            typos=typos,
+            sound_alikes=sound_alikes,
+            failing_in_writing=faults.failing_in_writing(intents),
+        ),
+        failing_cases=[_failing(t) for t in trials if not (t.accepted or t.command.unscored)],
+    )
 
 
-def _commonest(texts: Iterable[str]) -> list[tuple[str, int]]:
-    return Counter(texts).most_common(_ALTERNATIVES)
+def _spelling_faults(corpus: Corpus) -> tuple[object, object]:
+    # The variants that `harden` adds are misspelt on purpose.
+    rows = list(distinct_rows(corpus).values())
+    return faults.typos(rows, corpus.listed), faults.sound_alikes(corpus.catalogue)
 
 
-def _ranked(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _pronounced(mentions: Sequence[Mention], source: CaseSource) -> list[MisheardRow]:
+    rows = rank_misheard(mentions)
+    texts = sorted({row["value"] for row in rows})
+    found = remembered(("sounds", source.settings, texts), lambda: source.pronounce(texts))
+    by_text = dict(zip(texts, found, strict=True))
     for row in rows:
-        row["break_rate"] = round(100 * row["broken"] / row["hearings"], 2)
-    return sorted(rows, key=lambda row: (-row["break_rate"], -row["broken"]))
+        row["phonemes"], row["pronunciation"] = by_text[row["value"]] or (None, None)
+    return rows
 
 
-def rank_intents(trials: Sequence[Trial]) -> list[dict[str, Any]]:
-    """Intents by how often the model is right on the written text and wrong on the heard one."""
-    return _ranked(
-        [
-            {
-                "intent": intent,
-                "hearings": len(group),
-                "broken": sum(trial.intent_broke for trial in group),
-                "clean_accuracy": scores(group, clean=True)["intent_accuracy"],
-                "heard_accuracy": scores(group)["intent_accuracy"],
-                "taken_for": _commonest(trial.answer[0] for trial in group if trial.intent_broke),
-            }
-            for intent, group in grouped(trials, lambda trial: trial.hypothesis.said.intent).items()
-        ]
-    )
-
-
-def rank_slots(values: Sequence[HeardValue]) -> list[dict[str, Any]]:
-    return _ranked(
-        [
-            {
-                "slot": slot,
-                "hearings": len(group),
-                "broken": sum(value.kind == "misheard" for value in group),
-                "respelled": sum(value.kind == "spelling" for value in group),
-                "worst_values": _commonest(" ".join(v.said) for v in group if v.kind == "misheard"),
-            }
-            for slot, group in grouped(values, lambda value: value.slot).items()
-        ]
-    )
-
-
-def rank_values(values: Sequence[HeardValue], kind: str) -> list[dict[str, Any]]:
-    return _ranked(
-        [
-            {
-                "slot": slot,
-                "value": group[0].written,
-                "hearings": len(group),
-                "broken": len(affected),
-                "heard_as": _commonest(" ".join(value.heard) for value in affected),
-            }
-            for (slot, _), group in grouped(values, lambda value: (value.slot, value.said)).items()
-            if (affected := [value for value in group if value.kind == kind])
-        ]
-    )
+def _failing(trial: Trial) -> FailingCase:
+    written = trial.written_answer
+    fails = None if written is None else not is_accepted(trial.command.label, written)
+    return FailingCase(**case_row(trial), fails_in_writing=fails)

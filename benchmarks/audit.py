@@ -1,0 +1,120 @@
+"""Measures `audit`: how well it predicts people, and what a repeated run costs.
+
+python benchmarks/audit.py people    needs NOISYFS_DATA_DIR
+python benchmarks/audit.py repeat [CORPUS] [MORE OPTIONS OF AUDIT]
+"""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import spearmanr
+
+import noisyfs
+
+_FEWEST_HEARINGS = 10
+_RUNS = 3
+
+
+class NoNlu:
+    """Whether a value is misheard does not depend on the NLU."""
+
+    def parse(self, text: str) -> dict:
+        return {"intent": None}
+
+
+def break_rates(found: dict) -> dict[tuple[str, str], float]:
+    """For each value that was heard often enough, the share of hearings in which it broke."""
+    heard, broken = Counter(), Counter()
+    for command in found["commands"]:
+        for each in command["values"]:
+            wording = (
+                command["text"][each["start"] : each["end"]] if "end" in each else each["value"]
+            )
+            heard[each["slot"], wording.lower()] += len(command["cases"])
+    for row in found["misheard_values"]:
+        broken[row["slot"], row["value"].lower()] += row["broken"]
+    return {key: broken[key] / count for key, count in heard.items() if count >= _FEWEST_HEARINGS}
+
+
+def correlation(first: dict, second: dict) -> str:
+    """Spearman's, over the values of both, with a 95% bootstrap interval."""
+    pairs = np.array([(first[key], second[key]) for key in sorted(first.keys() & second.keys())])
+    draws = np.random.RandomState(0).randint(len(pairs), size=(1_000, len(pairs)))
+    low, high = np.quantile([spearmanr(pairs[draw])[0] for draw in draws], [0.025, 0.975])
+    return f"{spearmanr(pairs)[0]:.2f} ({low:.2f} to {high:.2f}) over {len(pairs)} values"
+
+
+def people() -> None:
+    """Synthetic speech of the barista agent's examples, against recordings of people's orders."""
+    data = Path(os.environ["NOISYFS_DATA_DIR"])
+    agent = noisyfs.read_corpus(data / "formats/dialogflow/barista_432.zip")
+    real = noisyfs.audit(agent, model=NoNlu(), audio=data / "barista/labels.json")
+    print(f"People: value survival {real['heard']['value_survival']}")
+    for presets in (["clean"], None):
+        found = noisyfs.audit(agent, model=NoNlu(), presets=presets, max_utterances=200)
+        rates, truth = break_rates(found), break_rates(real)
+        worst, truly = (
+            sorted(r.keys() & truth.keys() & rates, key=r.get)[-10:] for r in (rates, truth)
+        )
+        print(
+            f"{', '.join(found['presets'])}: value survival {found['heard']['value_survival']}, "
+            f"rank correlation {correlation(rates, truth)}; "
+            f"{len(set(worst) & set(truly))} of people's 10 worst values are among its 10 worst"
+        )
+
+
+class Instant(BaseHTTPRequestHandler):
+    """An endpoint that takes as little time as can be, so that none of the audit's hides in it."""
+
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+    requests: list[bytes] = []  # noqa: RUF012
+
+    def do_POST(self) -> None:
+        self.requests.append(self.rfile.read(int(self.headers["Content-Length"])))
+        body = b'{"intent": {"name": "none"}, "entities": []}'
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
+
+
+def repeat(corpus: str = "demo", *options: str) -> None:
+    """Time whole `audit` processes, beside the same requests from a bare loop."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Instant)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "noisyfs", "audit", corpus, *options, "--json"]
+        command += ["--endpoint", f"http://127.0.0.1:{server.server_port}"]
+        command += ["--out", f"{folder}/audit.html", "--junit", f"{folder}/junit.xml"]
+        baseline = Path(folder, "baseline.json")
+        baseline.write_bytes(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+        cases = sum(len(each["cases"]) for each in json.loads(baseline.read_bytes())["commands"])
+        requests, connection = list(Instant.requests), HTTPConnection(*server.server_address)
+        started = time.perf_counter()
+        for body in requests:
+            connection.request("POST", "/model/parse", body)
+            connection.getresponse().read()
+        print(f"{cases:,} cases; {len(requests):,} requests: {time.perf_counter() - started:.2f} s")
+        for name, more in (("Again", []), ("With --baseline", ["--baseline", str(baseline)])):
+            wall, cpu = min(_timed([*command, *more]) for _ in range(_RUNS))
+            print(f"{name}: {wall:.2f} s ({cpu:.2f} s of CPU)")
+        print(f"The page: {Path(folder, 'audit.html').stat().st_size / 1e6:.1f} MB")
+
+
+def _timed(command: list[str]) -> tuple[float, float]:
+    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    subprocess.run(command, capture_output=True, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.perf_counter() - started, sum(after[:2]) - sum(before[:2])
+
+
+if __name__ == "__main__":
+    {"people": people, "repeat": repeat}[sys.argv[1]](*sys.argv[2:])
