@@ -33,6 +33,7 @@ FILES = {
     "snips.json": json.dumps({"book": [{"data": CHUNKS}]}),
     "atis.iob": "BOS fly to new york EOS\tO O O B-city I-city book\n",
     "words.txt": "# intent: book\n1\tfly\tO\n2\tto\tO\n3\tnew\tB-city\n4\tyork\tI-city\n\n",
+    "spaces.conll": "# intent: book\n1\tfly\tx\tO\n2\tto\tx\tO\n3\t \tx\tO\n4\tnew york\tx\tB-city",
     "intent-last.conll": "fly O\nto O\nnew B-city\nyork E-city\nbook\n",
 }
 

@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 _PROJECT_FILES = ("config.yml", "config.yaml", "domain.yml", "domain.yaml", "domain")
 _MAX_NESTING = 3  # folders between a file and its project's `data`
 
+_SlotsByWords = dict[str, dict[str, None]]  # by words in lower case: the slots, in order
+
 
 def nlu_sections(path: Path) -> list[yaml.Node]:
     """A file's `nlu:` sections, as YAML nodes."""
@@ -107,12 +109,9 @@ def _add_lists(
     others: Sequence[RasaFile],
     domain_files: Sequence[Path],
 ) -> None:
-    """Give each slot its synonyms, categorical values and lookups. Only the domain names slots."""
+    """Give each slot its synonyms, the other files' values, its categorical values and lookups."""
     files = (*own, *others)
-    slots_of: dict[str, dict[str, None]] = defaultdict(dict)  # by words or value, in lower case
-    for text, slot in (piece for file in files for piece in file.marked()):
-        for words in (text, text if not slot or slot.value is None else str(slot.value)):
-            slots_of[words.lower()][entity_of(slot.label if slot else "")] = None
+    slots_of = _marked_slots(files)
     entities = {entity for found in slots_of.values() for entity in found}
     lists = _categorical_values(domain_files, listed)
     for name, entries in (lookup for file in files for lookup in file.lookups):
@@ -120,14 +119,7 @@ def _add_lists(
     for entity, entries in lists:
         for entry in entries:
             slots_of[entry.lower()][entity] = None
-    blocks = grouped((pair for file in files for pair in file.synonyms), lambda pair: pair[1])
-    for value, synonyms in blocks.items():
-        # A value such as `credit_card` is an identifier, which nobody says.
-        words = [value] * ("_" not in value) + [text for text, _ in synonyms]
-        words = [text for text in words if str(table.get(text.lower(), text)) == value]
-        users = {slot: None for text in (value, *words) for slot in slots_of.get(text.lower(), ())}
-        for entity in users if words else ():
-            listed.add(entity, value, words)
+    _add_synonym_blocks(listed, table, files, slots_of)
     for piece in (_with_value(piece, table) for file in others for piece in file.marked()):
         if piece.slot:
             listed.add(piece.slot.label, listed.value_of(piece), [piece.text])
@@ -137,8 +129,31 @@ def _add_lists(
             listed.add(entity, entry if known is None else known, [entry])
 
 
+def _marked_slots(files: Iterable[RasaFile]) -> _SlotsByWords:
+    slots_of: _SlotsByWords = defaultdict(dict)
+    for text, slot in (piece for file in files for piece in file.marked()):
+        if slot:
+            for words in (text, text if slot.value is None else str(slot.value)):
+                slots_of[words.lower()][entity_of(slot.label)] = None
+    return slots_of
+
+
+def _add_synonym_blocks(
+    listed: Catalogue, table: dict[str, Value], files: Iterable[RasaFile], slots_of: _SlotsByWords
+) -> None:
+    """Add each block, which names no slot, to the slots that have its value or a wording."""
+    blocks = grouped((pair for file in files for pair in file.synonyms), lambda pair: pair[1])
+    for value, synonyms in blocks.items():
+        # A value such as `credit_card` is an identifier, which nobody says.
+        words = [value] * ("_" not in value) + [text for text, _ in synonyms]
+        words = [text for text in words if str(table.get(text.lower(), text)) == value]
+        users = {slot: None for text in (value, *words) for slot in slots_of.get(text.lower(), ())}
+        for entity in users if words else ():
+            listed.add(entity, value, words)
+
+
 def _slots_of_lookup(
-    name: str, entries: list[str], entities: set[str], slots_of: dict[str, dict[str, None]]
+    name: str, entries: list[str], entities: set[str], slots_of: _SlotsByWords
 ) -> list[str]:
     """The entity that a lookup is named after, or else the one that has most of its entries."""
     plain = name.lower()

@@ -65,8 +65,8 @@ def rasa_lines(rows: Sequence[Utterance], listed: Catalogue | None = None) -> It
     for value, wordings in grouped(synonyms, synonyms.get).items():
         yield from _block({"synonym": value}, wordings)
     for slot in listed.slots:
-        wordings = (text for texts in listed.values(slot).values() for text in texts)
-        if entries := list(dict.fromkeys(" ".join(text.split()) for text in wordings)):
+        known = (text for texts in listed.values(slot).values() for text in texts)
+        if entries := list(dict.fromkeys(" ".join(text.split()) for text in known)):
             yield from _block({"lookup": slot}, entries)
 
 

@@ -96,7 +96,7 @@ def read_conll(path: Path) -> Rows:
         comments: dict[str, str] = {}
         table: list[list[str]] = []
         for number, line in lines:
-            cells = line.split()
+            cells = _cells(line)
             if comment := _CONLL_COMMENT.match(line.strip()):
                 comments[comment[1].lower()] = comment[2].strip()
             elif cells[0] == "-DOCSTART-" or (cells[0][0] == "#" and not _ends_in_tag(cells)):
@@ -118,6 +118,12 @@ def read_conll(path: Path) -> Rows:
             text, source = comments.get("text", ""), comments.get(DERIVED_FROM, "")
             utterance = Utterance.from_words(words, tags, intent, text, source=source)
         yield where, utterance
+
+
+def _cells(line: str) -> list[str]:
+    """A line's columns. Between tabs, a word may hold a space or be nothing but one."""
+    cells = [cell.strip() for cell in line.strip().split("\t")]
+    return cells if len(cells) > 2 and _ends_in_tag(cells) else line.split()
 
 
 def _ends_in_tag(cells: list[str]) -> bool:
