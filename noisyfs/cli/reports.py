@@ -35,7 +35,6 @@ def review(
     **options: Any,
 ) -> None:
     """Correct projected labels in a page, or apply its exports."""
-    from noisyfs.benchmark.corrections import withdraw_corrections
     from noisyfs.report.review import default_page
 
     if exports and (withdraw or withdraw_stale):
@@ -48,7 +47,7 @@ def review(
         for condition, count in counts.items():
             click.echo(f"Applied {count:,} reviewed rows to {condition}.")
     elif withdraw or withdraw_stale:
-        counts = withdraw_corrections(withdraw, benchmark, name, stale=withdraw_stale)
+        counts = noisyfs.withdraw_corrections(withdraw, benchmark, name, stale=withdraw_stale)
         click.echo(f"Withdrew {sum(counts.values()):,} corrections.")
     else:
         written = noisyfs.write_review(benchmark, name, page, overwrite=overwrite)

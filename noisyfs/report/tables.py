@@ -20,8 +20,7 @@ from noisyfs.report.cells import (
 )
 from noisyfs.scoring.collection import Collection
 from noisyfs.scoring.compare import SIGNIFICANCE_LEVEL, Rank
-from noisyfs.scoring.metrics import HEADLINE as HEADLINE
-from noisyfs.scoring.metrics import METRICS
+from noisyfs.scoring.metrics import HEADLINE, METRICS
 from noisyfs.scoring.summary import Estimate, MetricName, Summary
 
 _MAIN_METRICS: tuple[MetricName, ...] = (*HEADLINE, "value_recall")

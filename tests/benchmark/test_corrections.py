@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 import noisyfs
 from noisyfs.benchmark.correction_log import standing
-from noisyfs.benchmark.corrections import withdraw_corrections
 from noisyfs.benchmark.manifest import row_hashes
 from tests.support.builders import marked, write, write_rows
 from tests.support.review import CITIES, flights, stored_tags, with_hypotheses
@@ -132,7 +131,7 @@ def test_a_correction_of_the_first_release_stays_and_can_be_withdrawn():
     export = [old, other | {"tags": ["O"] * len(other["tags"])}]
     assert noisyfs.apply_corrections(write_rows("c.jsonl", export), folder) == {"asr": 1}
     assert old in noisyfs.verify(folder).rows("asr_hypotheses")
-    assert withdraw_corrections([old["id"]], folder) == {"asr": 1}
+    assert noisyfs.withdraw_corrections([old["id"]], folder) == {"asr": 1}
     assert noisyfs.verify(folder).manifest["conditions"]["asr"]["reviewed"] == 1
     assert "B-" in stored_tags(old["id"], folder)
 

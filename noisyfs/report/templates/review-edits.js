@@ -10,6 +10,7 @@ const ALL_SLOTS = new Set(data.slots.flatMap(([, slots]) => slots).sort());
 const rowsByKey = new Map(data.rows.map((row) => [row.key, row]));
 
 const edits = new Map(); // by row key
+const states = new Map(); // of those edits, so that a key press does not work them all out again
 let storageFailed = false;
 
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
@@ -34,7 +35,9 @@ function parsed(text) {
 }
 
 function takeUp(key, edit) {
-  if (Array.isArray(edit?.revisions) && edit.revisions.every(isRevision)) edits.set(key, edit);
+  if (!Array.isArray(edit?.revisions) || !edit.revisions.every(isRevision)) return;
+  edits.set(key, edit);
+  states.set(key, stateFor(key, edit));
 }
 
 // noisyfs 0.1.0 saved bare tags under a hash of the corpus, which any rebuild changed. They are
@@ -63,7 +66,7 @@ function loadEdits() {
 
 // Each row has a key of its own, so two tabs cannot overwrite each other's work.
 function saveEdit(key, edit) {
-  edits.set(key, edit);
+  takeUp(key, edit);
   withStorage((storage) => storage.setItem(PREFIX + key, JSON.stringify(edit)));
 }
 
@@ -84,13 +87,13 @@ function fits(edit, row) {
 }
 
 // "new", "clash", "unmatched" where its row is gone or has changed, or "settled", as for no edit.
-function stateOf(key) {
-  const edit = edits.get(key);
-  if (!edit?.revisions.length) return "settled";
+function stateFor(key, edit) {
+  if (!edit.revisions.length) return "settled";
   const state = standing(appliedTo(key), edit.revisions);
   return state === "settled" || fits(edit, rowsByKey.get(key)) ? state : "unmatched";
 }
 
+const stateOf = (key) => states.get(key) ?? "settled";
 const keysThatAre = (state) => [...edits.keys()].filter((key) => stateOf(key) === state);
 const newEdit = (row) => (stateOf(row.key) === "new" ? edits.get(row.key) : undefined);
 const clashes = (row) => stateOf(row.key) === "clash";
