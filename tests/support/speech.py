@@ -1,5 +1,8 @@
 """Speech engines that follow a script."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 
 import noisyfs
@@ -33,3 +36,15 @@ class Scripted(noisyfs.Recogniser):
 def scripted(*scripts):
     voices = tuple(f"voice{n}" for n in range(len(scripts)))
     return noisyfs.Speech(tts=Silence(voices), asr=Scripted(*scripts))
+
+
+def local_voice(name="en_US-john-medium", saved_as=None, **changes):
+    """A Piper voice as files in this folder, with changes to its configuration."""
+    from noisyfs.speech.piper.voices import voice_files
+
+    model, config = voice_files(name)
+    path = Path(f"{saved_as or name}.onnx")
+    if not path.exists():
+        path.symlink_to(model)
+    Path(f"{path}.json").write_text(json.dumps(json.loads(config.read_bytes()) | changes))
+    return str(path)
