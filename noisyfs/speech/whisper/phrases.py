@@ -12,7 +12,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from heapq import nlargest
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from noisyfs.corpus.catalogue import entity_of
@@ -28,6 +28,7 @@ _LEAST_SURPRISE = 0.05  # what they leave to those at least, however often they 
 _NEW_VALUE_GOES_ON = 0.5
 _GENERAL_ENDING, _LEAST_ENDING = 0.1, 0.002  # the chance that a text ends after a word
 _MOST_RARITY, _USUAL_COST = 7.0, 1.0
+_NUMBERED_WORDINGS, _OTHER_NUMBERS = 200, 0.3  # the likeliest so many; a share of their weight
 _KEPT_PARSES = 6
 
 History = tuple[str, str]
@@ -43,6 +44,22 @@ def spoken_words(text: str) -> tuple[str, ...]:
 @lru_cache(maxsize=10_000)
 def _spelt(digits: str) -> list[str]:
     return spell(int(digits)).split() if len(digits) < 4 else [digits]
+
+
+def _with_other_numbers(wordings: Mapping[str, float]) -> dict[str, float]:
+    """Where `twelve ounce` is known, expect `fourteen ounce` too, or it would be misheard as that."""
+    numbers = [spell(number) for number in range(1, 101)]
+    pattern = re.compile(rf"\b(?:{'|'.join(reversed(numbers))})\b")
+    frames: dict[tuple[str, str], float] = defaultdict(float)
+    for wording in islice(wordings, _NUMBERED_WORDINGS):
+        if match := pattern.search(wording):
+            frames[wording[: match.start()], wording[match.end() :]] += wordings[wording]
+    others = {
+        before + number + after: _OTHER_NUMBERS * weight / len(numbers)
+        for (before, after), weight in frames.items()
+        for number in numbers
+    }
+    return others | dict(wordings)
 
 
 class _Table:
@@ -142,7 +159,7 @@ class PhraseModel:
             for wording, probability in repair.wordings(slot).items():
                 if words := spoken_words.__wrapped__(wording):
                     weights[" ".join(words) + " "] += probability * (1 - novelty)
-            self._values[symbol] = _Table(dict(weights))
+            self._values[symbol] = _Table(_with_other_numbers(weights))
         return symbol
 
     def _estimate(self, history: tuple[str, ...], counts: Counter[str]) -> _Followers:
