@@ -14,6 +14,7 @@ from noisyfs.assistant.harden.variants import Variant
 from noisyfs.assistant.harden.writer import numbered
 from noisyfs.assistant.nlu import NluUnderTest
 from noisyfs.assistant.statistics import Change, change, share
+from noisyfs.core.progress import progress
 from noisyfs.corpus.corpus import Corpus
 from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.repair.file import Repair, Strengths
@@ -82,7 +83,10 @@ class Check:
             _Form(True, text_only),
             _Form(True, tried),
         ]
-        self._texts = {fold: self._texts_of(fold, forms) for fold in self._folds}
+        with progress("Repairing held-out speech", len(self._folds)) as advance:
+            for fold in self._folds:
+                self._texts[fold] = self._texts_of(fold, forms)
+                advance(1)
         kind, before, with_variants = self._harmless_variants()
         after = with_variants
         if self.nlu is not self.trainable:  # an endpoint cannot be given the variants

@@ -129,7 +129,6 @@ class HardenJob:
         self, plan: Plan, hypotheses: list[Hypothesis], nlu: NluUnderTest, trainable: NluUnderTest
     ) -> Verdict:
         corpus, listener = self._corpus, self._listener
-        logger.info("Choosing the repair's strengths")
         search = StrengthSearch(corpus, plan, listener, nlu)
         strengths = search.choose()
         logger.info(f"Scoring {nlu.name} before and after")

@@ -28,6 +28,7 @@ from noisyfs.repair.file import Repair, Strengths
 
 OFF = Strengths(resolve=0, prompt=0, fusion=0)
 _RESOLVE_FACTORS = (1, 0.7, 1.4)  # of the default
+_STRONGER_FUSION, _WEAKER_FUSION = 1.4, 0.6  # times the default
 _BIASED_TRIALS = 4
 _LONGEST_WORDING = 8  # tokens
 _UNKNOWN_SHARE = 0.25  # of the texts with slots
@@ -79,6 +80,14 @@ class StrengthSearch:
 
     def choose(self) -> Strengths:
         """The strengths to use. Those that this recogniser cannot show keep their defaults."""
+        passes = 1 + _BIASED_TRIALS * self._listener.can_bias  # of the recogniser
+        with progress("Choosing strengths", passes * len(self._plan.tuning)) as self._advance:
+            for cases in self._plan.tuning.values():
+                self._listener.hear(cases)
+                self._advance(1)
+            return self._choose()
+
+    def _choose(self) -> Strengths:
         default = Strengths()
         # On unbiased text first, since that is what `fix` gets from any other recogniser.
         steps = [replace(OFF, resolve=default.resolve * factor) for factor in _RESOLVE_FACTORS]
@@ -91,14 +100,11 @@ class StrengthSearch:
     def _choose_bias(self, unbiased: Strengths, both: Strengths) -> Strengths:
         scores = {unbiased: self._try(unbiased)}
         alone = {"prompt": replace(both, fusion=0), "fusion": replace(both, prompt=0)}
-        with progress("Trying the recogniser's bias", _BIASED_TRIALS) as advance:
-            for strengths in (both, *alone.values()):
-                scores[strengths] = self._try(strengths)
-                advance(1)
-            fusion_helps = scores[both] > max(scores[alone["prompt"]], scores[unbiased])
-            other = replace(both, fusion=both.fusion * (1.5 if fusion_helps else 0.5))
-            scores[other] = self._try(other)
-            advance(1)
+        scores |= {strengths: self._try(strengths) for strengths in (both, *alone.values())}
+        fusion_helps = scores[both] > max(scores[alone["prompt"]], scores[unbiased])
+        factor = _STRONGER_FUSION if fusion_helps else _WEAKER_FUSION
+        other = replace(both, fusion=round(both.fusion * factor, 2))
+        scores[other] = self._try(other)
         best = _best(scores, unbiased, both)
         for step, own in alone.items():
             without = replace(best, **{step: 0})
@@ -116,6 +122,7 @@ class StrengthSearch:
             said += [case.said for case in cases]
             plain += self._listener.hear(cases)
             mended += map(repair.fix, self._listener.hear(cases, repair))
+            self._advance(bool(strengths.prompt or strengths.fusion))
         outcomes = self._outcomes(said, mended)
         trial = self._trial(strengths, said, outcomes)
         self.trials.append(trial)
