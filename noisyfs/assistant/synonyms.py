@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from noisyfs.core.groups import grouped
@@ -71,9 +72,9 @@ class SynonymRule:
             if not heard or len(targets) > 1 or self.is_known(group[0], wording):
                 continue
             meant = {meaning for _, meaning in self.catalogue.meanings(wording)}
-            if meant - targets or any(map(self._could_do_harm, group)):
+            if meant - targets or any(map(self._could_do_harm, set(group))):
                 continue
-            if any(self._is_a_slip(value, is_repeated=len(group) > 1) for value in group):
+            if any(self._is_a_slip(value, is_repeated=len(group) > 1) for value in set(group)):
                 chosen[heard] = Synonym(group[0].slot, wording, targets.pop())
         return chosen
 
@@ -117,9 +118,9 @@ class SynonymRule:
         return said.phonemes == heard.phonemes or (is_repeated and distance <= _MAX_DISTANCE)
 
     def _find_people(self, slot: str) -> bool:
-        values = [tokenise(w[0]) for w in self.catalogue.values(slot).values()]
+        some = islice(self.catalogue.values(slot).values(), _VALUES_TO_TELL_KIND)
         kind = self.catalogue.built_in_type(slot) or ""
-        return holds_people(kind) or holds_people(slot, values[:_VALUES_TO_TELL_KIND])
+        return holds_people(kind) or holds_people(slot, [tokenise(each[0]) for each in some])
 
     def _find_open(self, slot: str) -> bool:
         """Whether users will say values that are not listed, as where values seldom repeat."""

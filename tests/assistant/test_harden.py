@@ -228,3 +228,13 @@ def test_the_vocabulary_is_exported_for_other_recognisers(cli):
     cli("harden nlu.yml --asr simulated --no-check --whisper-prompt p --transcribe-vocabulary v")
     assert "Reykjavik" in Path("p").read_text()
     assert Path("v").read_text().startswith("Phrase\t")
+
+
+def test_a_rasa_project_becomes_one_file_with_its_lists():
+    write("data/nlu.yml", RASA.partition("- lookup")[0])
+    write("data/cities.yml", "nlu:\n- lookup: city\n  examples: |\n    - Quito\n")
+    report = noisyfs.harden("data", "all.yml", scripted(SCRIPT), presets=["clean"], check=False)
+    copy = noisyfs.read_corpus("all.yml")
+    assert len([row for row in copy if row.source]) == report["added"] > 0
+    words = ("rake javic", "the capital of Peru", "quito")
+    assert [copy.catalogue.resolve("city", w) for w in words] == ["Reykjavik", "Lima", "Quito"]

@@ -11,6 +11,7 @@ from noisyfs.assistant.harden.variants import Variant
 from noisyfs.assistant.harden.writer import VariantWriter, as_written
 from noisyfs.assistant.synonyms import Synonym
 from noisyfs.core.textfiles import read_json
+from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.formats.alexa import language_model
 from noisyfs.corpus.utterance import Utterance
 
@@ -19,8 +20,9 @@ class AlexaWriter(VariantWriter):
     """Keeps the model as it is, but for new `synonyms` in its slot types."""
 
     applies_synonyms_by_type = True
+    new_format = None
 
-    def __init__(self, path: Path, corpus: Sequence[Utterance]) -> None:
+    def __init__(self, path: Path, corpus: Corpus) -> None:
         super().__init__(path, corpus)
         self._document = read_json(path)
         self._model = model = language_model(self._document)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 from noisyfs.assistant.acceptance import is_accepted, is_intent_right, label_of, recalled
@@ -14,8 +15,11 @@ from noisyfs.assistant.harden.variants import Variant
 from noisyfs.assistant.harden.writer import numbered
 from noisyfs.assistant.nlu import NluUnderTest
 from noisyfs.assistant.statistics import Change, change, share
+from noisyfs.core.groups import grouped, in_turn
+from noisyfs.core.hashing import content_hash
 from noisyfs.core.progress import progress
 from noisyfs.corpus.corpus import Corpus
+from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.repair.file import Repair, Strengths
 
@@ -27,6 +31,7 @@ KINDS: dict[str, Callable[[Variant], bool]] = {
     "none": lambda variant: False,
 }
 _CLEAR_DROP = 0.1  # as a one-sided p
+_MOST_TRAINING_ROWS = 1_500  # for each of the ten or more fits
 
 
 class _Form(NamedTuple):
@@ -156,7 +161,8 @@ class Check:
         for fold, rows in training_sets(self.corpus, self.plan.fold_of, self._folds):
             if nlu.needs_fitting:
                 added = numbered(variants[fold], "heard") if variants else []
-                nlu.fit(rows + [variant.heard for variant in added], self.corpus.listed)
+                known = self.corpus.listed.with_rows(rows)
+                nlu.fit(_bounded(rows) + [variant.heard for variant in added], known)
             nlu.answers(text for texts in self._texts[fold].values() for text in texts)  # in bulk
             for form, texts in self._texts[fold].items():
                 answers.setdefault(form, []).extend(nlu.answers(texts))
@@ -185,3 +191,11 @@ class Check:
             "slot_f1": round(200 * sum(kept) / (len(kept) + found), 2) if kept else None,
             "value_recall": round(100 * sum(kept) / len(kept), 2) if kept else None,
         }
+
+
+def _bounded(rows: list[Utterance]) -> list[Utterance]:
+    """The rows, or as many as a quick fit allows, from each intent in turn."""
+    if len(rows) <= _MOST_TRAINING_ROWS:
+        return rows
+    by_intent = grouped(sorted(rows, key=lambda row: content_hash(row.text)), lambda r: r.intent)
+    return list(islice(in_turn(by_intent.values()), _MOST_TRAINING_ROWS))

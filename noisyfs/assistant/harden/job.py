@@ -17,7 +17,6 @@ from noisyfs.assistant.harden.outputs import HardenOutputs, writer_class
 from noisyfs.assistant.harden.plan import Plan, plan_check
 from noisyfs.assistant.harden.strengths import StrengthSearch
 from noisyfs.assistant.harden.variants import REASONS, Choice, VariantChooser, condition_of
-from noisyfs.assistant.harden.writer import VariantWriter
 from noisyfs.assistant.nlu import NluUnderTest, open_nlu
 from noisyfs.assistant.sample import even_sample
 from noisyfs.channel.model import SIMULATED
@@ -67,7 +66,7 @@ class HardenJob:
             raise NoisyfsError("--endpoint is used by the check, so it cannot go with --no-check")
         self._path, self._speech, self._options = Path(path), speech, options
         self._corpus = corpus = load_corpus(path, reader, catalogue=options.catalogue)
-        self._writer = (VariantWriter if reader else writer_class(self._path))(self._path, corpus)
+        self._writer = writer_class(self._path, options.out, bool(reader))(self._path, corpus)
         self._origin = SIMULATED if speech.asr == SIMULATED else "heard"
         self._outputs = HardenOutputs(
             self._path, self._writer.suffix, options, speech.asr == SIMULATED
@@ -78,8 +77,11 @@ class HardenJob:
         self._grid = open_grid(self._rows, speech, options.presets, self._budget)
         self._listener = Listener(speech, self._budget)
         self._plan = self._plan_check() if options.check else None
-        if not self._writer.keeps_format:
-            logger.warning("This format cannot be added to, so the copy will be JSON Lines.")
+        if self._writer.new_format and not options.out:
+            logger.warning(
+                "This format cannot be added to, so the copy will be JSON Lines. "
+                "For Rasa's YAML, give --out NAME.yml."
+            )
 
     def _conditions(self) -> tuple[list[str], list[str]]:
         """The grid's voices and presets. Each draw of the channel stands for a voice."""

@@ -41,9 +41,7 @@ class Listener:
         self._speech = speech
         self._channel = Channel.load(speech.asr_model) if speech.asr == SIMULATED else None
         self._plain = None if self._channel else round_trip(speech, budget)
-        self.can_bias = bool(
-            self._plain and self._plain.recogniser.can_be_biased
-        )
+        self.can_bias = bool(self._plain and self._plain.recogniser.can_be_biased)
 
     def estimate(self, cases: Sequence[Case]) -> Estimate:
         """The work of hearing these cases with no repair, which is all that can cost money."""

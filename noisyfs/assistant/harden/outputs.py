@@ -4,7 +4,7 @@ from pathlib import Path
 
 from noisyfs.assistant.harden.alexa import AlexaWriter
 from noisyfs.assistant.harden.options import HardenOptions
-from noisyfs.assistant.harden.rasa import RasaWriter
+from noisyfs.assistant.harden.rasa import RasaWriter, WholeRasaWriter
 from noisyfs.assistant.harden.rows import RowsWriter
 from noisyfs.assistant.harden.writer import VariantWriter
 from noisyfs.benchmark.sources import benchmark_name
@@ -23,14 +23,16 @@ from noisyfs.repair.file import Repair
 from noisyfs.repair.vocabulary import transcribe_vocabulary, whisper_prompt
 
 
-def writer_class(path: Path) -> type[VariantWriter]:
-    """The writer that keeps this file's format, if there is one."""
-    read = reader_for(path) if path.is_file() else None
+def writer_class(path: Path, out: str | Path | None, has_reader: bool) -> type[VariantWriter]:
+    """The writer that keeps this file's format, if there is one; else the one that `out` names."""
+    read = reader_for(path) if path.is_file() and not has_reader else None
     if read is read_document and is_alexa(read_json(path)):
         return AlexaWriter
     if read is read_rasa:
         return RasaWriter
-    return RowsWriter if read is read_columns and not is_workbook(path) else VariantWriter
+    if read is read_columns and not is_workbook(path):
+        return RowsWriter
+    return WholeRasaWriter if _kind(Path(out or "").suffix) == ".yml" else VariantWriter
 
 
 class HardenOutputs:

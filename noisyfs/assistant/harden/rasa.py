@@ -1,4 +1,4 @@
-"""Adds variants to Rasa's YAML, and leaves every byte of the original as it is."""
+"""Adds variants to Rasa's YAML, and leaves every byte of an original file as it is."""
 
 import json
 import re
@@ -18,11 +18,19 @@ _BOM = "\ufeff"
 _AFTER_LINE_END = re.compile("(?<=[\n\x85\u2028\u2029])|(?<=\r)(?!\n)")  # as YAML counts lines
 
 
-class RasaWriter(VariantWriter):
-    """Adds blocks of examples, each with its source in its `metadata`."""
+class WholeRasaWriter(VariantWriter):
+    """Writes any corpus, such as a Rasa project's folder, as one Rasa file with its lists."""
+
+    new_format: str | None = "rasa"
 
     def as_added(self, variant: Variant) -> Variant | None:
         return None if example_problem(variant.heard) else variant
+
+
+class RasaWriter(WholeRasaWriter):
+    """Adds blocks of examples to one file, each with its source in its `metadata`."""
+
+    new_format = None
 
     def content(self, variants: Sequence[Variant], origin: str) -> str:
         """A block for each source, at the end of `nlu`. Rasa joins the blocks of one intent."""

@@ -32,6 +32,8 @@ _AFTER_LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
 class RowsWriter(VariantWriter):
     """A variant's other columns are those of its source, and one more names that source."""
 
+    new_format = None
+
     @cached_property
     def _records(self) -> dict[tuple[str, str], Record]:
         """Each row's fields, by its text and intent. JSON's keys stay as they are written."""

@@ -7,19 +7,19 @@ from pathlib import Path
 
 from noisyfs.assistant.harden.variants import Variant
 from noisyfs.core.groups import grouped
+from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.export import TEXT_FORMATS
-from noisyfs.corpus.utterance import Utterance
 
 
 class VariantWriter:
-    """Writes the whole corpus and its variants as JSON Lines. Subclasses keep the file's format."""
+    """Writes the whole corpus and its variants as JSON Lines. Subclasses write other formats."""
 
     applies_synonyms_by_type = False
+    new_format: str | None = "jsonl"  # None for a writer that adds to the file's own text
 
-    def __init__(self, path: Path, corpus: Sequence[Utterance]) -> None:
+    def __init__(self, path: Path, corpus: Corpus) -> None:
         self.path, self.corpus = path, corpus
-        self.keeps_format = type(self) is not VariantWriter
-        self.suffix = path.suffix if self.keeps_format else ".jsonl"
+        self.suffix = {"jsonl": ".jsonl", "rasa": ".yml", None: path.suffix}[self.new_format]
 
     def as_added(self, variant: Variant) -> Variant | None:
         """What the file can hold of a variant, if anything."""
@@ -28,7 +28,7 @@ class VariantWriter:
     def content(self, variants: Sequence[Variant], origin: str) -> str:
         """The copy's text. `origin`, which is `heard` or `simulated`, marks each variant."""
         rows = [*self.corpus, *(variant.heard for variant in numbered(variants, origin))]
-        return "".join(TEXT_FORMATS["jsonl"](rows))
+        return "".join(TEXT_FORMATS[str(self.new_format)](replace(self.corpus, utterances=rows)))
 
 
 def numbered(variants: Sequence[Variant], origin: str) -> list[Variant]:
