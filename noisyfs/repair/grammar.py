@@ -18,7 +18,9 @@ from noisyfs.repair.usage import template_pieces
 
 Symbol = str | int  # a carrier word, or a slot's number; "" is the edge of a request
 EDGE = ""
-_LEAST_ZIPF = 1.5  # for a word that no list holds
+_NONE: Counter[Symbol] = Counter()
+_LEAST_ZIPF = 1.5  # for a word that no list holds; each letter past the fifth makes it rarer still
+_SHORT_WORD, _ZIPF_PER_LETTER, _LONG_WORD = 5, 0.35, 20
 _NUMBER_ZIPF, _UNKNOWN_ZIPF = 4.5, 6.5  # for digits, and for a recogniser's `<unk>`
 _LEAST_BACKOFF = 0.05  # examples are tidier than what people say
 _EVERYDAY_SHARE = 0.4  # of a carrier word's probability that comes from everyday speech
@@ -33,8 +35,11 @@ def everyday_log_probability(token: str) -> float:
     """Give the log probability of a word in everyday speech."""
     if token in UNKNOWN_WORDS:
         zipf = _UNKNOWN_ZIPF
+    elif any(map(str.isdigit, token)) or not any(map(str.isalpha, token)):
+        zipf = max(zipf_frequency(token), _NUMBER_ZIPF)
     else:
-        zipf = max(zipf_frequency(token), _LEAST_ZIPF if token.isalpha() else _NUMBER_ZIPF)
+        extra_letters = max(min(len(token), _LONG_WORD) - _SHORT_WORD, 0)
+        zipf = zipf_frequency(token) or _LEAST_ZIPF - _ZIPF_PER_LETTER * extra_letters
     return (zipf - 9) * math.log(10)
 
 
@@ -68,39 +73,51 @@ class Grammar:
         self._totals = {symbol: counts.total() for symbol, counts in self._followers.items()}
         self._words = [lexicon.words.get(entity, Counter()) for entity in self.entities]
         self._word_totals = np.array([max(words.total(), 1) for words in self._words])
-        self._band_ratios = np.array(list(map(_band_ratios, self._words))).reshape(
-            -1, len(_BAND_SHARES)
+        self._band_ratios = np.reshape(
+            list(map(_band_ratios, self._words)), (-1, len(_BAND_SHARES))
         )
-        self._log_lengths = np.log(
-            [_length_shares(lexicon.lengths.get(entity, Counter())) for entity in self.entities]
-        ).T.reshape(LONGEST_VALUE + 1, -1)
+        lengths = [_length_shares(lexicon.lengths.get(entity, {})) for entity in self.entities]
+        self._log_lengths = np.log(lengths).T.reshape(LONGEST_VALUE + 1, -1)
         slots = range(len(self.slots))
-        self._between_slots = [[self._chance(a, b) for b in slots] for a in slots]
+        self._slots_alone = np.array(list(map(self._alone, slots)))
+        self._slot_weights = np.reshape(list(map(self._weights, slots)), (-1, 2)).T
+        self._between_slots = np.reshape(list(map(self._slots_after, slots)), (len(slots),) * 2)
         self._around = lru_cache(maxsize=20_000)(self._around_word)
 
-    def _chance(self, before: Symbol, after: Symbol) -> float:
-        """Witten and Bell's interpolation, down to the word's frequency in everyday speech."""
-        alone = (1 - _EVERYDAY_SHARE) * self._counts[after] / self._total
-        if isinstance(after, str) and after != EDGE:
-            alone += _EVERYDAY_SHARE * math.exp(everyday_log_probability(after))
+    def _alone(self, symbol: Symbol) -> float:
+        """A symbol's chance out of context. A word's comes in part from everyday speech."""
+        chance = (1 - _EVERYDAY_SHARE) * self._counts[symbol] / self._total
+        if isinstance(symbol, str) and symbol != EDGE:
+            chance += _EVERYDAY_SHARE * math.exp(everyday_log_probability(symbol))
+        return chance
+
+    def _weights(self, before: Symbol) -> tuple[float, float]:
+        """Witten and Bell's weights after a symbol, of a follower's count and of its chance."""
         if before not in self._totals:
-            return alone
-        followers, total = self._followers[before], self._totals[before]
-        backoff = max(len(followers) / (len(followers) + total), _LEAST_BACKOFF)
-        return (1 - backoff) * followers[after] / total + backoff * alone
+            return 0.0, 1.0
+        kinds, total = len(self._followers[before]), self._totals[before]
+        backoff = max(kinds / (kinds + total), _LEAST_BACKOFF)
+        return (1 - backoff) / total, backoff
+
+    def _chance(self, before: Symbol, after: Symbol) -> float:
+        per_count, backoff = self._weights(before)
+        return per_count * self._followers.get(before, _NONE).get(after, 0) + backoff * self._alone(
+            after
+        )
+
+    def _slots_after(self, before: Symbol) -> np.ndarray:
+        (per_count, backoff), followers = self._weights(before), self._followers.get(before, _NONE)
+        counts = np.array([followers.get(slot, 0) for slot in range(len(self.slots))])
+        return per_count * counts + backoff * self._slots_alone
 
     def _around_word(self, word: str) -> np.ndarray:
         """(3, slots): the chance of each slot after the word, and of the word after and in each."""
-        slots = range(len(self.slots))
-        own = np.array([words[word] for words in self._words]) / self._word_totals
+        counts = [self._followers[slot].get(word, 0) for slot in range(len(self.slots))]
+        after = self._slot_weights[0] * counts + self._slot_weights[1] * self._alone(word)
+        own = np.array([words.get(word, 0) for words in self._words]) / self._word_totals
         everyday = math.exp(everyday_log_probability(word)) * self._band_ratios[:, _band(word)]
-        return np.array(
-            [
-                [self._chance(word, slot) for slot in slots],
-                [self._chance(slot, word) for slot in slots],
-                _OWN_WORDS_SHARE * own + (1 - _OWN_WORDS_SHARE) * everyday,
-            ]
-        )
+        inside = _OWN_WORDS_SHARE * own + (1 - _OWN_WORDS_SHARE) * everyday
+        return np.array([self._slots_after(word), after, inside])
 
     def transitions(self, tokens: Sequence[str]) -> np.ndarray:
         """Give the chance of each state after each other, at every gap between tokens.

@@ -3,60 +3,68 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from noisyfs.language.meaning import NEGATIONS, is_reversed, numbers_in, same_numbers
-from noisyfs.language.sounds import sound_of
-from noisyfs.language.tokens import CLITICS
-from noisyfs.repair.lexicon import Entry, Tokens
+from noisyfs.language.meaning import NEGATIONS, has_quantity, is_reversed, numbers_in, same_numbers
+from noisyfs.language.sounds import join
+from noisyfs.repair.lexicon import Entry, Lexicon, Tokens
 
 _NUMBER_REACH = 2  # tokens on either side that may belong to a stretch's number
+_NUMBER_PARTS = frozenset({"minus", "negative", "point"})
 
 
-@lru_cache(maxsize=20_000)
-def may_replace(heard: Tokens, wording: Tokens) -> bool:
-    """Whether putting a wording in place of these words keeps every number, negation and code."""
-    remaining = iter(heard)
+def may_replace(heard: Tokens, entry: Entry, lexicon: Lexicon) -> bool:
+    """Whether putting an entry in place of these words keeps every number, negation and code."""
+    wording, remaining = entry.tokens, iter(heard)
     if all(token in remaining for token in wording):  # it would only drop words
         return False
-    phonemes = sound_of(wording).phonemes
-    # The "no" of "America no" is no negation, since "americano" still has its sound.
-    lost = {
-        token
-        for token in heard
-        if token in wording or token not in NEGATIONS or sound_of([token]).phonemes not in phonemes
-    }
     codes = [set(filter(_is_code, tokens)) for tokens in (heard, wording)]
-    swaps_code = codes[0] - codes[1] and codes[1] - codes[0]
-    return not swaps_code and not is_reversed(set(wording), lost) and _keeps_numbers(heard, wording)
+    if codes[0] - codes[1] and codes[1] - codes[0]:
+        return False
+    # The "no" of "America no" is no negation, since "americano" still has its sound.
+    absorbed = {
+        token
+        for token in NEGATIONS.intersection(heard).difference(wording)
+        if lexicon.sounds([token])[0].phonemes in entry.sound.phonemes
+    }
+    is_turned = is_reversed(set(wording), set(heard) - absorbed)
+    return not is_turned and _keeps_numbers(heard, entry, lexicon)
 
 
 def _is_code(token: str) -> bool:
     """Whether one mark is all of a token's meaning, as in `plan b`, `c++` and `$`."""
-    if token in CLITICS or any(map(str.isdigit, token)):
-        return False
-    return len(token) == 1 or token[-1] in "+-#"
+    return not token[-1].isdigit() and (len(token) == 1 or token[-1] in "+-#")
 
 
-def _keeps_numbers(heard: Tokens, wording: Tokens) -> bool:
-    before, after = numbers_in(heard), numbers_in(wording)
+@lru_cache(maxsize=100_000)
+def _is_in_number(token: str) -> bool:
+    return token in _NUMBER_PARTS or has_quantity([token])
+
+
+_same_numbers = lru_cache(maxsize=20_000)(same_numbers)
+
+
+def _keeps_numbers(heard: Tokens, entry: Entry, lexicon: Lexicon) -> bool:
+    before, after = (tuple(filter(_is_in_number, tokens)) for tokens in (heard, entry.tokens))
+    if before == after:
+        return True
     if before and after:
-        return same_numbers(heard, wording)
+        return _same_numbers(before, after)
     if before:  # a number may be a piece of a word, as in "four ever"
-        number = [token for token in heard if numbers_in((token,))]
-        return bool(number) and sound_of(number).phonemes in sound_of(wording).phonemes
-    if after:  # a number must have been heard, and one that stands alone must have been heard well
-        rest = [token for token in wording if not numbers_in((token,))]
-        sound = sound_of(heard)
-        if rest:
-            return sound.distance(sound_of(wording)) < sound.distance(sound_of(rest))
-        return sound.phonemes == sound_of(wording).phonemes
-    return True
+        return join(lexicon.sounds(before)).phonemes in entry.sound.phonemes
+    # A number must have been heard, and one that stands alone must have been heard well.
+    sound = join(lexicon.sounds(heard))
+    if rest := [token for token in entry.tokens if token not in after]:
+        return sound.distance(entry.sound) < sound.distance(join(lexicon.sounds(rest)))
+    return sound.phonemes == entry.sound.phonemes
 
 
 def cuts_number(tokens: Tokens, start: int, end: int) -> bool:
     """Whether a stretch has only part of a number, as "four ounce" in "twenty four ounce"."""
-    own = numbers_in(tokens[start:end])
-    wider = tokens[max(start - _NUMBER_REACH, 0) : end + _NUMBER_REACH]
-    return bool(own) and not set(own) <= set(numbers_in(wider))
+    before, after = tokens[max(start - _NUMBER_REACH, 0) : start], tokens[end : end + _NUMBER_REACH]
+    sides = (tokens[start], before), (tokens[end - 1], after)
+    if not any(_is_in_number(edge) and any(map(_is_in_number, side)) for edge, side in sides):
+        return False
+    own = tokens[start:end]
+    return not set(numbers_in(own)) <= set(numbers_in(before + own + after))
 
 
 def replaces_known(entry: Entry, known: Iterable[Entry]) -> bool:

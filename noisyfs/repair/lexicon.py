@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from noisyfs.corpus.catalogue import Catalogue, Value
 from noisyfs.language.readings import spoken_order
-from noisyfs.language.sounds import Sound, join, sounds_in_bulk
+from noisyfs.language.sounds import UNKNOWN_WORDS, Sound, join, sounds_in_bulk
 from noisyfs.language.tokens import tokenise
 from noisyfs.repair.index import SoundIndex
 
 Tokens = tuple[str, ...]
 LONGEST_VALUE = 12  # tokens; a longer one is resolved only where it is written exactly
+_MOST_OTHER_SOUNDS = 100_000  # of words outside the catalogue, that are remembered
 _LEAST_UNUSED_SHARE = 0.25  # of a slot's probability, spread evenly whatever the examples use
 _SEARCHED, _ALWAYS_TRIED = 80, 24  # wordings compared with a text: by the index, and the most used
 
@@ -85,17 +86,32 @@ class Lexicon:
             self.words[slot] = Counter(token for tokens in own for token in tokens)
             self.lengths[slot] = Counter(map(len, own))
         words = list({token for counts in self.words.values() for token in counts})
-        sounds = dict(zip(words, sounds_in_bulk(words), strict=True))
+        sounds = self._sounds = dict(zip(words, sounds_in_bulk(words), strict=True))
+        self._sounds |= dict.fromkeys(UNKNOWN_WORDS, join([]))
+        self._most_sounds = len(sounds) + _MOST_OTHER_SOUNDS
         self.entries = [
             Entry(tokens, join([sounds[tokens[n]] for n in spoken_order(tokens)]), by_slot)
             for tokens, by_slot in meanings.items()
         ]
         self.numbers = {entry.tokens: number for number, entry in enumerate(self.entries)}
-        self.longest = max(map(len, self.numbers), default=1)
+        # A misheard value may come out as a few more words than it has.
+        self.reach = min(max(map(len, self.numbers), default=0) + 2, LONGEST_VALUE + 1)
         self._index = SoundIndex([entry.sound for entry in self.entries])
         used = ((n, wording) for counts in uses.values() for wording, n in counts.items() if n > 1)
         commonest = (tuple(tokenise(wording)) for _, wording in nlargest(_ALWAYS_TRIED, used))
         self._commonest = {self.numbers[tokens] for tokens in commonest if tokens in self.numbers}
+
+    def stretches(self, starts: range, length: int) -> list[tuple[int, int]]:
+        """List the stretches of a text of this length that are short enough to be a value."""
+        return [(a, b) for a in starts for b in range(a + 1, min(a + self.reach, length) + 1)]
+
+    def sounds(self, words: Sequence[str]) -> list[Sound]:
+        """Give each word's sound, with at most one call to the phonemiser."""
+        missing = [word for word in words if word not in self._sounds]
+        new = dict(zip(missing, sounds_in_bulk(missing), strict=True)) if missing else {}
+        if len(self._sounds) < self._most_sounds:
+            self._sounds |= new
+        return [new.get(word) or self._sounds[word] for word in words]
 
     def candidates(self, texts: Sequence[Sound]) -> list[Entry]:
         """Give the entries that are worth comparing with the stretches of these texts."""

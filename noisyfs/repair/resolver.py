@@ -108,6 +108,21 @@ class Analysis:
                 chosen.append(choice)
         return sorted(chosen, key=lambda choice: choice.candidate.match.start)
 
+    def evidence(self, slots: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Give a tagger two kinds of evidence that each stretch is each of these slots.
+
+        Both are (start, length - 1, slot), for stretches of up to `LONGEST_VALUE + 1` tokens.
+
+        Returns:
+            How much likelier the catalogue makes those words in that slot, as a logarithm; and the
+            probability that the slot is just there, by the assistant's phrasing.
+        """
+        columns = [self._grammar.slots.index(slot) for slot in slots]
+        emissions, new = self._emissions[:, :, columns], self._new[:, :, columns]
+        ratios = np.subtract(emissions, new, out=np.zeros_like(new), where=np.isfinite(new))
+        posteriors = self.on_topic * np.exp(self._contexts[:, :, columns] + emissions)
+        return ratios + np.log(self._grammar.novelty[columns]), posteriors
+
     def resolve(self, start: int, end: int, slot: str) -> Value | None:
         """Give the value of a stretch that a tagger has found to be this slot, if one is sure."""
         if not (own := list(self._at(start, end, entity_of(slot)))):

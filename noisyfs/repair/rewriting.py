@@ -124,7 +124,7 @@ def _is_right(tokens: Tokens, candidate: Candidate, is_open: bool) -> bool:
     """Whether a value's words need no mending, even if they are not the catalogue's own."""
     match = candidate.match
     heard, wording = tokens[match.start : match.end], match.entry.tokens
-    if heard == wording or (is_open and not match.cost and has_quantity(heard)):
+    if heard == wording or (is_open and not match.edits and has_quantity(heard)):
         return True
     is_plural = heard[:-1] == wording[:-1] and heard[-1] in (f"{wording[-1]}s", f"{wording[-1]}es")
     return is_plural and has_quantity(tokens[max(match.start - 2, 0) : match.start])  # "two lattes"

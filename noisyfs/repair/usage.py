@@ -16,9 +16,10 @@ from noisyfs.language.tokens import text_key
 MOST_TEMPLATES = 2_000
 _GAP = re.compile(r"\{([^{}]+)\}")
 _NO_BRACES = str.maketrans("{}", "  ")
-# The least chance of a new value, by whether the slot is closed: people order off the menu too.
-_LEAST_NOVELTY = {True: 0.02, None: 0.04, False: 0.08}
-_NOVELTY_OF_VARIETY = 0.15  # more, for a slot whose examples never repeat a value
+_LEAST_NOVELTY = 0.015  # even for a closed slot, since people order off the menu
+_LEAST_OPEN_NOVELTY = 0.1  # for a slot that its platform declares open
+_LEAST_UNLISTED = 0.1  # of rare values: a list may have been made from the examples themselves
+_POOLED_WEIGHT = 3  # how many of a slot's own values the other slots count for
 _MOST_NOVELTY = 0.9
 _MOST_COUNT = 10**12
 
@@ -49,9 +50,7 @@ class Usage:
     def count(rows: Sequence[Utterance], listed: Catalogue) -> "Usage":
         """Count it from labelled rows, given the values that are known apart from them."""
         uses = _count_uses(rows)
-        slots = sorted({*uses, *listed.slots})
-        novelty = {slot: _novelty(slot, uses.get(slot, {}), listed) for slot in slots}
-        return Usage(_count_templates(rows), uses, novelty)
+        return Usage(_count_templates(rows), uses, _novelties(uses, listed))
 
 
 def _count_templates(rows: Sequence[Utterance]) -> dict[str, int]:
@@ -92,19 +91,33 @@ def _count_uses(rows: Sequence[Utterance]) -> dict[str, dict[str, int]]:
     return {slot: dict(sorted(counts.items())) for slot, counts in sorted(uses.items())}
 
 
-def _novelty(slot: str, uses: Mapping[str, int], listed: Catalogue) -> float:
-    """Estimate the chance that a request holds a value of this slot that is not known.
+def _novelties(uses: Mapping[str, Mapping[str, int]], listed: Catalogue) -> dict[str, float]:
+    """Estimate each slot's chance of a value that is not known.
 
     This is Good and Turing's estimate: the share of the examples whose value would be unknown if
-    that one example were missing.
+    that one example were missing. So a list that holds even the examples' rarest values is trusted
+    to be nearly complete.
     """
-    if listed.built_in_type(slot):  # such as any number or city, of which a list is only a sample
-        return _MOST_NOVELTY
-    closed, total = listed.is_closed(slot), sum(uses.values())
-    if closed:
-        return _LEAST_NOVELTY[closed]
-    groups = grouped(uses, text_key).values()
-    once = [group[0] for group in groups if len(group) == 1 and uses[group[0]] == 1]
-    unknown = sum(listed.resolve(slot, wording) is None for wording in once)
-    least = _LEAST_NOVELTY[closed] + _NOVELTY_OF_VARIETY * (len(once) + 1) / (total + 1)
-    return round(min(max(unknown / max(total, 1), least), _MOST_NOVELTY), 3)
+    # For each value that only one example has, whether the lists lack it.
+    is_unlisted = {
+        slot: [
+            listed.resolve(slot, first) is None
+            for first, *others in grouped(uses.get(slot, {}), text_key).values()
+            if not others and uses[slot][first] == 1
+        ]
+        for slot in sorted({*uses, *listed.slots})
+    }
+    pooled = [each for slot in listed.slots if listed.values(slot) for each in is_unlisted[slot]]
+    unlisted_share = (sum(pooled) + 0.5) / (len(pooled) + 1)
+    novelties = {}
+    for slot, own in is_unlisted.items():
+        variety = (len(own) + 1) / (sum(uses.get(slot, {}).values()) + 1)
+        expected = unlisted_share if listed.values(slot) else 1
+        chance = variety * (sum(own) + _POOLED_WEIGHT * expected) / (len(own) + _POOLED_WEIGHT)
+        chance = max(chance, _LEAST_UNLISTED * variety)
+        if listed.built_in_type(slot):  # such as any number or city: a list is only a sample
+            chance = _MOST_NOVELTY
+        elif (closed := listed.is_closed(slot)) is not None:
+            chance = 0 if closed else max(chance, _LEAST_OPEN_NOVELTY)
+        novelties[slot] = round(min(max(chance, _LEAST_NOVELTY), _MOST_NOVELTY), 3)
+    return novelties

@@ -85,4 +85,5 @@ def _spoken_words(wording: str) -> Iterator[str]:
             yield "".join(f"{letter}." for letter in part)
             continue
         for is_plain, words in groupby(part.split(), lambda w: bool(_PHRASE_WORD.fullmatch(w))):
-            yield from map(str.lower, words) if is_plain else spell_out(tokenise(" ".join(words)))
+            text = " ".join(words).lower()
+            yield from text.split() if is_plain else spell_out(tokenise(text))
