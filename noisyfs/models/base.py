@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeGuard
 
@@ -11,7 +11,7 @@ from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.corpus.catalogue import Catalogue
 from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.tokens import TOKENISER_VERSION
+from noisyfs.language.tokens import TOKENISER_VERSION, locate
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.interface import Prediction, Queries, Support, as_queries, as_support
 from noisyfs.models.saved import MODEL_FILE, REPAIR, Header, read_header, read_state, write_model
@@ -66,7 +66,7 @@ class BuiltInModel(ABC):
             catalogue: More known slot values.
         """
         self.support, self.tokeniser_version = as_support(support), TOKENISER_VERSION
-        rows = support if isinstance(support, Corpus) else self.support
+        rows = support if isinstance(support, Corpus) else map(_spelt, self.support)
         self.uses_catalogue = catalogue is not None or isinstance(support, Corpus)
         self._repair = Repair.from_corpus(rows, catalogue) if self.uses_catalogue else None
         self._fit()
@@ -75,7 +75,7 @@ class BuiltInModel(ABC):
     @property
     def repair(self) -> Repair:
         """What resolves slot values. With no catalogue, it knows only the support's own."""
-        self._repair = self._repair or Repair.from_corpus(self.support)
+        self._repair = self._repair or Repair.from_corpus(map(_spelt, self.support))
         return self._repair
 
     def predict(self, queries: Queries) -> list[Prediction]:
@@ -123,6 +123,11 @@ class BuiltInModel(ABC):
         self.support = [Utterance(**row) for row in state.pop(_SUPPORT)]
         self.restore(state)
         return self
+
+
+def _spelt(row: Utterance) -> Utterance:
+    """A row whose text spells its tokens, which one given as a dict need not do."""
+    return row if locate(row.text, row.tokens) else replace(row, text=" ".join(row.tokens))
 
 
 def is_built_in(model: object) -> TypeGuard[BuiltInModel]:

@@ -28,7 +28,11 @@ class Model(Protocol):
         """Learn from these rows alone, forgetting any earlier fit."""
 
     def predict(self, queries: Sequence[Sequence[str]]) -> Sequence[Prediction]:
-        """One prediction per list of tokens, whatever the other queries are."""
+        """Give one prediction per list of tokens, whatever the other queries are.
+
+        To be given n-best lists in `evaluate`, add a parameter `nbest`. For each query it holds
+        dicts of `text` and `score`, best first and starting with the query itself.
+        """
 
 
 def checked_model(model: Any, needs: Sequence[str] = ("fit", "predict")) -> Any:

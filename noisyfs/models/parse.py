@@ -25,7 +25,8 @@ def parse(
     Args:
         model: A fitted model.
         texts: Requests as plain text.
-        repair: A repair or its file, to mend each text before the model reads it.
+        repair: A repair or its file, to mend each text before the model reads it. By default, a
+            model that was fitted with a catalogue mends the text by that.
         alternatives: For each text, the recogniser's lower-ranked hypotheses, best first.
 
     Returns:
@@ -39,14 +40,14 @@ def parse(
         raise NoisyfsError("`alternatives` needs a list of hypotheses for each text")
     given = None if repair is None else load_repair(repair)
     repairs = [each for each in (given, getattr(model, "repair", None)) if isinstance(each, Repair)]
+    menders = repairs if given or getattr(model, "uses_catalogue", False) else []
     originals, mended = [], []
     for number, (text, others) in enumerate(
         zip(texts, alternatives or [()] * len(texts), strict=True), 1
     ):
         with located(f"text {number}"):
             originals.append(text := Utterance.from_pieces([Piece(text)], NO_INTENT).text)
-        is_mended = repairs and (given or others)
-        mended.append(repairs[0].rewrite(text, others) if is_mended else Rewriting(text, []))
+        mended.append(menders[0].rewrite(text, others) if menders else Rewriting(text, []))
     version = getattr(model, "tokeniser_version", TOKENISER_VERSION)
     queries = [tuple(tokenise(each.text, version)) for each in mended]
     answers = zip(originals, mended, queries, model.predict(queries), strict=True)

@@ -84,6 +84,12 @@ class Grammar:
         self._between_slots = np.reshape(list(map(self._slots_after, slots)), (len(slots),) * 2)
         self._around = lru_cache(maxsize=20_000)(self._around_word)
 
+    def number(self, slot: str) -> int:
+        """Give a slot's place in `slots`. A role that no template has counts as another one."""
+        return (
+            self.slots.index(slot) if slot in self.slots else self.entities.index(entity_of(slot))
+        )
+
     def _alone(self, symbol: Symbol) -> float:
         """A symbol's chance out of context. A word's comes in part from everyday speech."""
         chance = (1 - _EVERYDAY_SHARE) * self._counts[symbol] / self._total

@@ -21,7 +21,8 @@ from noisyfs.repair.matching import Match, find_matches
 from noisyfs.repair.usage import Usage
 
 _REMEMBERED_TEXTS = 256  # a model asks about each text several times
-_SURE = 0.6  # the least probability of a value that is resolved
+# The least probability of a value that is resolved. It rises with the slot's chance of a new value.
+_SURE_IF_CLOSED, _SURE_IF_OPEN, _OPEN_NOVELTY = 0.6, 0.9, 0.12
 _OFF_TOPIC_PRIOR = -3.0  # the log odds of speech that is about something else
 _FLUENCY = 0.7  # how much likelier each word of such speech is than its frequency says, as a log
 _TIE_EDITS = 0.05  # two values whose distances differ by no more are as near as each other
@@ -104,7 +105,7 @@ class Analysis:
         for candidate, _ in weighed:
             if any(_overlap(candidate.match, other.candidate.match) for other in chosen):
                 continue
-            if choice := _accepted(candidate, weighed):
+            if choice := self._accepted(candidate, weighed):
                 chosen.append(choice)
         return sorted(chosen, key=lambda choice: choice.candidate.match.start)
 
@@ -117,7 +118,7 @@ class Analysis:
             How much likelier the catalogue makes those words in that slot, as a logarithm; and the
             probability that the slot is just there, by the assistant's phrasing.
         """
-        columns = [self._grammar.slots.index(slot) for slot in slots]
+        columns = list(map(self._grammar.number, slots))
         emissions, new = self._emissions[:, :, columns], self._new[:, :, columns]
         ratios = np.subtract(emissions, new, out=np.zeros_like(new), where=np.isfinite(new))
         posteriors = self.on_topic * np.exp(self._contexts[:, :, columns] + emissions)
@@ -134,34 +135,35 @@ class Analysis:
             for candidate in own
             if candidate.slot == best.slot
         ]
-        is_sure = not best.match.cost or _accepted(best, weighed)
+        is_sure = not best.match.cost or self._accepted(best, weighed)
         return best.meaning.value if is_sure else None
 
     def _at(self, start: int, end: int, entity: str) -> Iterator[Candidate]:
-        for candidate in self._candidates:
-            if (
-                candidate.match[:2] == (start, end)
-                and self._grammar.entities[candidate.slot] == entity
-            ):
-                yield candidate
+        entities = self._grammar.entities
+        here = (each for each in self._candidates if each.match[:2] == (start, end))
+        return (each for each in here if entities[each.slot] == entity)
+
+    def _accepted(self, candidate: Candidate, weighed: Sequence[Choice]) -> Choice | None:
+        """Accept a value that is sure, counting its other spans and slots, and is not tied."""
+        match, probability, rival = candidate.match, 0.0, 0.0
+        for other, share in weighed:
+            if _overlap(match, other.match) and _agree(candidate, other):
+                probability += share
+            elif other.match[:2] == match[:2] and other.match.edits <= match.edits + _TIE_EDITS:
+                rival = max(rival, share)
+        needed = _SURE_IF_CLOSED
+        if match.cost:
+            openness = min(self._grammar.novelty[candidate.slot] / _OPEN_NOVELTY, 1)
+            needed += (_SURE_IF_OPEN - _SURE_IF_CLOSED) * openness
+        is_tied = match.cost and rival > _LEAST_RIVAL * probability
+        return None if is_tied or probability < needed else Choice(candidate, min(probability, 1))
 
 
 def _overlap(first: Match, second: Match) -> bool:
     return first.start < second.end and second.start < first.end
 
 
-def _accepted(candidate: Candidate, weighed: Sequence[Choice]) -> Choice | None:
-    """Accept a candidate whose value is sure, counting its other spans and slots, and not tied."""
-    match, probability, rivals = candidate.match, 0.0, []
-    for other, share in weighed:
-        if not _overlap(match, other.match):
-            continue
-        if (
-            other.meaning.value == candidate.meaning.value
-            or other.match.entry.sound[0] == match.entry.sound[0]
-        ):
-            probability += share
-        elif other.match[:2] == match[:2] and other.match.edits <= match.edits + _TIE_EDITS:
-            rivals.append(share)
-    is_tied = match.cost and max(rivals, default=0) > _LEAST_RIVAL * probability
-    return Choice(candidate, min(probability, 1)) if probability >= _SURE and not is_tied else None
+def _agree(first: Candidate, second: Candidate) -> bool:
+    """Whether two candidates are one value, or are spelt alike but for their spaces."""
+    is_same_value = first.meaning.value == second.meaning.value is not None
+    return is_same_value or first.match.entry.sound.letters == second.match.entry.sound.letters

@@ -9,6 +9,7 @@ from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.records import JSON_SUFFIXES, find_header, is_json_lines, read_records, text_field
 from noisyfs.core.textfiles import filled_lines, mend_surrogates, place
+from noisyfs.core.workbooks import is_workbook
 from noisyfs.corpus.corpus import Reader
 from noisyfs.corpus.formats.columns import TEXT
 from noisyfs.corpus.read import Dataset, load_corpus
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 Texts = str | Path | Sequence[str]  # a file, or the texts themselves
 _HEARD_COLUMNS = ("hypothesis", "asr", "asr_output", *TEXT, "transcript")
 _SAID_COLUMNS = ("reference", "transcript", *TEXT)
-_CORPUS_SUFFIXES = (".yml", ".yaml", ".conll", ".iob", ".parquet", ".zip", ".xlsx")
+_CORPUS_SUFFIXES = (".yml", ".yaml", ".conll", ".iob", ".parquet", ".zip")
 _NEEDS = {
     "transcripts": None,
     "oracle-asr": "--labelled-asr",
@@ -147,7 +148,8 @@ def _texts(path: Path, columns: Sequence[str]) -> Iterator[tuple[object, str]]:
     if path.is_dir() or path.suffix.lower() in _CORPUS_SUFFIXES:
         yield from ((path, row.text) for row in load_corpus(path))
         return
-    is_table = path.suffix.lower() in (*JSON_SUFFIXES, ".csv", ".tsv") or is_json_lines(path)
+    is_table = path.suffix.lower() in (*JSON_SUFFIXES, ".csv", ".tsv")
+    is_table = is_table or is_workbook(path) or is_json_lines(path)
     header = None if is_table else find_header(path, [columns])
     if not is_table and not (header and len(header[2]) > 1):
         yield from ((place(path, number), line) for number, line in filled_lines(path))

@@ -31,6 +31,8 @@ class Names(NamedTuple):
 class AdaptedTagger:
     """It has learned from a whole corpus, so it has no `fit`."""
 
+    uses_catalogue = True  # to mend a text before it is tagged, once it has a `repair`
+
     def __init__(self, settings: AdaptSettings, names: Names, device: str = "cpu") -> None:
         self.settings, self.names, self.device = settings, names, checked_device(device)
         self.facts: dict[str, Any] = {}  # what it was trained on

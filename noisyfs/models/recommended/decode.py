@@ -1,5 +1,7 @@
 """Chooses each utterance's best set of spans that do not overlap."""
 
+from typing import NamedTuple
+
 from noisyfs.core.spans import Span, tags_of
 from noisyfs.models.recommended.tagger import Candidates, Tagger
 from noisyfs.models.recommended.words import Words
@@ -10,8 +12,15 @@ _BEAM_WIDTH = 5
 _CANDIDATES_PER_TOKEN = 4
 
 
-def decode(tagger: Tagger, words: Words, candidates: Candidates) -> list[list[str]]:
-    """Turn scored candidate spans into a list of BIO tags for each utterance."""
+class Tagging(NamedTuple):
+    """An utterance's BIO tags, with the total score of their spans."""
+
+    tags: list[str]
+    score: float
+
+
+def decode(tagger: Tagger, words: Words, candidates: Candidates) -> list[Tagging]:
+    """Turn scored candidate spans into the best tagging of each utterance."""
     first, last, label, score = (part[candidates.score > _LEAST_LOG_ODDS] for part in candidates)
     columns = words.utterance[first], words.position[first], words.position[last], label, score
     found: list[list[tuple[float, Span]]] = [[] for _ in words.utterances]
@@ -20,12 +29,12 @@ def decode(tagger: Tagger, words: Words, candidates: Candidates) -> list[list[st
     ):
         found[row].append((value - _LEAST_LOG_ODDS, Span(tagger.labels[number], start, end + 1)))
     return [
-        tags_of(_best(spans, len(tokens), tagger.repeatable), len(tokens))
+        _best(spans, len(tokens), tagger.repeatable)
         for spans, tokens in zip(found, words.utterances, strict=True)
     ]
 
 
-def _best(scored: list[tuple[float, Span]], length: int, repeatable: set[str]) -> tuple[Span, ...]:
+def _best(scored: list[tuple[float, Span]], length: int, repeatable: set[str]) -> Tagging:
     """Beam-search for the spans that have the highest total score and do not overlap."""
     strongest = sorted(scored, reverse=True)[: _CANDIDATES_PER_TOKEN * length]
     paths: list[tuple[float, tuple[Span, ...]]] = [(0.0, ())]
@@ -37,4 +46,5 @@ def _best(scored: list[tuple[float, Span]], length: int, repeatable: set[str]) -
             if not path or path[-1].end <= span.start
         ]
         paths += sorted(extended, reverse=True)[:_BEAM_WIDTH]
-    return max(paths)[1]
+    total, best = max(paths)
+    return Tagging(tags_of(best, length), total)

@@ -9,6 +9,7 @@ from itertools import accumulate, islice, takewhile
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from noisyfs.channel.model import Channel
 from noisyfs.channel.variants import variant
@@ -22,7 +23,8 @@ from noisyfs.models.base import BuiltInModel
 from noisyfs.models.embeddings.base import Tokens
 from noisyfs.models.embeddings.transformer import TransformerEmbedder
 from noisyfs.models.interface import Prediction
-from noisyfs.models.recommended.decode import decode
+from noisyfs.models.recommended.decode import Tagging, decode
+from noisyfs.models.recommended.evidence import with_evidence
 from noisyfs.models.recommended.intents import IntentClassifier
 from noisyfs.models.recommended.scorer import Scorer
 from noisyfs.models.recommended.tagger import Tagger
@@ -37,6 +39,8 @@ _TAGGER_TOKENS = 2_500  # the most that one tagger learns from
 _TOKENS_WITH_BORROWED = 1_000  # other intents' rows top a small intent up to this
 _FIRST_ROWS_PER_SLOT = 5
 _MOST_VARIANTS, _VARIANT_STRENGTH = 500, 2.0
+_MOST_CONTENDERS, _LEAST_RIVAL = 3, 0.03  # of the likeliest intent's probability
+_WEIGHT_OF_SLOTS = 0.15  # in choosing among the contenders
 _VARIANTS = "variants.json"
 _QUERIES_AT_ONCE, _TAGGED_AT_ONCE = 2_048, 64
 
@@ -46,6 +50,7 @@ _scorer = cache(Scorer.shipped)
 class Recommended(BuiltInModel):
     """The default model, which needs no pre-training on the user's domain."""
 
+    revision = 2
     settings: RecommendedSettings
 
     def __init__(self, settings: RecommendedSettings, device: str = "cpu") -> None:
@@ -104,21 +109,53 @@ class Recommended(BuiltInModel):
     @torch.inference_mode()
     def _predict_some(self, queries: list[Tokens]) -> list[Prediction]:
         self.embedder.embed_in_bulk(queries)
-        confidences, numbers = self._intents.probabilities(queries).max(dim=1)
-        intents = [self._intents.intents[number] for number in numbers.tolist()]
-        tags = [["O"] * len(tokens) for tokens in queries]
+        probabilities, intents = self._intents.probabilities(queries), self._intents.intents
+        pairs = self._contenders(probabilities)
+        taggings = self._tag([(queries[query], intents[intent]) for query, intent in pairs])
+        if len(pairs) > len(queries):
+            probabilities = _reweighed(probabilities, pairs, taggings)
+        confidences, best = probabilities.max(dim=1)
+        tags = {pair: tagging.tags for pair, tagging in zip(pairs, taggings, strict=True)}
+        return [
+            Prediction(intents[intent], tags[query, intent], confidence)
+            for query, (intent, confidence) in enumerate(
+                zip(best.tolist(), confidences.tolist(), strict=True)
+            )
+        ]
+
+    def _contenders(self, probabilities: Tensor) -> list[tuple[int, int]]:
+        """Pair each query with the intents to tag it under: the likeliest, and any close rivals.
+
+        Rivals count only with a catalogue, and only if both have slots to tell them apart by.
+        """
+        best = probabilities.argmax(dim=1, keepdim=True)
+        is_chosen = torch.zeros_like(probabilities, dtype=torch.bool).scatter(1, best, True)
+        if self.uses_catalogue:
+            has_slots = torch.tensor([name in self._has_slots for name in self._intents.intents])
+            top = probabilities.topk(min(_MOST_CONTENDERS, len(has_slots))).values
+            least = torch.maximum(top[:, -1:], _LEAST_RIVAL * top[:, :1])
+            is_chosen |= (probabilities >= least) & has_slots & has_slots[best]
+        return [(query, intent) for query, intent in is_chosen.nonzero().tolist()]
+
+    def _tag(self, queries: list[tuple[Tokens, str]]) -> list[Tagging]:
+        """Tag each query with the slots of the intent that comes with it."""
+        taggings = [Tagging(["O"] * len(tokens), 0.0) for tokens, _ in queries]
         groups = defaultdict(list)
-        for index, intent in enumerate(intents):
-            if intent in self._has_slots and queries[index]:
+        for index, (tokens, intent) in enumerate(queries):
+            if intent in self._has_slots and tokens:
                 groups[None if self._is_small else intent].append(index)
         for key, group in groups.items():
             tagger, remaining = self._tagger(key), iter(group)
             while chunk := list(islice(remaining, _TAGGED_AT_ONCE)):
-                words = Words([queries[index] for index in chunk], self.embedder)
-                candidates = tagger.candidates(words, [intents[index] for index in chunk])
+                words = Words([queries[index][0] for index in chunk], self.embedder)
+                candidates = tagger.candidates(words, [queries[index][1] for index in chunk])
+                if self.uses_catalogue:
+                    candidates = with_evidence(
+                        candidates, words, tagger.labels, self.repair.resolver
+                    )
                 for index, found in zip(chunk, decode(tagger, words, candidates), strict=True):
-                    tags[index] = found
-        return list(map(Prediction, intents, tags, confidences.tolist()))
+                    taggings[index] = found
+        return taggings
 
     def state(self) -> dict[str, Any]:
         """Give what is saved because it is slow to work out again: variants and embeddings."""
@@ -134,6 +171,16 @@ class Recommended(BuiltInModel):
             rows = self._rows + self._noisy_rows
             self.embedder.preload([row.tokens for row in rows], state["embeddings"])
             self._solve()
+
+
+def _reweighed(
+    probabilities: Tensor, pairs: list[tuple[int, int]], taggings: list[Tagging]
+) -> Tensor:
+    """Share the contenders' probability out again, by how well each one's slots fit the query."""
+    fits = torch.full_like(probabilities, -torch.inf)
+    fits[tuple(torch.tensor(pairs).T)] = torch.tensor([tagging.score for tagging in taggings])
+    total = (probabilities * fits.isfinite()).sum(dim=1, keepdim=True)
+    return total * (probabilities.log() + _WEIGHT_OF_SLOTS * fits).softmax(dim=1)
 
 
 @lru_cache(maxsize=20_000)

@@ -1,0 +1,144 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import noisyfs
+from noisyfs.core.spans import Span, tags_of
+from noisyfs.language.tokens import tokenise
+from noisyfs.models.saved import read_header
+from noisyfs.speech.audio import encode
+from noisyfs.speech.piper.engine import Piper
+from tests.support.builders import marked, read_rows, write
+from tests.support.models import Overlap
+from tests.support.repairs import CAFE, CAFE_ROWS, MENU, catalogue_of
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+ROWS = [*CAFE_ROWS[::3], marked("hello there", "greet"), marked("good morning", "greet")]
+
+
+class Between:
+    """Takes all that is between the first and the last token for a slot."""
+
+    def __init__(self, version):
+        self.tokeniser_version = version
+
+    def predict(self, queries):
+        spans = ((Span("value", 1, len(tokens) - 1), len(tokens)) for tokens in queries)
+        return [noisyfs.Prediction("set", tags_of([span], length)) for span, length in spans]
+
+
+@pytest.fixture(scope="module")
+def model(_isolated):
+    return noisyfs.load_model()
+
+
+def slots_of(row):
+    return [(slot["slot"], slot["value"], slot["resolved"]) for slot in row["slots"]]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    "value", ["-18", ".5 mg", "+44 20 7946 0958", "(212) 555-0100", "C++", "$2.50", "5 p.m.", "A-"]
+)
+def test_a_value_is_exactly_as_written(value, version):
+    (row,) = noisyfs.parse(Between(version), [f"Use {value} now."])
+    assert row["slots"] == [
+        {"slot": "value", "value": value, "resolved": None, "start": 4, "end": 4 + len(value)}
+    ]
+
+
+def test_a_repair_stands_before_any_model_and_values_keep_their_places():
+    plain = Overlap()
+    plain.fit(CAFE_ROWS)
+    text = "Make me a 12oz light rose cap a chino with skin milk"
+    (row,) = noisyfs.parse(plain, [text], CAFE)
+    assert (row["text"], row["repaired"]) == (text, CAFE.fix(text))
+    assert [each for each in slots_of(row) if each[2]] == [
+        ("size", "12oz", "twelve ounce"),
+        ("roast", "light rose", "light roast"),
+        ("drink", "cap a chino", "cappuccino"),
+        ("milk", "skin milk", "skim milk"),
+    ]
+    assert all(text[slot["start"] : slot["end"]] == slot["value"] for slot in row["slots"])
+
+
+def test_bad_arguments_are_named():
+    with pytest.raises(noisyfs.NoisyfsError, match="a list of texts"):
+        noisyfs.parse(Between(2), "one text")
+    with pytest.raises(noisyfs.NoisyfsError, match="for each text"):
+        noisyfs.parse(Between(2), ["a b c"], alternatives=[])
+    with pytest.raises(noisyfs.NoisyfsError, match=r"text 2: .* the limit is"):
+        noisyfs.parse(Between(2), ["a b c", "a" * 6_000])
+
+
+def test_spans_and_values_are_chosen_together(model):
+    texts = ["Can I have a nice coffee?", "make me a light rose latte with oat milk"]
+    first, second = noisyfs.parse(model.fit(ROWS, catalogue_of(MENU, closed=True)), texts)
+    assert slots_of(first) == [("drink", "nice coffee", "iced coffee")]
+    assert slots_of(second) == [
+        ("roast", "light rose", "light roast"),
+        ("drink", "latte", "latte"),
+        ("milk", "oat milk", None),
+    ]
+
+
+def test_the_catalogue_is_evidence_for_where_slots_lie_but_a_plain_list_has_none(model):
+    tokens = tokenise("can I have a shot in the dark")
+    (found,) = model.fit(ROWS, catalogue_of({"drink": ["shot in the dark"]})).predict([tokens])
+    assert found.tags[4:] == ["B-drink", "I-drink", "I-drink", "I-drink"]
+    assert model.fit(ROWS).predict([tokens])[0].tags != found.tags
+    assert not model.uses_catalogue
+
+
+def test_rows_whose_text_is_not_their_tokens_can_be_fitted(model):
+    row = {"text": "I'd like tea", "tokens": ["i", "would", "like", "tea"], "intent": "order"}
+    model.fit([row | {"tags": ["O", "O", "O", "B-drink"]}], catalogue_of(MENU))
+    assert model.repair.resolve("tea", 0, 3, "drink") == "tea"
+
+
+def test_fit_keeps_the_catalogue_and_predict_takes_a_repair_and_recordings(cli):
+    noisyfs.write_corpus(ROWS, "cafe.yml")
+    write("more.csv", "slot,value,synonym\ndrink,FLAT_WHITE,flat white\n")
+    assert "known slot values" in cli("fit cafe.yml --catalogue more.csv").stdout
+    assert "drink: flat wite -> FLAT_WHITE" in cli("predict", "can I have a flat wite").stdout
+    CAFE.save("cafe.json")
+    piper = Piper()
+    speech = piper.speak("Can I get a twelve ounce cappuccino?", piper.voices[0], 1.0)
+    write("clips/monday/one.flac", encode(speech))
+    (row,) = read_rows(cli("predict --json --repair cafe.json --audio clips").stdout)
+    assert (row["audio"], row["intent"]) == ("monday/one.flac", "order")
+    assert [slot["resolved"] for slot in row["slots"]] == ["twelve ounce", "cappuccino"]
+    assert "either text or --audio" in cli("predict hi --audio clips", code=2).stderr
+    assert "no such file" in cli("predict hi --repair absent.json", code=1).stderr
+
+
+def test_a_folder_of_other_files_is_saved_into_only_when_told(model):
+    write("theirs/notes.txt", "mine")
+    with pytest.raises(noisyfs.NoisyfsError, match="--overwrite"):
+        model.fit(ROWS).save("theirs")
+    model.save("theirs", overwrite=True)
+    assert Path("theirs/notes.txt").read_text() == "mine"
+
+
+def test_a_model_of_the_first_format_keeps_its_tokens_when_it_is_saved_again():
+    folder = shutil.copytree(FIXTURES / "v1/adapted", Path("old"))
+    noisyfs.load_model(folder).save(folder)
+    assert read_header(folder)["tokeniser_version"] == 1
+    assert len(noisyfs.load_model(folder).predict(["send $20"])[0].tags) == 2
+
+
+def test_a_model_of_the_second_format_gives_its_stored_answers():
+    expected = json.loads((FIXTURES / "v2/model-expected.json").read_text())
+    model = noisyfs.load_model(FIXTURES / "v2/model")
+    found = noisyfs.parse(model, [row["text"] for row in expected])
+    assert [(row["intent"], row["slots"]) for row in found] == [
+        (row["intent"], row["slots"]) for row in expected
+    ]
+    assert model.tokeniser_version == 2
+
+
+def test_a_repair_of_the_first_format_mends_what_it_did():
+    repair = noisyfs.load_repair(FIXTURES / "v2/model.repair.json")
+    assert repair.fix("make me a light rose latte") == "make me a light roast latte"
