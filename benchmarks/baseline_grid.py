@@ -22,7 +22,7 @@ from noisyfs.models.settings import RATES, BaselineSettings
 from noisyfs.training.pretraining import pretrain
 
 VALIDATION_EPISODES = {"proto": 4, "finetune": 4, "maml": 2}
-TRAINING_EPISODES = {"proto": 40, "finetune": 40, "maml": 10}
+TRAINING_EPISODES = {"proto": 40, "finetune": 40, "maml": 8}
 LAYERS = (12, 8, 4)
 ADAPTATION = {
     "proto": [{}],

@@ -32,8 +32,8 @@ class Schedule:
     rows_per_intent: int | None  # embedding all of a large intent would take most of the time
 
 
-SCHEDULES = {"short": Schedule(4, 100, 8, 2, 300), "paper": Schedule(30, 100, 100, 30, None)}
-_MAML_SHARE = 4  # an episode of MAML takes nine passes, so its short schedule has fewer
+SCHEDULES = {"short": Schedule(2, 60, 4, 2, 300), "paper": Schedule(30, 100, 100, 30, None)}
+_SHORT_FOR_MAML = Schedule(2, 15, 2, 2, 300)  # each of its episodes takes nine passes
 
 
 @dataclass(frozen=True)
@@ -101,8 +101,7 @@ class BaselineSettings(Options):
     def schedule_in_force(self) -> Schedule:
         schedule = SCHEDULES[self.schedule]
         if (self.method, self.schedule) == ("maml", "short"):
-            per_epoch = -(-schedule.episodes_per_epoch // _MAML_SHARE)
-            schedule = replace(schedule, episodes_per_epoch=per_epoch)
+            schedule = _SHORT_FOR_MAML
         return replace(schedule, **self._overrides)
 
     @property
