@@ -131,7 +131,7 @@ def _plain(words: Words, index: int) -> Iterator[Sense]:
         yield Sense(index, index + 1, "number")
     if word == "us" and is_number(following) and words.at(index + 2) == "$":
         yield Sense(index, index + 1, "")
-    if word == "x" and index and is_before_number:
+    if word == "x" and index and (is_before_number or is_number(words[index - 1])):
         yield from (Sense(index, index + 1, name) for name in SIGNS["×"])
     if (len(word) > 1 or index) and (value := roman_value(word)):
         for spelling in (f"<{value}>", f"<{value}th>", f"the<{value}th>"):
@@ -201,6 +201,9 @@ def _digit_string(
         is_usual = len(groups) > 2 or first.is_spelt == last.is_spelt  # not "2 twelve inch"
         yield Sense(start, end, f"<{digits}>", is_usual)
         yield Sense(start, end, f"<{SAID}{digits}>")
+        if len(digits) == 3 and words.at(end) == "point":  # "one oh one point five"
+            for size, value in numbers.amounts(Words((digits, *words[end:])), 0):
+                yield Sense(start, end + size - 1, f"<{value}>", is_usual)
         cents = digits[len(first.digits) :]
         if len(cents) == 2 and (len(groups) == 2 or cents[0] == "0"):
             yield Sense(start, end, f"<{SAID}price {first.value + Fraction(int(cents), 100)}>")

@@ -14,6 +14,7 @@ from noisyfs.language.values import same_value
 from noisyfs.projection.aligners import Placement
 
 _REACH = 3  # tokens by which an edge may move to take in the same value
+_MINUS = {("minus",), ("negative",), ("-",)}
 _LONGEST_PART = 5  # tokens of the reference that one part of a token may stand for
 _PART = re.compile(r"^[-+](?=\d)|\d+(?:,\d{3})*|[^\W\d_]+")
 
@@ -41,7 +42,13 @@ def _parts_for(said: Sequence[str], slots: list[Span], token: str, edge: int) ->
         left, right = token[: before.end()], token[after.start() :]
         firsts = list(range(max(edge - _LONGEST_PART, 0), edge))
         lasts = list(range(edge + 1, edge + _LONGEST_PART + 1))
+        if left == "-" and tuple(said[edge - 1 : edge]) not in _MINUS:  # a dash is "to" as well
+            continue
         if left[-1].isdigit() and right[0].isdigit():
+            if edge in ends and (
+                parts := _around_a_mark(said, slots, ends[edge], left, right, token)
+            ):
+                return parts
             if edge not in ends or edge not in starts:
                 continue
             firsts, lasts = [ends[edge].start], [starts[edge].end]
@@ -52,6 +59,20 @@ def _parts_for(said: Sequence[str], slots: list[Span], token: str, edge: int) ->
         if edge in starts and (rest := _parts_for(said, slots, right, starts[edge].end)):
             return [left, *rest]
     return []
+
+
+def _around_a_mark(
+    said: Sequence[str], slots: list[Span], slot: Span, left: str, right: str, token: str
+) -> list[str]:
+    """The parts of `4/5`, if its numbers are two slots with "out of" or "over" between them."""
+    mark = token[len(left) : -len(right)]
+    after = next((other for other in slots if other.start >= slot.end), None)
+    if not after or after.start == slot.end:
+        return []
+    stretches = pairwise((slot.start, slot.end, after.start, after.end))
+    parts = [left, mark, right]
+    is_said = (same_value(said[s:e], [part]) for (s, e), part in zip(stretches, parts, strict=True))
+    return parts if all(is_said) else []
 
 
 def fit_quantities(

@@ -44,6 +44,8 @@ def without_strays(
         apart = unlikeness(join(sounds[start:end]), join(heard_sounds[first:last]))
         if is_unrelated:
             belongs = apart < _PLAINLY_ALIKE
+        elif _is_a_neighbour(said, slots[index], heard, first, last):
+            belongs = apart <= UNRELATED
         else:
             belongs = (
                 apart <= UNRELATED
@@ -53,6 +55,18 @@ def without_strays(
         if not belongs:
             placed[index] = Placement(0, 0, False)
     return placed
+
+
+def _is_a_neighbour(
+    said: Sequence[str], slot: Span, heard: Sequence[str], first: int, last: int
+) -> bool:
+    """Whether the slot was dropped and has taken the words beside it, heard only that once."""
+    taken, size = list(heard[first:last]), last - first
+    sides = (
+        (said[: slot.start][-size:], heard[:first][-size:]),
+        (said[slot.end :][:size], heard[last:][:size]),
+    )
+    return any(list(beside) == taken != list(heard_beside) for beside, heard_beside in sides)
 
 
 def _begin_alike(said: list[Sound], heard: list[Sound], direction: int) -> bool:

@@ -66,6 +66,8 @@ SAME = """
     C++ | C plus plus
     C# | C sharp
     A- | A minus | a negative
+    101.5 FM | one oh one point five FM | a hundred and one point five FM
+    2x speed | two times speed
     2x4 | two by four | 2 x 4
     UA123 | UA 123 | u a one two three
     192.168.1.1 | one nine two dot one six eight dot one dot one

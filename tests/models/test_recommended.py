@@ -89,7 +89,15 @@ def test_fit_save_load_and_predict(model, cli):
     (row,) = read_rows(cli("predict --json", "Find a train to New York, please").stdout)
     assert (row["intent"], row["slots"]) == (
         "find_train",
-        [{"slot": "destination", "value": "New York", "resolved": "New York", "start": 16, "end": 24}],
+        [
+            {
+                "slot": "destination",
+                "value": "New York",
+                "resolved": "New York",
+                "start": 16,
+                "end": 24,
+            }
+        ],
     )
     assert "set_alarm (confidence " in cli("predict", input="wake me at 7\n").stdout
 

@@ -48,6 +48,7 @@ LABELLED = SENTENCES.flatmap(lambda tokens: st.tuples(st.just(tokens), legal_tag
         ("play [pop](genre) music", "[playpop](genre) music", ["boundary_unsure", "value_changed"]),
         ("wait [fifteen](count) minutes", "wait [50](count) minutes", ["value_changed"]),
         ("play some [jazz](genre) right now", "play some right now", ["slot_lost"]),
+        ("turn on the [kitchen](room) lights", "turn on the lights", ["slot_lost"]),
         ("turn the [lights](device) off", "", ["slot_lost", "empty"]),
     ],
 )
@@ -97,7 +98,13 @@ def test_each_slot_keeps_its_own_part_of_a_quantity(said, heard):
     ("said", "heard"),
     [
         *[("-18", "18"), (".5", "5"), ("2.50", "250"), ("1/2", "12"), ("2-3", "23")],
-        *[("A+", "A-"), ("18:30", "6:30"), ("18", "minus 18"), ("five", "point five")],
+        *[
+            ("A+", "A-"),
+            ("18:30", "6:30"),
+            ("18", "minus 18"),
+            ("18", "-18"),
+            ("five", "point five"),
+        ],
         *[("twenty", "twenty five"), ("2", "2 million"), ("2", "2 1/2"), ("5", "5-6")],
         *[("5", "5:30"), ("two", "two and a half"), ("4711", "4 7 1 1 1"), ("$20", "20")],
     ],
@@ -117,6 +124,21 @@ def test_no_slot_goes_on_unrelated_words(heard):
     found = project(said.tokens, said.tags, heard)
     assert found.spans == [None, None]
     assert "slot_lost" in found.flags
+
+
+@pytest.mark.parametrize(
+    ("said", "heard", "values"),
+    [
+        ("rate it [four](stars) out of [five](best)", "Rate it 4/5.", ["4", "5"]),
+        ("it is [one twenty](high) over [eighty](low)", "It is 120/80.", ["120", "80"]),
+        ("set it to minus [five](degrees)", "Set it to -5.", ["5"]),
+    ],
+)
+def test_a_mark_that_was_said_outside_the_slots_stays_outside(said, heard, values):
+    reference = marked(said)
+    found = project(reference.tokens, reference.tags, heard)
+    assert [found.tokens[span.start : span.end] for span in found.spans] == [[v] for v in values]
+    assert "value_changed" not in found.flags
 
 
 def test_a_slot_on_part_of_a_time_is_not_kept_by_another_time():
