@@ -43,8 +43,8 @@ def transcribe(
     from noisyfs.hypotheses.summary import summarise
     from noisyfs.hypotheses.transcribe import open_source
 
-    inputs = [path, *map(options.get, ("hypotheses", "audio", "repair", "pronunciations"))]
-    output = Output(Path(out), overwrite, inputs) if out else None
+    read = ("hypotheses", "audio", "repair", "pronunciations", "asr_model")
+    output = Output(Path(out), overwrite, [path, *map(options.get, read)]) if out else None
     speech = shared.speech_of(options)
     corpus = load_corpus(path, options["reader"])
     if dry_run:

@@ -11,8 +11,6 @@ from typing import Any
 
 import platformdirs
 
-from noisyfs.core.errors import NoisyfsError
-
 PARTIAL_SUFFIX = ".partial"
 
 
@@ -51,15 +49,3 @@ def write_file(path: Path, content: str | bytes) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_file(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
-
-
-def check_output(out: str | Path | None, *inputs: str | Path | None) -> None:
-    """Refuse now what would fail, or lose an input, after the slow work."""
-    if not out or not Path(out).exists():
-        return
-    if Path(out).is_dir():
-        raise NoisyfsError(f"{out} is a folder; --out names a file here")
-    for source in map(Path, filter(None, inputs)):
-        is_inside = Path(out).resolve().is_relative_to(source.resolve())
-        if is_inside or (source.exists() and source.samefile(out)):
-            raise NoisyfsError(f"{out} is an input, so it was left alone. Choose another --out.")

@@ -64,11 +64,3 @@ def episodes_from_rows(rows: Iterable[Mapping[str, Any]]) -> list[Episode]:
 def slot_labels(rows: Iterable[Utterance]) -> tuple[str, ...]:
     """The `intent/slot` labels that these rows have examples of."""
     return tuple(sorted({f"{row.intent}/{span.label}" for row in rows for span in row.spans}))
-
-
-def draw_episode(
-    pool: dict[str, list[Utterance]], split: str, seed: int, number: int, *sizes: int
-) -> Episode:
-    from noisyfs.episodes.sampler import EpisodeSampler
-
-    return EpisodeSampler(pool, split, *sizes).draw(seed, number)

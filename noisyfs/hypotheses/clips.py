@@ -6,17 +6,12 @@ from hashlib import sha256
 from pathlib import Path
 
 from noisyfs.core.files import write_file
-from noisyfs.core.hashing import content_hash
 from noisyfs.core.records import json_lines_records
 from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.hypotheses.source import HypothesisSource
 from noisyfs.speech.audio import encode
 
 INDEX = "index.jsonl"
-
-
-def clip_name(id: str) -> str:
-    return f"{content_hash(id)[:20]}.flac"
 
 
 def saved_clips(folder: Path) -> dict[tuple[str, str], Path]:

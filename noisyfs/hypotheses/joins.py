@@ -108,9 +108,6 @@ def hypothesis_entries(path: Path) -> Iterator[Entry[list[Alternative]]]:
         yield entry
 
 
-_hypothesis_entries = hypothesis_entries
-
-
 def join_hypotheses(
     path: Path, utterances: Sequence[Utterance], tokeniser: int = TOKENISER_VERSION
 ) -> list[list[Alternative]]:

@@ -43,12 +43,6 @@ class HypothesisRow(UtteranceRow):
     corrected: bool
 
 
-class RankedRow(HypothesisRow):
-    """A row from a source that has n-best lists."""
-
-    nbest: list[RankedText]
-
-
 class ErrorSummary(TypedDict):
     """The error rates, in percent, and the flags of some rows."""
 

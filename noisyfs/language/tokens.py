@@ -12,7 +12,6 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.language import tokens_v1
 
 TOKENISER_VERSION = 2
-CLITICS = tokens_v1.CLITICS
 _PLAIN_MARKS = {
     variant: plain
     for plain, variants in {"'": "’‘ʼ′", '"': "“”″", "-": "−–‐‑‒－"}.items()  # noqa: RUF001
@@ -109,7 +108,7 @@ def _split_word(word: str) -> tuple[str, ...]:
     tokens: list[str] = []
     for match in _TOKEN.finditer(word):
         core, clitics = match[0], []
-        while clitic := next((c for c in CLITICS if core.endswith(c) and core != c), None):
+        while clitic := next((c for c in tokens_v1.CLITICS if core.endswith(c) and core != c), ""):
             clitics.append(clitic)
             core = core.removesuffix(clitic)
         if clitics:

@@ -61,8 +61,8 @@ def read_header(folder: Path) -> Header:
     try:
         with safe_open(path, framework="numpy") as file:
             header = json.loads((file.metadata() or {})["noisyfs"])
-    except (SafetensorError, KeyError) as error:
-        raise NoisyfsError(f"{path} is damaged, or is not a noisyfs model ({error})") from None
+    except (SafetensorError, KeyError):
+        raise NoisyfsError(f"{path} is damaged, or is not a noisyfs model") from None
     return _FORMAT.parse(header, path)
 
 

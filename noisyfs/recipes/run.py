@@ -32,7 +32,7 @@ class RecipeJob:
         speech: Speech | None = None,
         overwrite: bool = False,
     ) -> None:
-        self._path, self._speech = Path(recipe), speech or Speech()
+        self._path, self._speech, self._overwrite = Path(recipe), speech or Speech(), overwrite
         self._recipe = steps = read_recipe(self._path, self._speech)
         with located(self._path):
             names = [name for step in steps.asr for name in step.conditions()]
@@ -50,6 +50,11 @@ class RecipeJob:
             return self._asr_jobs.estimate()
 
     def run(self, score: bool = True) -> Benchmark:
+        has_report = score and any(scoring.split == "test" for scoring, _ in self._recipe.score)
+        if has_report:
+            from noisyfs.report.results import check_report_folder, write_report
+
+            check_report_folder(self.benchmark.folder / "report", self._overwrite)
         # Quick steps first, so that their mistakes show before the speech.
         perturbations = grouped(self._recipe.perturb, lambda options: options.on == "clean")
         with located(self._path):
@@ -63,10 +68,9 @@ class RecipeJob:
                 logger.info(f"Scoring {scoring.model}.")
                 arguments = asdict(scoring) | settings
                 evaluate(benchmark=self.benchmark, device=self._speech.device, **arguments)
-        if score and any(scoring.split == "test" for scoring, _ in self._recipe.score):
-            from noisyfs.report.results import write_report
-
-            logger.info(f"Wrote the report to {write_report(self.benchmark)}")
+        if has_report:
+            folder = write_report(self.benchmark, overwrite=self._overwrite)
+            logger.info(f"Wrote the report to {folder}")
         return Benchmark.open(self.benchmark)
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError, located
-from noisyfs.core.files import write_file
 from noisyfs.core.hashing import content_hash
+from noisyfs.core.outputs import Output
 from noisyfs.core.textfiles import read_json
 from noisyfs.core.versioned import FileFormat
 from noisyfs.corpus.catalogue import Catalogue, Value, entity_of
@@ -170,9 +170,9 @@ class Repair(Usage):
         """Give the repair's file: JSON, with each value and template on a line of its own."""
         return _readable(self.to_json(), "") + "\n"
 
-    def save(self, path: str | Path) -> None:
-        """Write the repair's file."""
-        write_file(Path(path), self.to_text())
+    def save(self, path: str | Path, overwrite: bool = False) -> None:
+        """Write the repair's file. Only `overwrite` replaces one that was edited, or is foreign."""
+        Output(Path(path), overwrite, option="path").write(self.to_text())
 
 
 def _readable(value: Any, indent: str) -> str:

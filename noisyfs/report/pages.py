@@ -7,7 +7,6 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from noisyfs.core.files import write_file
 from noisyfs.report.cells import percent
 from noisyfs.speech import audio
 from noisyfs.version import __version__
@@ -33,7 +32,3 @@ def render_page(template: str, **values: Any) -> str:
     )
     environment.filters |= {"percent": percent, "data_uri": data_uri, "audio_uri": audio_uri}
     return environment.get_template(template).render(values, version=__version__)
-
-
-def write_page(path: Path, template: str, **values: Any) -> None:
-    write_file(path, render_page(template, **values))

@@ -11,8 +11,8 @@ from noisyfs.assistant.harden.variants import Variant
 from noisyfs.assistant.harden.writer import VariantWriter, as_written
 from noisyfs.core.groups import grouped
 from noisyfs.corpus.formats.markup import to_rasa
-from noisyfs.corpus.formats.rasa import nlu_sections
 from noisyfs.corpus.formats.rasa_writer import block_yaml, example_problem
+from noisyfs.corpus.formats.yaml_nodes import sections
 
 _BOM = "\ufeff"
 _AFTER_LINE_END = re.compile("(?<=[\n\x85\u2028\u2029])|(?<=\r)(?!\n)")  # as YAML counts lines
@@ -38,7 +38,7 @@ class RasaWriter(WholeRasaWriter):
         groups = grouped(variants, lambda variant: variant.source).values()
         if not (blocks := [_block(group, origin) for group in groups]):
             return text
-        section: Any = [node for node in nlu_sections(self.path) if node.value][-1]
+        section: Any = [node for node in sections(self.path, "nlu") if node.value][-1]
         mark = _BOM * text.startswith(_BOM)
         lines = _AFTER_LINE_END.split(text.removeprefix(mark))
         if section.flow_style:

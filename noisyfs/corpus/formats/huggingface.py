@@ -58,8 +58,8 @@ def dataset_parts(source: str | Path) -> Iterator[tuple[str, Rows]]:
 
 
 def _rows(dataset: Any, source: object) -> Rows:
-    # Other columns may be audio, which is slow to decode and needs more packages.
     """Read a dataset's rows, with class labels turned from numbers into names."""
+    # Other columns may be audio, which is slow to decode and needs more packages.
     names = {written: column_name(written) for written in dataset.column_names}
     dataset = dataset.select_columns(
         [w for w, n in names.items() if n in KNOWN or is_label_name(n)]

@@ -5,8 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-import yaml
-
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.groups import grouped
 from noisyfs.corpus.catalogue import Catalogue, Value, entity_of, stated_synonyms
@@ -27,11 +25,6 @@ _PROJECT_FILES = ("config.yml", "config.yaml", "domain.yml", "domain.yaml", "dom
 _MAX_NESTING = 3  # folders between a file and its project's `data`
 
 _SlotsByWords = dict[str, dict[str, None]]  # by words in lower case: the slots, in order
-
-
-def nlu_sections(path: Path) -> list[yaml.Node]:
-    """A file's `nlu:` sections, as YAML nodes."""
-    return sections(path, "nlu")
 
 
 def is_project(folder: Path) -> bool:
