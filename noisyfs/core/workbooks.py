@@ -3,6 +3,7 @@
 import datetime
 import re
 import warnings
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -34,7 +35,8 @@ def sheets(path: Path) -> Iterator[tuple[str, _Cells]]:
     """Yield each sheet's title and rows. A formula gives its saved result; a hidden sheet, none."""
     import openpyxl
 
-    open_zip(path).close()
+    if zipfile.is_zipfile(path):
+        open_zip(path).close()  # checks its unpacked size
     with _reading(path):
         workbook = openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)
     with closing(workbook):

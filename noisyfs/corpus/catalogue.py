@@ -20,6 +20,7 @@ Value = str | int | float
 
 _SLOT = ("slot", "entity", "slot_name", "entity_name", "slot_type", "entity_type")
 _VALUE = ("value", "canonical", "canonical_value", "slot_value")
+_SYNONYM, _SYNONYMS = ("synonym", "alias", "variant"), ("synonyms", "aliases", "variants")
 _BETWEEN_SYNONYMS = re.compile(r"[;|\n]|(?<!\d),|,(?!\d)")
 
 
@@ -266,9 +267,9 @@ def _entry(record: Record) -> tuple[str, Value, list[str]]:
         raise NoisyfsError("each row needs a slot and a value")
     value, wordings = _tidy(value) if isinstance(value, str) else value, [value]
     for name, cell in record.items():
-        if name == "synonyms" and isinstance(cell, str):
+        if name in _SYNONYMS and isinstance(cell, str):
             wordings += _BETWEEN_SYNONYMS.split(cell)
-        elif name.rstrip("_0123456789") in ("synonym", "synonyms") and cell is not None:
+        elif name.rstrip("_0123456789") in (*_SYNONYM, *_SYNONYMS) and cell is not None:
             wordings += cell if isinstance(cell, list) else [cell]
     return _tidy(slot), value, [text for text in map(_tidy, map(str, wordings)) if text_key(text)]
 

@@ -1,6 +1,7 @@
 """Finds the corpus in a folder, and names the files there that are not part of it."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -14,13 +15,13 @@ from noisyfs.corpus.corpus import Corpus, ReadOptions, Rows, Skipped, collect
 from noisyfs.corpus.files import CORPUS_SUFFIXES, export_reader, file_rows, with_companions
 from noisyfs.corpus.formats import huggingface, rasa
 from noisyfs.corpus.formats.columns import HEADER
-from noisyfs.corpus.formats.documents import LOCALE_NAME
 from noisyfs.corpus.formats.package import Package
 from noisyfs.corpus.formats.rasa_files import YAML_SUFFIXES, is_rasa_file
-from noisyfs.corpus.locales import ANOTHER_LOCALE, choose_locale
+from noisyfs.corpus.locales import ANOTHER_LOCALE, choose_locale, locales_of
 
 _MAY_HOLD_ROWS = {*CORPUS_SUFFIXES, *OTHER_SPREADSHEET_SUFFIXES}
 _NOT_DATA = (".", "~$", "__MACOSX", "node_modules")  # `~$` is Excel's lock on an open file
+_ABOUT_A_PROJECT = re.compile(r"(?i)readme|licen[cs]e|notice|changelog|contributing|requirements")
 _RASA_DIALOGUE_FILES = ("stories.yml", "rules.yml")
 _SPLIT_NAMES = ("train", "dev", "valid", "test")
 _NOT_A_CORPUS = Skipped("not a corpus in a known format")
@@ -60,7 +61,8 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _skipped(files: Iterable[Path], why: Skipped) -> Rows:
-    return ((str(file), why) for file in files if file.suffix.lower() in _MAY_HOLD_ROWS)
+    named = (file for file in files if file.suffix.lower() in (*_MAY_HOLD_ROWS, ".txt", ".md"))
+    return ((str(file), why) for file in named if not _ABOUT_A_PROJECT.match(file.name))
 
 
 def _pool(folder: Path, files: list[Path], nlu_files: list[Path], options: ReadOptions) -> Corpus:
@@ -71,7 +73,7 @@ def _pool(folder: Path, files: list[Path], nlu_files: list[Path], options: ReadO
         or [f for f in files if f.suffix.lower() in _MAY_HOLD_ROWS and f.suffix.lower() != ".zip"]
         or [file for file in files if file.stem.lower() in _SPLIT_NAMES]
     )
-    locales = {file: file.stem for file in chosen if LOCALE_NAME.fullmatch(file.stem)}
+    locales = locales_of(chosen, folder, options.language)
     locale = choose_locale(locales.values(), options.language, folder) if locales else None
     outputs = {file for file in chosen if is_unedited(file) and file.name.lower() != "seq.in"}
     read: list[Path] = []
@@ -87,6 +89,8 @@ def _pool(folder: Path, files: list[Path], nlu_files: list[Path], options: ReadO
             yield from parts_of(sorted(outputs))
 
     def parts_of(pooled: list[Path]) -> Iterator[tuple[str, Rows]]:
+        yield "", ((str(f), ANOTHER_LOCALE) for f in pooled if locales.get(f, locale) != locale)
+        pooled = [file for file in pooled if locales.get(file, locale) == locale]
         if together := [file for file in pooled if file in nlu_files]:
             read.extend(together)
             yield "", rasa.read_rasa_files(together, folder)
@@ -94,9 +98,6 @@ def _pool(folder: Path, files: list[Path], nlu_files: list[Path], options: ReadO
             yield file.relative_to(folder).as_posix(), rows_of(file)
 
     def rows_of(file: Path) -> Rows:
-        if locales.get(file, locale) != locale:
-            yield str(file), ANOTHER_LOCALE
-            return
         try:
             _check_is_corpus(file)
             yield from file_rows(file, options)

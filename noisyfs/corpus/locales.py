@@ -1,7 +1,9 @@
 """Picks one locale from an export that has several, since a corpus is in one language."""
 
 import logging
+import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.corpus.corpus import Skipped
@@ -9,6 +11,19 @@ from noisyfs.corpus.corpus import Skipped
 logger = logging.getLogger(__name__)
 
 ANOTHER_LOCALE = Skipped("another locale; --language chooses")
+_LANGUAGES = "ar|cs|da|de|el|en|es|fi|fr|he|hi|hu|id|it|ja|ko|nb|nl|pl|pt|ro|ru|sv|th|tr|uk|vi|zh"
+_LOCALE_IN_PATH = re.compile(rf"(?<![^/._\-])(?:[a-z]{{2}}[-_][A-Z]{{2}}|{_LANGUAGES})(?=[/._\-])")
+
+
+def locales_of(files: Iterable[Path], folder: Path, wanted: str | None) -> dict[Path, str]:
+    """The locale of each file whose path names one, as `de-DE.jsonl` and `de/train.csv` do.
+
+    A bare code may be a word, as in `it.csv`, so those count only beside the language wanted.
+    """
+    matches = {file: _LOCALE_IN_PATH.search(file.relative_to(folder).as_posix()) for file in files}
+    found = {file: match[0] for file, match in matches.items() if match}
+    has_wanted = language_of(wanted or "en") in map(language_of, found.values())
+    return {file: name for file, name in found.items() if has_wanted or len(name) > 2}
 
 
 def language_of(locale: str) -> str:

@@ -1,6 +1,7 @@
 """The user's pronunciations, for names that a synthesiser would say wrongly."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -28,7 +29,10 @@ class Pronunciations:
     """How to say words or phrases, in any letter case: respelt, or in IPA between slashes."""
 
     def __init__(self, table: Mapping[str, str]) -> None:
-        self._sounds = {spoken(word).lower(): _marked_up(word, s) for word, s in table.items()}
+        self._sounds = {
+            unicodedata.normalize("NFC", spoken(word).lower()): _marked_up(word, sound)
+            for word, sound in table.items()
+        }
         longest_first = sorted(filter(None, self._sounds), key=len, reverse=True)
         words = "|".join(map(re.escape, longest_first)) or "(?!)"
         self._pattern = re.compile(rf"(?<!\w)(?:{words})(?!\w)", re.IGNORECASE)

@@ -135,11 +135,12 @@ def test_a_catalogue_file_adds_values_and_an_unknown_slot_is_named(caplog):
     assert "values for ctiy, which no example marks" in caplog.text
 
 
-def test_a_catalogue_as_people_type_it():
+@pytest.mark.parametrize("column", ["synonyms", "Aliases"])
+def test_a_catalogue_as_people_type_it(column):
     write("a.csv", "text,intent\nto [Oslo](city),fly\n")
     write(
         "v.csv",
-        'entity,value,synonyms\nCity,New\xa0York,"NYC, Gotham; 1,000 towers"\nCITY.,Rome,\n',
+        f'entity,value,{column}\nCity,New\xa0York,"NYC, Gotham; 1,000 towers"\nCITY.,Rome,\n',
     )
     assert read_corpus("a.csv", catalogue="v.csv").listed.values("city") == {
         "New York": ["New York", "NYC", "Gotham", "1,000 towers"],

@@ -43,6 +43,7 @@ def test_a_folder_pools_corpora_and_names_the_rest():
     write("c/b.yml", RASA)
     workbook("c/c.xlsx", Sheet=[["Text", "Intent"], ["thanks", "thank"]])
     strays = {"ids.csv": "a,b\n", "p.json": '{"a": 1}', "log.jsonl": '{"a": 1}', "old.xls": "x"}
+    strays["more.txt"] = "text,intent\nhi,greet\n"
     for name, content in (strays | {"~$c.xlsx": "lock", "README.md": "hi"}).items():
         write(f"c/{name}", content)
     write_corpus(read_corpus("c"), "c/all.jsonl")
@@ -66,6 +67,20 @@ def test_a_folder_of_locales_gives_one_language():
     assert [row.text for row in read_corpus("c", language="fr")] == ["salut"]
     with pytest.raises(NoisyfsError, match="Choose from de-DE, fr-FR"):
         read_corpus("c")
+
+
+@pytest.mark.parametrize("name", ["{}.csv", "{}/train.csv", "train_{}.csv", "{}.valid.csv"])
+def test_a_language_may_be_named_anywhere_in_a_path(name):
+    for language, text in {"de": "hallo", "en": "hello"}.items():
+        write(f"c/{name.format(language)}", f"text,intent\n{text},greet\n")
+    assert [row.text for row in read_corpus("c")] == ["hello"]
+    assert [row.text for row in read_corpus("c", language="de")] == ["hallo"]
+
+
+def test_a_word_is_not_taken_for_a_language():
+    for team in ("it", "hr"):
+        write(f"c/{team}.csv", f"text,intent\ncall {team},{team}\n")
+    assert len(read_corpus("c")) == 2
 
 
 def test_a_workbook_pools_its_visible_tables(caplog):

@@ -7,7 +7,7 @@ import pytest
 from noisyfs import NoisyfsError, read_corpus
 from noisyfs.core.records import to_csv
 from noisyfs.corpus.formats.markup import to_rasa
-from tests.support.builders import write
+from tests.support.builders import write, write_rows
 
 TEXT, MARKED = "fly to Oslo today", "fly to [Oslo](city) today"
 
@@ -66,6 +66,9 @@ def test_offsets_in_other_units_follow_the_entitys_own_words(shift):
             {"entities": [{"start": 0, "end": 3, "entity": "a", "text": "Rome"}]},
             'own text is "Rome"',
         ),
+        ({"entities": [[6, 7, "city"]]}, '" ", which is not whole words'),
+        ({"text": "pay Zoe\u0308 now", "entities": [[4, 7, "who"]]}, "accented letters"),
+        ({"labels": "O O city O"}, "`labels` looks like"),
         ({"entities": "city: Oslo"}, "`entities` holds"),
         ({"entities": ["city"]}, "`entities` holds"),
         ({"entities": '[{"start": 7,'}, "`entities`: .* is not valid JSON"),
@@ -96,6 +99,7 @@ def test_labels_that_cannot_be_read_are_named(name, fields, message):
     [
         "see [our docs](https://example.com/a)",
         "write to [us](mailto:a@example.com) or see [this](/help)",
+        "see [our site](example.com) or [the guide](docs/guide.md)",
         "what is arr[i][j] or f(x)[0]",
         "[laughs] (in a good way)",
     ],
@@ -121,6 +125,40 @@ def test_a_column_of_slot_words_is_named():
     rows = "".join(f"fly to {city},book,{city}\n" for city in ("Oslo", "Rome", "Lima"))
     with pytest.raises(NoisyfsError, match="line 2: `city` looks like a slot's words"):
         read_corpus(write("a.csv", f"text,intent,city\n{rows}hello,greet,\n"))
+
+
+def test_offsets_hold_in_a_text_whose_accents_were_taken_apart():
+    entity = {"start": 7, "end": 11, "entity": "city", "text": "Oslo"}
+    assert read_one("a.jsonl", text="Zoe\u0308 to Oslo", entities=[entity]) == "Zoë to [Oslo](city)"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        lambda city: {"frame": {"destination": city}},
+        lambda city: {"semantic": [["inform", "destination", city]]},
+        lambda city: {"start": 7, "end": 11, "type": "city"},
+    ],
+)
+def test_slot_words_in_a_structure_or_under_offsets_are_named(fields):
+    rows = [{"text": f"fly to {c}", "intent": "go"} | fields(c) for c in ("Oslo", "Rome", "Lima")]
+    with pytest.raises(NoisyfsError, match=r"line 1: .* looks like a slot's words"):
+        read_corpus(write_rows("a.jsonl", rows))
+
+
+def test_a_clips_times_lemmas_and_metadata_are_not_slots():
+    texts = ("open the window", "send us a menu", "when is the bus", "then cancel it")
+    extras = {"start": 0, "end": 2, "meta": {"language": "en", "country": "us"}}
+    rows = [{"text": t, "intent": "ask", "lemmas": t.split(), **extras} for t in texts]
+    assert len(read_corpus(write_rows("a.jsonl", rows))) == 4
+
+
+@pytest.mark.parametrize(
+    "mark", ["{city=Oslo}", "{Oslo|city}", "[city: Oslo]", "<city>Oslo</city>"]
+)
+def test_another_tools_marks_are_named(mark, caplog):
+    read_one("a.csv", text=f"fly to {mark}")
+    assert f'line 2: "{mark}" is read as plain text' in caplog.text
 
 
 def test_one_row_with_unread_labels_is_enough():

@@ -155,12 +155,13 @@ def test_clu_counts_in_utf_16_and_reads_one_language():
     utterances = [
         {"text": "🍕 a big one", "intent": "Order", "language": "en-us", "entities": [entity]},
         {"text": "eine Pizza", "intent": "Order", "language": "de"},
+        {"text": "a bigger one", "intent": "Order", "language": "en-us", "entities": [entity]},
     ]
     assets = {"entities": [size | {"requiredComponents": ["list"]}], "utterances": utterances}
     write("a.json", json.dumps({"stringIndexType": "Utf16CodeUnit", "assets": assets}))
     corpus = read_corpus("a.json")
     assert marked_rows(corpus) == ['🍕 a [big]{"entity": "size", "value": "L"} one']
-    assert corpus.catalogue.is_closed("size") and len(corpus.set_aside) == 1
+    assert corpus.catalogue.is_closed("size") and len(corpus.set_aside) == 2
     assert read_corpus("a.json", language="de").catalogue.values("size") == {"L": ["groß"]}
 
 

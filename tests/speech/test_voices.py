@@ -53,11 +53,12 @@ def test_a_broken_configuration_is_named():
 
 
 def test_pronunciations_change_what_is_said_and_not_the_reference():
-    write("say.csv", "Word;Say\r\nSiobhan;/ʃɪvˈɔːn/\r\nSQL;sequel\r\n")  # noqa: RUF001
+    write("say.csv", "Word;Say\r\nSiobhan;/ʃɪvˈɔːn/\r\nSQL;sequel\r\nZoe\u0308;zoey\r\n")  # noqa: RUF001
     trip = round_trip(Speech(pronunciations="say.csv", asr=Scripted({})))
     request = trip.request("ask siobhan about SQL, not MySQL")
     assert request.script == "ask [[ʃɪvˈɔːn]] about sequel, not MySQL"  # noqa: RUF001
     assert request.text == "ask siobhan about SQL, not MySQL"
+    assert trip.request("call Zoë").script == "call zoey"
     assert trip.pronounce("Siobhan") == ("ʃɪvˈɔːn", "given")  # noqa: RUF001
     assert [trip.pronounce(t).origin for t in ("dark roast", "Xochiqual")] == [
         "dictionary",

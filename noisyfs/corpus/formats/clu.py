@@ -4,12 +4,12 @@ from typing import Any
 
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.corpus.corpus import ReadOptions, Rows, SetAside
-from noisyfs.corpus.formats.entities import cut_entities, from_utf16
+from noisyfs.corpus.formats.entities import cut_entities, from_utf16, is_whole
 from noisyfs.corpus.formats.fields import Fields
 from noisyfs.corpus.formats.markup import OverlappingSlotsError
 from noisyfs.corpus.formats.slot_types import SlotType, catalogue_of, with_listed_values
 from noisyfs.corpus.locales import choose_locale, language_of
-from noisyfs.corpus.utterance import Piece, Slot, Utterance
+from noisyfs.corpus.utterance import Slot, Utterance
 
 _UTF16, _CODE_POINTS = "Utf16CodeUnit", "UnicodeCodePoint"
 
@@ -45,24 +45,28 @@ def clu_rows(project: Fields, file: object, options: ReadOptions) -> Rows:
             row = SetAside("no intent")
         else:
             text, slots = utterance.text("text"), list(map(_slot, utterance.objects("entities")))
+            if unit == _UTF16:
+                slots = [(from_utf16(text, a), from_utf16(text, b), slot) for a, b, slot in slots]
             with located(where):
-                try:
-                    pieces = with_listed_values(_pieces(text, slots, unit), types)
-                    row = Utterance.from_pieces(pieces, intent)
-                except OverlappingSlotsError as error:
-                    row = SetAside(str(error))
+                row = _row(text, slots, intent, types)
         yield where, row
 
 
 def _slot(entity: Fields) -> tuple[int, int, Slot]:
     start = entity.count("offset")
-    return start, start + entity.count("length"), Slot(entity.text("category"))
+    return start, start + entity.count("length"), Slot(entity.text("category").strip())
 
 
-def _pieces(text: str, slots: list[tuple[int, int, Slot]], unit: str) -> list[Piece]:
-    if unit == _UTF16:
-        slots = [(from_utf16(text, start), from_utf16(text, end), s) for start, end, s in slots]
-    return cut_entities(text, slots)
+def _row(
+    text: str, slots: list[tuple[int, int, Slot]], intent: str, types: dict[str, SlotType]
+) -> Utterance | SetAside:
+    try:
+        pieces = cut_entities(text, slots)
+    except OverlappingSlotsError as error:
+        return SetAside(str(error))
+    if not all(is_whole(text, (start, end)) for start, end, _ in slots):
+        return SetAside("an entity's offset and length cut a word; was its text edited?")
+    return Utterance.from_pieces(with_listed_values(pieces, types), intent)
 
 
 def _slot_type(entity: Fields, language: str, learned: set[str]) -> SlotType:

@@ -1,6 +1,7 @@
 """Places slots that are listed apart from their text: by offsets, or by their own words."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise, zip_longest
 from typing import Any
@@ -115,7 +116,7 @@ def _find(text: str, words: Any, label: str) -> Range:
     if words is None:
         raise NoisyfsError(f"the slot {label} needs character offsets `start` and `end`")
     matches = re.finditer(re.escape(str(words).strip()), text, re.IGNORECASE)
-    found = [match.span() for match in matches if _is_whole(text, match.span())]
+    found = [match.span() for match in matches if is_whole(text, match.span())]
     if len(found) != 1:
         raise NoisyfsError(
             f"the slot {label} has no offsets, and its words {quoted(words)} are "
@@ -129,10 +130,20 @@ def _from_words(text: str, start: int, end: int) -> Range:
     return (words[0][0], words[-1][1]) if words else (0, 0)
 
 
+def _from_composed(text: str, offset: int) -> int:
+    """Convert an offset that was counted before a tool stored each accent apart from its letter."""
+    return len(unicodedata.normalize("NFD", unicodedata.normalize("NFC", text)[:offset]))
+
+
 # The ways in which tools count offsets, Python's first.
 _CONVENTIONS: dict[str, Callable[[str, int, int], Range]] = {
     "characters": lambda text, start, end: (start, end),
     "UTF-16 units": lambda text, start, end: (from_utf16(text, start), from_utf16(text, end)),
+    "accented letters as one character": lambda text, start, end: (
+        (_from_composed(text, start), _from_composed(text, end))
+        if unicodedata.is_normalized("NFD", text)
+        else (start, end)
+    ),
     "an inclusive end": lambda text, start, end: (start, end + 1),
     "UTF-8 bytes": lambda text, start, end: (
         _from_units(text, start, "utf-8", 1),
@@ -156,9 +167,7 @@ def _checked(text: str, offsets: Range, slot: Slot, words: str | None) -> Range:
             start, end = convention(text, *offsets)
             covered = text[start:end].strip() if 0 <= start < end <= len(text) else None
             # A code such as OSL must not confirm the start of Oslo.
-            is_credible = (
-                words is not None or covered == slot.value or _is_whole(text, (start, end))
-            )
+            is_credible = words is not None or covered == slot.value or is_whole(text, (start, end))
             if covered is not None and covered.casefold() == expected and is_credible:
                 return start, end
     start, end = offsets
@@ -168,9 +177,9 @@ def _checked(text: str, offsets: Range, slot: Slot, words: str | None) -> Range:
     found += f"covers {quoted(text[start:end])}"
     if words is not None:
         raise NoisyfsError(f"{found}, but its own text is {quoted(words)}. Correct its offsets.")
-    if _is_whole(text, offsets):
+    if is_whole(text, offsets):
         return offsets
-    likely = (name for name, to in _CONVENTIONS.items() if _is_whole(text, to(text, start, end)))
+    likely = (name for name, to in _CONVENTIONS.items() if is_whole(text, to(text, start, end)))
     cause = (
         f" The offsets may be in another convention: {name}." if (name := next(likely, "")) else ""
     )
@@ -181,10 +190,17 @@ def _checked(text: str, offsets: Range, slot: Slot, words: str | None) -> Range:
 
 
 def cuts_a_word(text: str, index: int) -> bool:
-    """Whether an edge here parts two digits, or two letters of a script that has spaces."""
+    """Whether an edge parts two digits, two letters of a spaced script, or off an accent."""
     pair = text[index - 1 : index + 1] if index else ""
-    return len(pair) == 2 and (pair.isdigit() or all(c.lower() != c.upper() for c in pair))
+    return len(pair) == 2 and (
+        pair.isdigit()
+        or all(c.lower() != c.upper() for c in pair)
+        or bool(unicodedata.combining(pair[1]))
+    )
 
 
-def _is_whole(text: str, found: Range) -> bool:
-    return 0 <= found[0] < found[1] <= len(text) and not any(cuts_a_word(text, n) for n in found)
+def is_whole(text: str, found: Range) -> bool:
+    """Whether a range holds whole words of the text."""
+    start, end = found
+    is_inside = 0 <= start < end <= len(text) and not text[start:end].isspace()
+    return is_inside and not any(cuts_a_word(text, edge) for edge in found)

@@ -20,7 +20,11 @@ _RASA = re.compile(
 _UNFINISHED = re.compile(r"(?<!\\)\][({]")
 # What real Rasa takes for a slot. It has no escapes, and ends an object at the first brace.
 _AS_RASA_READS = re.compile(r"\[([^\]]++)\](?:\([^:)]++(?::[^)]++)?\)|\{[^}]++\}|\[.*?\])")
-_LINK = re.compile(r"[a-z][\w+.\-]*://|mailto:|www\.|[./#]|[\w.\-]+\.[a-z]{2,}/", re.IGNORECASE)
+_LINK = re.compile(
+    r"[a-z][\w+.\-]*://|mailto:|www\.|[./#]|[\w.\-]+\.[a-z]{2,}/"
+    r"|[\w./\-]+\.(?:com|org|net|io|gov|edu|html?|md|pdf|png|jpe?g|gif)(?:[)?#]|$)",
+    re.IGNORECASE,
+)
 _QUOTES = "\"'“”‘’"
 _NAME = r"[^\W\d][\w.@\-]*"
 _WORDS = r"(?<![\\\w\]])\[[^\[\]\\]++\]"
