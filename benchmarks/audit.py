@@ -23,6 +23,7 @@ from scipy.stats import spearmanr
 import noisyfs
 
 _FEWEST_HEARINGS = 10
+_SPOKEN = 150
 _RUNS = 3
 
 
@@ -51,7 +52,7 @@ def correlation(first: dict, second: dict) -> str:
     """Spearman's, over the values of both, with a 95% bootstrap interval."""
     pairs = np.array([(first[key], second[key]) for key in sorted(first.keys() & second.keys())])
     draws = np.random.RandomState(0).randint(len(pairs), size=(1_000, len(pairs)))
-    low, high = np.quantile([spearmanr(pairs[draw])[0] for draw in draws], [0.025, 0.975])
+    low, high = np.nanquantile([spearmanr(pairs[draw])[0] for draw in draws], [0.025, 0.975])
     return f"{spearmanr(pairs)[0]:.2f} ({low:.2f} to {high:.2f}) over {len(pairs)} values"
 
 
@@ -61,12 +62,19 @@ def people() -> None:
     agent = noisyfs.read_corpus(data / "formats/dialogflow/barista_432.zip")
     real = noisyfs.audit(agent, model=NoNlu(), audio=data / "barista/labels.json")
     print(f"People: value survival {real['heard']['value_survival']}")
+    labels = sorted(json.loads((data / "barista/labels.json").read_text()).items())
+    rows = [{"audio": str(data / "barista/clips" / name), **label} for name, label in labels]
+    halves = []
+    with tempfile.TemporaryDirectory() as folder:
+        for half in (rows[::2], rows[1::2]):
+            (manifest := Path(folder, "half.jsonl")).write_text("\n".join(map(json.dumps, half)))
+            halves.append(break_rates(noisyfs.audit(agent, model=NoNlu(), audio=manifest)))
+    print(f"One half of the people against the other: rank correlation {correlation(*halves)}")
     for presets in (["clean"], None):
-        found = noisyfs.audit(agent, model=NoNlu(), presets=presets, max_utterances=200)
+        found = noisyfs.audit(agent, model=NoNlu(), presets=presets, max_utterances=_SPOKEN)
         rates, truth = break_rates(found), break_rates(real)
-        worst, truly = (
-            sorted(r.keys() & truth.keys() & rates, key=r.get)[-10:] for r in (rates, truth)
-        )
+        shared = sorted(rates.keys() & truth.keys())
+        worst, truly = (sorted(shared, key=each.get)[-10:] for each in (rates, truth))
         print(
             f"{', '.join(found['presets'])}: value survival {found['heard']['value_survival']}, "
             f"rank correlation {correlation(rates, truth)}; "

@@ -1,6 +1,7 @@
 # The public names. docs/api.md describes them.
 from .assistant.audit.job import audit as audit
 from .assistant.harden.job import harden as harden
+from .assistant.nlu import NLU as NLU
 from .benchmark.asr import build_asr as build_asr
 from .benchmark.build import build as build
 from .benchmark.corrections import apply_corrections as apply_corrections

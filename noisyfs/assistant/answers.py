@@ -56,12 +56,13 @@ def read_values(slots: Any) -> tuple[SlotValue, ...]:
         return tuple(_named_values(slots))
     if not isinstance(slots, list | tuple):
         raise NoisyfsError("the slots must be a list, or values by the name of their slot")
-    found: list[SlotValue] = []
-    for value in map(_listed_value, slots):
-        # Each of Rasa's extractors reports the entities that it finds, so one may come twice.
-        if value.start is None or value not in found:
-            found.append(value)
-    return tuple(found)
+    # Each of Rasa's extractors reports what it finds, so the same words may come twice, as
+    # `twenty` and as 20. The last is the one that fills Rasa's slot.
+    by_place = {
+        number if value.start is None else (value.slot, value.start, value.end): value
+        for number, value in enumerate(map(_listed_value, slots))
+    }
+    return tuple(by_place.values())
 
 
 def _named_values(slots: Mapping[Any, Any]) -> Iterator[SlotValue]:

@@ -16,6 +16,8 @@ _REBUILDABLE = {
     "audio.sqlite": "synthetic speech",
     "hypotheses.sqlite": "what local recognisers heard",
     "embeddings.sqlite": "encoded benchmark rows",
+    "audits.sqlite": "how audits' hypotheses differ from what was said",
+    "audit-clips.sqlite": "the clips of audits' pages",
     "lexicon.sqlite": "the error channel's word list",
     "graphs": "Piper and Whisper, converted",
     "corpora": "downloaded corpora",

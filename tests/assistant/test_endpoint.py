@@ -142,7 +142,7 @@ def test_neither_a_redirect_nor_a_proxy_takes_the_token_elsewhere(monkeypatch):
 def test_roles_retrieval_intents_and_an_entity_that_two_extractors_found():
     entity = {"entity": "city", "role": "to", "value": "Oslo", "start": 3, "end": 7}
     intent = {"name": "faq", "full_retrieval_intent_name": "faq/hours"}
-    entities = [entity | {"extractor": name} for name in ("DIETClassifier", "RegexEntityExtractor")]
+    entities = [entity | {"value": "oslo", "extractor": "RegexEntityExtractor"}, entity]
     assert read_answer({"intent": intent, "entities": entities}) == Answer(
         "faq/hours", (SlotValue("city@to", "Oslo", 3, 7),)
     )
