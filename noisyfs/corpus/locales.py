@@ -18,12 +18,14 @@ _LOCALE_IN_PATH = re.compile(rf"(?<![^/._\-])(?:[a-z]{{2}}[-_][A-Z]{{2}}|{_LANGU
 def locales_of(files: Iterable[Path], folder: Path, wanted: str | None) -> dict[Path, str]:
     """The locale of each file whose path names one, as `de-DE.jsonl` and `de/train.csv` do.
 
-    A bare code may be a word, as in `it.csv`, so those count only beside the language wanted.
+    A bare code may be a word, as in `it.csv`, so it counts only beside the language wanted, or
+    beside two other codes.
     """
     matches = {file: _LOCALE_IN_PATH.search(file.relative_to(folder).as_posix()) for file in files}
     found = {file: match[0] for file, match in matches.items() if match}
-    has_wanted = language_of(wanted or "en") in map(language_of, found.values())
-    return {file: name for file, name in found.items() if has_wanted or len(name) > 2}
+    languages = set(map(language_of, found.values()))
+    are_codes = language_of(wanted or "en") in languages or len(languages) > 2
+    return {file: name for file, name in found.items() if are_codes or len(name) > 2}
 
 
 def language_of(locale: str) -> str:
