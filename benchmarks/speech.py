@@ -22,6 +22,7 @@ from pathlib import Path
 
 import numpy as np
 
+from noisyfs.core.cores import core_count
 from noisyfs.core.files import cache_dir
 from noisyfs.core.hashing import Draws
 from noisyfs.corpus.builtin import builtin_corpora
@@ -30,7 +31,6 @@ from noisyfs.language.wer import normalise, normalised_wer
 from noisyfs.language.wording import reworded
 from noisyfs.speech.audio import SAMPLE_RATE, read_audio, resample
 from noisyfs.speech.engines import round_trip
-from noisyfs.speech.executors import core_count
 from noisyfs.speech.interfaces import Clip
 from noisyfs.speech.options import Speech
 from noisyfs.speech.piper.engine import DEFAULT_VOICES, voice_files

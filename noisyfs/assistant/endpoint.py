@@ -111,7 +111,7 @@ class Endpoint:
         if self._address.scheme == "http":
             return HTTPConnection(host, port or 80, timeout=self._timeout_s)
         named = getproxies().get("https")
-        if not named or _is_loopback(host) or proxy_bypass(host):
+        if not named or is_loopback(host) or proxy_bypass(host):
             return HTTPSConnection(host, port or 443, timeout=self._timeout_s)
         proxy = urlsplit(named if "://" in named else f"http://{named}")
         connection = HTTPSConnection(str(proxy.hostname), proxy.port or 80, timeout=self._timeout_s)
@@ -238,7 +238,7 @@ def _basic(address: SplitResult) -> str:
     return f"Basic {base64.b64encode(login.encode()).decode()}"
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
     except ValueError:

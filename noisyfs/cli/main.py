@@ -20,6 +20,7 @@ from noisyfs.cli import (
     recipes,
     reports,
     scores,
+    serve,
     speech,
     training,
 )
@@ -33,6 +34,7 @@ _JOBS = {
         harden.harden,
         models.fit,
         models.predict,
+        serve.serve,
         models.adapt,
     ],
     "Build a benchmark": [

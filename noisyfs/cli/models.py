@@ -1,7 +1,7 @@
 """Commands that fit a model to your corpus, and run it."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,8 @@ import click
 import noisyfs
 from noisyfs.cli import options as shared
 from noisyfs.cli.options import DEFAULT_SAVED_MODEL
-from noisyfs.cli.output import json_lines, print_or_write
-from noisyfs.core.errors import NoisyfsError
+from noisyfs.cli.output import json_lines
+from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.hypotheses.options import SourceOptions
 from noisyfs.models.settings import AdaptSettings, RecommendedSettings
 from noisyfs.speech.options import EngineOptions, RepairOptions, Speech
@@ -101,13 +101,28 @@ def predict(
         heard = _recognise(Path(audio), Speech(**Speech.given(options)))
         best, others = [each[0] for each in heard.values()], [each[1:] for each in heard.values()]
         rows = parse(instance, best, repair, others)
-        rows = [{"audio": name} | row for name, row in zip(heard, rows, strict=True)]
+        _print([{"audio": name} | row for name, row in zip(heard, rows, strict=True)], as_json)
     else:
-        rows = parse(instance, texts or list(sys.stdin), repair)
-    if as_json:
-        print_or_write(json_lines(rows), None)
-    else:
-        _print_parsed(rows)
+        for batch in [texts] if texts else _standard_input():
+            _print(parse(instance, batch, repair), as_json)
+
+
+def _standard_input() -> Iterator[Sequence[str]]:
+    """Yield the texts that have arrived. Those before a bad line are still answered."""
+    from noisyfs.core.textfiles import arriving_lines, check_line, place
+    from noisyfs.models.parse import checked_text
+
+    for lines in arriving_lines(sys.stdin.buffer):
+        texts = []
+        try:
+            for number, line in lines:
+                check_line("standard input", number, line)
+                with located(place("standard input", number)):
+                    texts.append(checked_text(line))
+        except NoisyfsError:
+            yield texts
+            raise
+        yield texts
 
 
 def _recognise(path: Path, speech: Speech) -> dict[str, list[str]]:
@@ -119,12 +134,16 @@ def _recognise(path: Path, speech: Speech) -> dict[str, list[str]]:
     return dict(zip(names, recognise_files(files, speech), strict=True))
 
 
-def _print_parsed(rows: Iterable[dict[str, Any]]) -> None:
+def _print(rows: Iterable[dict[str, Any]], as_json: bool) -> None:
+    if as_json:
+        click.echo("".join(json_lines(rows)), nl=False)
+        return
     for row in rows:
         if "audio" in row:
             click.echo(f"{row['audio']}: {row.get('repaired', row['text'])}")
         confidence = "" if row["confidence"] is None else f" (confidence {row['confidence']:.2f})"
-        click.echo(f"{row['intent']}{confidence}")
+        scope = "" if row["in_scope"] else "out of scope; nearest: "
+        click.echo(f"{scope}{row['intent']}{confidence}")
         for slot in row["slots"]:
             value, resolved = slot["value"], slot["resolved"]
             is_news = resolved is not None and str(resolved).lower() != value.lower()

@@ -1,10 +1,13 @@
 """Users' text files, read within stated limits and with errors that name the line."""
 
+import codecs
+import io
 import json
 import re
 import tomllib
 import zipfile
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -41,14 +44,28 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Yield each line's number and its text, without the line end."""
     with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), ""), 1):
-            if len(line) > MAX_LINE_CHARACTERS:
-                raise NoisyfsError(
-                    f"{place(path, number)}: longer than the limit of "
-                    f"{MAX_LINE_CHARACTERS:,} characters"
-                )
-            if _UNDECODED.search(line):
-                raise NoisyfsError(f"{place(path, number)}: not UTF-8 text. Save it as UTF-8.")
+            check_line(path, number, line)
             yield number, line.removesuffix("\n")
+
+
+def check_line(path: object, number: int, line: str) -> None:
+    if len(line) > MAX_LINE_CHARACTERS:
+        raise NoisyfsError(
+            f"{place(path, number)}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
+        )
+    if _UNDECODED.search(line):
+        raise NoisyfsError(f"{place(path, number)}: not UTF-8 text. Save it as UTF-8.")
+
+
+def arriving_lines(stream: Any) -> Iterator[list[tuple[int, str]]]:
+    """Yield a binary stream's numbered lines as soon as they come, for `check_line` to check."""
+    utf8 = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape")
+    decoder, numbers, rest = io.IncrementalNewlineDecoder(utf8, translate=True), count(1), ""
+    while len(rest) <= MAX_LINE_CHARACTERS and (chunk := stream.read1(2**15)):
+        *lines, rest = (rest + decoder.decode(chunk)).split("\n")
+        yield [(next(numbers), line) for line in lines]
+    if rest := rest + decoder.decode(b"", final=True):
+        yield [(next(numbers), rest)]
 
 
 def read_text(path: Path) -> str:

@@ -19,6 +19,7 @@ class Prediction:
     intent: str
     tags: list[str]
     confidence: float | None = None  # in the intent, from 0 to 1
+    in_scope: bool = True  # false if the query belongs to no intent
 
 
 class Model(Protocol):

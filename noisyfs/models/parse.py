@@ -30,9 +30,11 @@ def parse(
         alternatives: For each text, the recogniser's lower-ranked hypotheses, best first.
 
     Returns:
-        A dict for each text, with `text`, `intent`, `confidence` and `slots`. A slot has its name
-        as `slot`, its `value` as written, its `start` and `end` in `text`, and `resolved`: the
-        catalogue's canonical value, or None. With a repair, `repaired` is the mended text.
+        A dict for each text, with `text`, `intent`, `in_scope`, `confidence` and `slots`.
+        `in_scope` is false for a request that belongs to no intent; `intent` is then the nearest.
+        A slot has its name as `slot`, its `value` as written, its `start` and `end` in `text`, and
+        `resolved`: the catalogue's canonical value, or None. With a repair, `repaired` is the
+        mended text.
     """
     if isinstance(texts, str):
         raise NoisyfsError("parse takes a list of texts")
@@ -46,7 +48,7 @@ def parse(
         zip(texts, alternatives or [()] * len(texts), strict=True), 1
     ):
         with located(f"text {number}"):
-            originals.append(text := Utterance.from_pieces([Piece(text)], NO_INTENT).text)
+            originals.append(text := checked_text(text))
         mended.append(menders[0].rewrite(text, others) if menders else Rewriting(text, []))
     version = getattr(model, "tokeniser_version", TOKENISER_VERSION)
     queries = [tuple(tokenise(each.text, version)) for each in mended]
@@ -56,6 +58,7 @@ def parse(
             "text": text,
             **({"repaired": rewriting.text} if given else {}),
             "intent": prediction.intent,
+            "in_scope": getattr(prediction, "in_scope", True),
             "confidence": getattr(prediction, "confidence", None),
             "slots": [
                 _slot(
@@ -70,6 +73,11 @@ def parse(
         }
         for text, rewriting, tokens, prediction in answers
     ]
+
+
+def checked_text(text: str) -> str:
+    """Tidy a request's spaces as a corpus's are, and refuse one that is too long or not text."""
+    return Utterance.from_pieces([Piece(text)], NO_INTENT).text
 
 
 def _slot(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save
+from safetensors.numpy import save
 from typing_extensions import TypedDict
 
 from noisyfs.core.errors import NoisyfsError
@@ -18,6 +18,7 @@ from noisyfs.models.settings import from_first_format
 
 MODEL_FILE = "model.safetensors"
 REPAIR = "repair.json"  # in the state: the catalogue, and the phrasing that its values are found by
+EMBEDDINGS = "embeddings"  # in the state: the examples' vectors, which are most of the file
 
 
 class Header(TypedDict):
@@ -48,11 +49,16 @@ def write_model(folder: Path, header: Header, state: Mapping[str, Any], overwrit
 
 
 def read_state(folder: Path) -> dict[str, Any]:
-    """Load a saved model's arrays and JSON parts, by name."""
-    return {
-        name: json.loads(array.tobytes()) if name.endswith(".json") else array
-        for name, array in load_file(folder / MODEL_FILE).items()
-    }
+    """Load a saved model's arrays and JSON parts, by name. `EMBEDDINGS` stays on disk."""
+    file = safe_open(folder / MODEL_FILE, framework="numpy")
+
+    def read(name: str) -> Any:
+        if name == EMBEDDINGS:
+            return file.get_slice(name)
+        array = file.get_tensor(name)
+        return json.loads(array.tobytes()) if name.endswith(".json") else array
+
+    return {name: read(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
 
 
 def read_header(folder: Path) -> Header:

@@ -51,8 +51,8 @@ class Rates:
 RATES = {
     "short": {
         "proto": Rates(0.0001),
-        "maml": Rates(0.0001, 0.01, 0.001),
-        "finetune": Rates(0.0001, 0.003, adaptation_steps=100),
+        "maml": Rates(0.0003, 0.01, 0.001),
+        "finetune": Rates(0.0001, 0.01, adaptation_steps=100),
     },
     "paper": {
         "proto": Rates(0.001),

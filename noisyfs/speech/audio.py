@@ -42,19 +42,26 @@ def read_audio(path: Path, first_seconds: int | None = None) -> np.ndarray:
     if not path.is_file():
         raise NoisyfsError(f"{path} is missing")
     source = _through_ffmpeg(path) if path.suffix.lower() in _FFMPEG_SUFFIXES else path
+    return read_samples(source, path, first_seconds or MAX_SECONDS, first_seconds is not None)
+
+
+def read_samples(
+    source: Path | io.BytesIO, name: object, most_seconds: int, may_cut: bool = False
+) -> np.ndarray:
+    """Read audio in one of libsndfile's formats. Errors call it `name`."""
     try:
         with soundfile.SoundFile(source) as file:
-            if first_seconds is None and file.frames > MAX_SECONDS * file.samplerate:
-                raise NoisyfsError(f"{path} is longer than the limit of {MAX_SECONDS} seconds")
-            frames = min(file.frames, (first_seconds or MAX_SECONDS) * file.samplerate)
+            if not may_cut and file.frames > most_seconds * file.samplerate:
+                raise NoisyfsError(f"{name} is longer than the limit of {most_seconds} seconds")
+            frames = min(file.frames, most_seconds * file.samplerate)
             samples = file.read(frames, "float32", always_2d=True)
             rate = file.samplerate
             # libsndfile reads what is left of a cut-off WAV file, and only logs the difference.
             is_cut_off = any(map(_reports_missing_data, file.extra_info.splitlines()))
     except soundfile.LibsndfileError as error:
-        raise NoisyfsError(f"{path} is not readable audio ({error.error_string})") from None
+        raise NoisyfsError(f"{name} is not readable audio ({error.error_string})") from None
     if is_cut_off or not len(samples) or not np.isfinite(samples).all():
-        raise NoisyfsError(f"{path} is empty or cut off")
+        raise NoisyfsError(f"{name} is empty or cut off")
     return resample(samples.mean(axis=1), rate)
 
 

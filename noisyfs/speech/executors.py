@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from noisyfs.core.cores import core_count
 from noisyfs.core.errors import NoisyfsError, import_extra
 from noisyfs.speech.interfaces import Engine
 
@@ -21,10 +22,6 @@ class Workers:
 
     count: int
     call: Callable[..., Any]
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

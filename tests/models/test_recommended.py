@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -6,9 +8,9 @@ import pytest
 import noisyfs
 from noisyfs.core.spans import spans_of, tags_of
 from noisyfs.models.recommended import model as recommended
-from noisyfs.models.recommended.metatrain import metatrain
+from noisyfs.models.recommended import sampling
+from noisyfs.models.recommended.metatrain import ScorerWeights, metatrain
 from noisyfs.models.recommended.practice import practice_corpus
-from noisyfs.models.recommended.scorer import Scorer
 from tests.support.builders import DEMO_TEST_ROWS, marked, read_rows, write
 
 SUPPORT, QUERIES = DEMO_TEST_ROWS[::4], DEMO_TEST_ROWS[1::4]
@@ -45,9 +47,44 @@ def test_a_prediction_depends_on_no_other_query_no_row_order_and_no_earlier_fit(
     assert [answers(model, [tokens])[0] for tokens in TOKENS] == together
 
 
-def test_confidence_is_lower_out_of_scope(model):
-    known, unknown = model.fit(SUPPORT).predict(["wake me up at six", "how tall is a giraffe"])
-    assert 0 < unknown.confidence < 0.8 < known.confidence <= 1
+def test_a_request_of_no_intent_is_out_of_scope(model):
+    known, *others = model.fit(SUPPORT).predict(["wake me up at six", "how tall is a giraffe", ""])
+    assert known.in_scope and 0.8 < known.confidence <= 1
+    assert not any(other.in_scope or other.confidence >= 0.5 for other in others)
+    assert sum(found.in_scope for found in model.predict(TOKENS)) >= len(TOKENS) - 2
+
+
+@pytest.mark.parametrize("others", [0, 3])
+def test_an_intent_that_holds_most_rows_does_not_take_every_request(model, others):
+    trains = [row for row in DEMO_TEST_ROWS if row.intent == "find_train"]
+    alarms = [row for row in DEMO_TEST_ROWS if row.intent == "set_alarm"]
+    model.fit(trains[1:] + alarms[:others])
+    assert not any(found.in_scope for found in model.predict(["yes", "no", "um"]))
+    assert model.predict([trains[0].tokens])[0].in_scope
+    if others:
+        assert {p.intent for p in model.predict([r.tokens for r in alarms[-5:]])} == {"set_alarm"}
+
+
+def test_a_saved_model_solves_and_encodes_only_the_query(model, monkeypatch):
+    monkeypatch.setattr(sampling, "TAGGER_TOKENS", 150)
+    monkeypatch.setattr(recommended, "_TOKENS_AT_HAND", 300)
+    expected = answers(model.fit(SUPPORT))
+    model.save("saved")
+    monkeypatch.setattr("scipy.linalg.lu_factor", None)
+    loaded = noisyfs.load_model("saved")
+    assert answers(loaded) == expected
+    assert set(loaded.embedder._memory) == {row.tokens for row in QUERIES}
+    assert len(loaded._taggers) < len(loaded._heads)
+
+
+def test_fit_and_predict_import_no_torch():
+    script = (
+        "import noisyfs, sys\n"
+        "noisyfs.load_model().fit(noisyfs.read_corpus('demo')[::20]).save('m')\n"
+        "noisyfs.parse(noisyfs.load_model('m'), ['wake me at six'])\n"
+        "assert not {'torch', 'transformers'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_odd_inputs(model):
@@ -76,7 +113,7 @@ def test_label_names_can_be_ignored():
 
 
 def test_a_large_corpus_is_tagged_intent_by_intent(model, monkeypatch):
-    monkeypatch.setattr(recommended, "_TAGGER_TOKENS", 150)
+    monkeypatch.setattr(sampling, "TAGGER_TOKENS", 150)
     assert exact_matches(model.fit(SUPPORT)) >= 22
     assert len(model._taggers) == 4
 
@@ -85,7 +122,8 @@ def test_fit_save_load_and_predict(model, cli):
     noisyfs.write_corpus(SUPPORT, "mine.yml")
     assert "noisyfs fit" in cli("predict hello", code=1).stderr
     cli("fit mine.yml")
-    assert answers(noisyfs.load_model("noisyfs-model")) == answers(model.fit(SUPPORT))
+    fitted = model.fit(noisyfs.read_corpus("mine.yml"))
+    assert answers(noisyfs.load_model("noisyfs-model")) == answers(fitted)
     (row,) = read_rows(cli("predict --json", "Find a train to New York, please").stdout)
     assert (row["intent"], row["slots"]) == (
         "find_train",
@@ -93,7 +131,7 @@ def test_fit_save_load_and_predict(model, cli):
             {
                 "slot": "destination",
                 "value": "New York",
-                "resolved": "New York",
+                "resolved": None,
                 "start": 16,
                 "end": 24,
             }
@@ -128,18 +166,18 @@ def test_a_subclass_is_never_given_its_parents_stored_answers(bench, model):
 
 
 def test_noise_aware_fitting_adds_variants_of_the_support_alone(model):
-    heard = model.fit(SUPPORT).state()["variants.json"]
-    assert {row["id"] for row in heard} <= {row.id for row in SUPPORT}
-    assert len(heard) > len(SUPPORT) / 2
+    def examples(fitted):
+        return len(fitted.state()["intents/sentences"]) - len({row.intent for row in SUPPORT})
+
+    assert 1.5 * len(SUPPORT) < examples(model.fit(SUPPORT)) <= 2 * len(SUPPORT)
     shouted = [[token.upper() for token in tokens] for tokens in TOKENS]
     assert answers(model, shouted) == answers(model)
-    assert model.state()["variants.json"] == heard
-    assert noisyfs.load_model(noise_aware=False).fit(SUPPORT[:2]).state()["variants.json"] == []
+    assert examples(noisyfs.load_model(noise_aware=False).fit(SUPPORT)) == len(SUPPORT)
 
 
 def test_meta_training_lowers_the_loss(model):
     group = {intent: rows[:16] for intent, rows in practice_corpus()["home"].items()}
     losses = metatrain(
-        Scorer(noise_aware=True), model.embedder, dict.fromkeys("abc", group), steps=30
+        ScorerWeights(noise_aware=True), model.embedder, dict.fromkeys("abc", group), steps=30
     )
     assert sum(losses[-5:]) < 0.7 * sum(losses[:5])

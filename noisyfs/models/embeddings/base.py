@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate, pairwise, starmap
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +14,9 @@ from noisyfs.core.progress import progress
 from noisyfs.core.store import Store
 
 Tokens = tuple[str, ...]
-_MEMORY_BYTES = 2**30
+_MEMORY_BYTES = 2**29
 _BATCH_WORDS = 1_500
-_SLOW_COUNT = 200
+_CHUNK = 500
 
 
 class Embedder(ABC):
@@ -23,6 +24,8 @@ class Embedder(ABC):
 
     def __init__(self) -> None:
         self._memory = LRUCache[Tokens, np.ndarray](_MEMORY_BYTES, lambda vectors: vectors.nbytes)
+        self._preloaded: dict[Tokens, slice] = {}
+        self._dumped: Any = None
         self._disk: Store | None = None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
@@ -42,25 +45,19 @@ class Embedder(ABC):
         return self.embed([("a",)])[0].shape[1]
 
     def embed(self, utterances: Sequence[Tokens]) -> list[np.ndarray]:
-        """A (1 + tokens, size) matrix for each, in half precision, which torch widens quickly."""
-        self.embed_in_bulk(utterances)
-        return list(map(self._fetch, utterances))
+        """A (1 + tokens, size) matrix for each, in half precision, to save memory."""
+        known = {tokens: self._recall(tokens) for tokens in set(utterances)}
+        found = {tokens: vectors for tokens, vectors in known.items() if vectors is not None}
+        for batch in _batches(known.keys() - found.keys()):
+            found.update(zip(batch, self._compute_and_keep(batch), strict=True))
+        return [found[tokens] for tokens in utterances]
 
-    def _fetch(self, tokens: Tokens) -> np.ndarray:
-        vectors = self._recall(tokens)
-        return self._compute_and_keep([tokens])[0] if vectors is None else vectors
-
-    def embed_in_bulk(self, utterances: Iterable[Tokens]) -> None:
-        """Embed what is not yet known in full batches, so that later calls find it."""
-        self._compute_all([tokens for tokens in set(utterances) if self._recall(tokens) is None])
-
-    def _compute_all(self, missing: list[Tokens], disk: Store | None = None) -> None:
-        with progress("Embedding", len(missing), is_shown=len(missing) > _SLOW_COUNT) as advance:
-            for batch in _batches(missing):
-                for tokens, vectors in zip(batch, self._compute_and_keep(batch), strict=True):
-                    if disk:
-                        disk.put(self._key(tokens), vectors.tobytes())
-                advance(len(batch))
+    def each(self, utterances: Sequence[Tokens]) -> Iterator[np.ndarray]:
+        """As `embed`, with only a few of the matrices in hand at a time."""
+        with progress("Embedding", len(utterances), is_shown=len(utterances) > _CHUNK) as advance:
+            for start in range(0, len(utterances), _CHUNK):
+                yield from (chunk := self.embed(utterances[start : start + _CHUNK]))
+                advance(len(chunk))
 
     def prepare(self, utterances: Iterable[Tokens]) -> None:
         """Embed a benchmark's rows, and keep them on disk for later runs.
@@ -69,15 +66,21 @@ class Embedder(ABC):
         """
         disk = self._disk = self._disk or Store("embeddings")
         missing = [tokens for tokens in set(utterances) if self._key(tokens) not in disk]
-        self._compute_all(missing, disk)
+        with progress("Embedding", len(missing), is_shown=len(missing) > _CHUNK) as advance:
+            for batch in _batches(missing):
+                for tokens, vectors in zip(batch, self._compute_and_keep(batch), strict=True):
+                    disk.put(self._key(tokens), vectors.tobytes())
+                advance(len(batch))
 
     def dump(self, utterances: Sequence[Tokens]) -> np.ndarray:
-        return np.concatenate(list(map(self._fetch, utterances)))
+        """The utterances' matrices, one below the other."""
+        return np.concatenate(list(self.each(utterances)))
 
-    def preload(self, utterances: Sequence[Tokens], dumped: np.ndarray) -> None:
-        ends = np.cumsum([len(tokens) + 1 for tokens in utterances])
-        for tokens, vectors in zip(utterances, np.split(dumped, ends[:-1]), strict=True):
-            self._keep(tokens, vectors)
+    def preload(self, utterances: Sequence[Tokens], dumped: Any) -> None:
+        """Take up what `dump` gave, or its place in a file. Rows are read as they are needed."""
+        edges = pairwise(accumulate((len(tokens) + 1 for tokens in utterances), initial=0))
+        self._preloaded = dict(zip(utterances, starmap(slice, edges), strict=True))
+        self._dumped = dumped
 
     @cached_property
     def _settings_hash(self) -> str:
@@ -89,6 +92,8 @@ class Embedder(ABC):
     def _recall(self, tokens: Tokens) -> np.ndarray | None:
         if tokens in self._memory:
             return self._memory[tokens]
+        if tokens in self._preloaded:
+            return self._dumped[self._preloaded[tokens]]
         if self._disk and (content := self._disk.get(self._key(tokens))):
             return self._keep(
                 tokens, np.frombuffer(content, np.float16).reshape(len(tokens) + 1, -1)

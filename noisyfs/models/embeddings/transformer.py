@@ -1,39 +1,24 @@
 """Word vectors from any encoder on the Hugging Face Hub."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from noisyfs.core.weights import Weights
-from noisyfs.models.embeddings.base import Embedder, Tokens
+from noisyfs.models.embeddings.pieces import MAX_PIECES, Offsets, PieceEmbedder
 
-_MAX_PIECES = 512
-_WORDS_PER_PASS = 128
 _ROW_PIECES = 64
 # The kinds of encoder whose rows can be shared, with the number of a text's first position.
 _FIRST_POSITIONS = {"bert": 0, "mpnet": 2}
 
 
-class TransformerEmbedder(Embedder):
-    """Gives a word the mean of its pieces' states, in each of `layers`, side by side.
-
-    A layer that is deeper than the encoder stands for its last.
-    """
+class TransformerEmbedder(PieceEmbedder):
+    """Runs an encoder in Transformers, in single precision."""
 
     def __init__(self, encoder: str, layers: Sequence[int] = (-1,), device: str = "cpu") -> None:
-        super().__init__()
-        self._weights = Weights.find(encoder)
-        self._config = self._weights.config()
-        depth = self._config.get("num_hidden_layers") or self._config.get("n_layers") or 0
-        self._layers = [layer if layer <= depth else -1 for layer in layers]
+        super().__init__(encoder, layers)
         self._device = device
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        weights = self._weights
-        return {"encoder": weights.name, "revision": weights.revision, "layers": self._layers}
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -52,25 +37,14 @@ class TransformerEmbedder(Embedder):
         depth = {"num_hidden_layers": max(self._layers)} if can_stop_early else {}
         return self._weights.load_network(AutoModel, self._device, **depth)
 
-    def _compute(self, batch: Sequence[Tokens]) -> list[np.ndarray]:
-        step = _WORDS_PER_PASS
-        parts = [[t[i : i + step] for i in range(0, max(len(t), 1), step)] for t in batch]
-        encoded = iter(self._encode([part for row in parts for part in row]))
-        results = []
-        for row in parts:
-            matrices = [next(encoded) for _ in row]
-            results.append(np.vstack([matrices[0], *(matrix[1:] for matrix in matrices[1:])]))
-        return results
-
-    def _encode(self, batch: list[Tokens]) -> list[np.ndarray]:
-        texts = [" ".join(tokens) for tokens in batch]
+    def _encode(self, texts: list[str]) -> Iterable[tuple[Offsets, np.ndarray]]:
         encoded = self._tokenizer(
-            texts, truncation=True, max_length=_MAX_PIECES, return_offsets_mapping=True
+            texts, truncation=True, max_length=MAX_PIECES, return_offsets_mapping=True
         )
         ids = encoded["input_ids"]
         first_position = _FIRST_POSITIONS.get(self._network.config.model_type)
         pieces = self._padded(ids) if first_position is None else self._packed(ids, first_position)
-        return list(map(_pool, batch, encoded["offset_mapping"], pieces))
+        return zip(encoded["offset_mapping"], pieces, strict=True)
 
     def _padded(self, ids: list[list[int]]) -> np.ndarray:
         inputs = self._tokenizer.pad({"input_ids": ids}, padding_side="right", return_tensors="pt")
@@ -111,18 +85,3 @@ class TransformerEmbedder(Embedder):
         with torch.inference_mode():
             states = self._network(**inputs, output_hidden_states=True).hidden_states
         return torch.cat([states[layer] for layer in self._layers], dim=-1).cpu().numpy()
-
-
-def _pool(tokens: Tokens, offsets: list[tuple[int, int]], pieces: np.ndarray) -> np.ndarray:
-    """(pieces, size) to (1 + tokens, size): the mean of all pieces, then of each token's."""
-    import torch
-
-    word_ends = np.cumsum([len(token) + 1 for token in tokens])
-    members = np.zeros((len(tokens) + 1, len(pieces)), np.float32)
-    members[0, : len(offsets)] = 1
-    for piece, (start, end) in enumerate(offsets):
-        if end > start:  # special pieces have no characters
-            members[1 + np.searchsorted(word_ends, end), piece] = 1
-    members /= np.maximum(members.sum(axis=1, keepdims=True), 1)
-    # In torch, because NumPy's own threads would fight the encoder's for the cores.
-    return (torch.from_numpy(members) @ torch.from_numpy(pieces)).numpy()

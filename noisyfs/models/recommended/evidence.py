@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 
 from noisyfs.models.recommended.tagger import Candidates
 from noisyfs.models.recommended.words import Words
@@ -14,6 +13,7 @@ from noisyfs.repair.resolver import Resolver
 _BY_VALUE = (0, 20)
 _BY_PHRASING, _PHRASING_WEIGHT = (-1, 6), 0.5
 _OFFSET = 0.5  # leaves a span with no evidence as it was
+_COST_OF_CUT = 3  # for each edge of a span that falls inside a known value
 
 
 def with_evidence(
@@ -24,10 +24,24 @@ def with_evidence(
         *(resolver.analyse(tokens, (), 1.0).evidence(labels) for tokens in words.utterances),
         strict=True,
     )
-    by_value = torch.from_numpy(np.concatenate(ratios)).clamp(*_BY_VALUE)
-    by_phrasing = torch.from_numpy(np.concatenate(posteriors)).logit(1e-6).clamp(*_BY_PHRASING)
+    by_value = np.concatenate(ratios).clip(*_BY_VALUE)
+    shares = np.concatenate(posteriors).clip(1e-6, 1 - 1e-6)
+    by_phrasing = np.log(shares / (1 - shares)).clip(*_BY_PHRASING)
     bonuses = by_value + _PHRASING_WEIGHT * by_phrasing + _OFFSET  # (tokens, length - 1, labels)
     first, last, label, score = candidates
     extra, longest = last - first, bonuses.shape[1] - 1
-    bonus = bonuses[first, extra.clamp(max=longest), label] * (extra <= longest)
-    return candidates._replace(score=score + bonus.float())
+    bonus = bonuses[first, np.minimum(extra, longest), label] * (extra <= longest)
+    cuts = _inside_values((shares * (by_value > 0)).sum(axis=2))
+    return candidates._replace(score=score + bonus - _COST_OF_CUT * (cuts[first] + cuts[last + 1]))
+
+
+def _inside_values(chances: np.ndarray) -> np.ndarray:
+    """From the chance of a value at each (start, length - 1), that of one across each gap.
+
+    Gap n is before token n.
+    """
+    count, longest = chances.shape
+    across = np.zeros(count + longest)
+    for extra in range(1, longest):
+        across[extra : extra + count] += chances[:, extra:].sum(axis=1)
+    return across

@@ -1,97 +1,107 @@
 """Intent classification by kernel ridge regression on several views of an utterance."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize, one_hot
+import numpy as np
 
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.models.embeddings.base import Embedder, Tokens
-from noisyfs.models.recommended.words import Words, label_words, solve_ridge, without_shared_prefix
+from noisyfs.models.recommended.arrays import one_hot, softmax, solve_ridge
+from noisyfs.models.recommended.calibration import HeldOut, scope_scores
+from noisyfs.models.recommended.views import SENTENCE, VIEWS, Viewer, each_to_unit
+from noisyfs.models.recommended.words import label_words, without_shared_prefix
 
-# The weight of each view: the words outside slots, by their mean in the low layer, their mean in
-# the higher ones, and their maximum; the sentence vector; and the opening words.
-_VIEW_WEIGHTS = (0.35, 0.29, 0.15, 0.12, 0.09)
-_RIDGE, _SLOT_RIDGE = 0.2, 0.3  # of the classifier, and of the slot detector
-_OPENING_DECAY = 0.6  # each word's weight in the last view, against the word before
-_OUTSIDE_WEIGHT = 1.1  # of a word outside slots; one inside weighs up to 1 less
+# The kernel is linear in all the views, plus a Gaussian one on the sentence vector, which tells
+# close intents apart. The weights sum to 1.
+_VIEW_WEIGHTS = (0.21, 0.174, 0.09, 0.072, 0.054)
+_GAUSSIAN_WEIGHT, _GAUSSIAN_SHARPNESS = 0.4, 3.0
+_RIDGE = 0.2
 _VARIANT_RIDGE = 1.6  # a variant is fitted loosely, or it costs accuracy on clean text
-_SHARPNESS = 9.0  # turns ridge scores into probabilities
-_CHUNK = 256  # utterances handled at once
+_LEAST_SQUARE = 1e-3  # of a distance from the mean, which a lone example lies on
 
 
-class IntentClassifier:
-    """Tells intents apart, from rows as `written` and their simulated ASR `variants`."""
+class IntentClassifier(NamedTuple):
+    """Tells intents apart, which it knows by their place in sorted order.
 
-    def __init__(
-        self,
+    Every field is an array, so that a saved model can hold it as it is.
+    """
+
+    centre: np.ndarray  # and `detector`: a `Viewer`'s
+    detector: np.ndarray
+    mean: np.ndarray  # (total size,): of the views, with every intent counting alike
+    linear: np.ndarray  # (total size, intents)
+    sentences: np.ndarray  # (examples, size): their sentence vectors
+    gaussian: np.ndarray  # (examples, intents)
+    sharpness: np.ndarray  # (1,): turns ridge scores into calibrated probabilities
+    threshold: np.ndarray  # (1,): the least scope score of a request that is in scope
+
+    @classmethod
+    def fit(
+        cls,
         embedder: Embedder,
         written: Sequence[Utterance],
-        variants: Sequence[Utterance],
+        variants: Mapping[int, Utterance],
         label_names: bool,
-    ) -> None:
-        rows = [*written, *variants]
-        self._embedder = embedder
-        self.intents = sorted({row.intent for row in rows})
-        utterances = [row.tokens for row in rows]
-        targets = [self.intents.index(row.intent) for row in rows]
-        self._fit_slot_detector(written[:: -(-len(written) // _CHUNK)])
+    ) -> "IntentClassifier":
+        """Learn from rows as `written`, and from their simulated ASR `variants`, by row number."""
+        rows, intents = [*written, *variants.values()], sorted({row.intent for row in written})
+        utterances, targets = [r.tokens for r in rows], [intents.index(r.intent) for r in rows]
         if label_names:  # each name is one more example of its intent
-            utterances += without_shared_prefix(list(map(label_words, self.intents)))
-            targets += range(len(self.intents))
-        views = self._views(utterances)
-        self._means = [view[: len(rows)].mean(dim=0) for view in views]
-        self._features = self._blend(views)
-        classes = one_hot(torch.tensor(targets), len(self.intents)).float()
-        self._prior = classes.mean(dim=0)
-        kernel = self._features @ self._features.T
-        ridges = torch.full((len(kernel),), _RIDGE)
+            utterances += without_shared_prefix(list(map(label_words, intents)))
+            targets += range(len(intents))
+        viewer = Viewer.fit(embedder, written)
+        views, classes = viewer.views(embedder, utterances), np.array(targets)
+        sizes = np.bincount(classes[: len(written)])
+        shares = (1 / len(intents) / sizes[classes[: len(written)]]).astype(np.float32)
+        mean, sentences = shares @ views[: len(written)], views[:, SENTENCE].copy()
+        features = _features(views, mean)
+        kernel = _gaussian_kernel(sentences @ sentences.T, sentences, sentences, mean)
+        kernel += features @ features.T
+        ridges = np.full(len(kernel), _RIDGE)
         ridges[len(written) : len(rows)] = _VARIANT_RIDGE
-        self._weights = solve_ridge(kernel, classes - self._prior, ridges)
+        ridges *= (sizes / np.median(sizes))[classes]  # so that a large intent has no more say
+        wanted = one_hot(classes, len(intents)) - 1 / len(intents)
+        held_out = HeldOut(sizes[classes[: len(written)]], list(variants), len(kernel))
+        solved = solve_ridge(kernel, np.hstack([wanted, held_out.probes]), ridges.astype("f4"))
+        weights, inverse = np.hsplit(solved, [len(intents)])
+        calibration = held_out.calibrate(wanted, weights, inverse, sentences)
+        return cls(*viewer, mean, features.T @ weights, sentences, weights.copy(), *calibration)
 
-    def _fit_slot_detector(self, rows: Sequence[Utterance]) -> None:
-        """Learn to spot the words of slot values, which say little about the intent."""
-        words = Words([row.tokens for row in rows], self._embedder)
-        self._centre = words.centre()
-        x = normalize(words.directions(self._centre)[:, :2].flatten(1), dim=1)
-        y = torch.tensor([tag != "O" for row in rows for tag in row.tags]).float()
-        if len(x) < x.shape[1]:
-            self._detector = x.T @ solve_ridge(x @ x.T, y, _SLOT_RIDGE)
-        else:
-            self._detector = solve_ridge(x.T @ x, x.T @ y, _SLOT_RIDGE)
+    def classify(
+        self, embedder: Embedder, queries: Sequence[Tokens]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Give the probabilities, (queries, intents), and the scope scores, (queries,)."""
+        views = Viewer(self.centre, self.detector).views(embedder, queries)
+        sentences = views[:, SENTENCE].copy()
+        cosines = sentences @ self.sentences.T
+        nearest = cosines.max(axis=1)
+        scores = _gaussian_kernel(cosines, sentences, self.sentences, self.mean) @ self.gaussian
+        scores += _features(views, self.mean) @ self.linear
+        return softmax(self.sharpness * scores), scope_scores(scores, nearest)
 
-    def _views(self, utterances: Sequence[Tokens]) -> list[Tensor]:
-        """Summarise utterances in each view, as unit vectors: (utterances, size of the view)."""
-        starts = range(0, len(utterances), _CHUNK)
-        chunks = (self._view(Words(utterances[n : n + _CHUNK], self._embedder)) for n in starts)
-        return [normalize(torch.cat(parts), dim=1) for parts in zip(*chunks, strict=True)]
 
-    def _view(self, words: Words) -> list[Tensor]:
-        def pooled(vectors: Tensor, weights: Tensor, how: str = "sum") -> Tensor:
-            rows = words.utterance[:, None].expand_as(vectors)
-            empty = torch.zeros(len(words.utterances), vectors.shape[1])
-            return empty.scatter_reduce_(
-                0, rows, vectors * weights[:, None], how, include_self=False
-            )
+def _features(views: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Centre and weight (utterances, total size), in place."""
+    views -= mean
+    each_to_unit(views)
+    for view, weight in zip(VIEWS, _VIEW_WEIGHTS, strict=True):
+        views[:, view] *= weight**0.5
+    return views
 
-        directions = words.directions(self._centre)
-        in_slot = normalize(directions[:, :2].flatten(1), dim=1) @ self._detector
-        outside = _OUTSIDE_WEIGHT - in_slot.clamp(0, 1)
-        return [
-            pooled(directions[:, 0], outside),
-            pooled(directions[:, 1:].flatten(1), outside),
-            pooled(directions[:, 1], outside, "amax"),
-            words.wholes[:, -1],
-            pooled(normalize(words.vectors[:, 1], dim=1), _OPENING_DECAY**words.position),
-        ]
 
-    def _blend(self, views: list[Tensor]) -> Tensor:
-        """Centre, weight and join the views: (utterances, total size)."""
-        parts = zip(views, self._means, _VIEW_WEIGHTS, strict=True)
-        return torch.cat([normalize(view - mean, dim=1) * w**0.5 for view, mean, w in parts], dim=1)
+def _gaussian_kernel(
+    cosines: np.ndarray, rows: np.ndarray, columns: np.ndarray, mean: np.ndarray
+) -> np.ndarray:
+    """Turn the cosines of two sets of sentence vectors into the kernel, in place.
 
-    def probabilities(self, queries: Sequence[Tokens]) -> Tensor:
-        """Give each query's probability of each intent: (queries, intents)."""
-        kernel = self._blend(self._views(queries)) @ self._features.T
-        return (_SHARPNESS * (kernel @ self._weights + self._prior)).softmax(dim=1)
+    The kernel is on their directions from the mean, whose cosines follow from the plain ones.
+    """
+    centre = mean[SENTENCE]
+    square, (down, across) = centre @ centre, (side @ centre for side in (rows, columns))
+    cosines -= down[:, None]
+    cosines -= across - square
+    cosines /= np.sqrt((1 - 2 * down + square).clip(_LEAST_SQUARE))[:, None]
+    cosines /= np.sqrt((1 - 2 * across + square).clip(_LEAST_SQUARE)) / _GAUSSIAN_SHARPNESS
+    cosines += np.log(_GAUSSIAN_WEIGHT) - _GAUSSIAN_SHARPNESS
+    return np.exp(cosines, out=cosines)

@@ -9,9 +9,10 @@ import random
 from collections.abc import Sequence
 from copy import deepcopy
 
+import numpy as np
 import torch
-from safetensors.torch import save
-from torch import Tensor
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from noisyfs.channel.model import Channel
@@ -20,11 +21,11 @@ from noisyfs.core.files import write_file
 from noisyfs.core.progress import progress
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.models.embeddings.base import Embedder
-from noisyfs.models.embeddings.transformer import TransformerEmbedder
+from noisyfs.models.embeddings.mpnet import MPNetEmbedder
 from noisyfs.models.recommended.practice import Groups, practice_corpus, practice_episode
-from noisyfs.models.recommended.scorer import Scorer, weights_file
+from noisyfs.models.recommended.scorer import SPAN_VIEWS, Scorer, weights_file
 from noisyfs.models.recommended.tagger import Tagger
-from noisyfs.models.recommended.words import LAYERS, Words
+from noisyfs.models.recommended.words import LAYER_SIZE, LAYERS, Words
 from noisyfs.models.settings import RecommendedSettings
 
 STEPS, NOISY_STEPS = 600, 300
@@ -32,6 +33,50 @@ _WARM_UP_STEPS = 10
 _SHARE_WITH_NAMES = 0.8  # of episodes, in which the tagger may read the labels' names
 _PROJECTION_RATE, _KERNEL_RATE, _NETWORK_RATE, _LARGEST_GRADIENT = 0.001, 0.03, 0.008, 3
 _SHARE_MISHEARD, _QUERY_STRENGTH = 0.7, 2.0
+_PROJECTION, _HIDDEN, _DROPOUT = 384, 48, 0.4
+_PROBES = 4  # learned features of each view of a span
+_EVIDENCE, _SOUND_EVIDENCE = 30, 6  # numbers that the tagger gives for each candidate
+_VIEWS_OF_RIVALS, _RIVALS_HIDDEN = 6, 24
+
+
+class ScorerWeights(nn.Module):
+    """The weights that `Scorer` computes with, at their starting values."""
+
+    def __init__(self, noise_aware: bool = False) -> None:
+        super().__init__()
+        self.noise_aware = noise_aware
+        self.projection = nn.Linear(len(LAYERS) * LAYER_SIZE, _PROJECTION, bias=False)
+        self.probes = nn.Linear(_PROJECTION, SPAN_VIEWS * _PROBES)
+        # These are logarithms. Training starts from plain ridge on a token and its neighbours.
+        self.blends = nn.Parameter(torch.tensor([[0.0] * len(LAYERS) + [-0.5, -1.5]] * 2))
+        self.sharpness = nn.Parameter(torch.tensor(1.0))
+        self.terms = nn.Parameter(
+            -torch.tensor(
+                [[0, 1, 1.2, 1.2, 2, 2, 3], [0, 1, 0.5, 2, 1, 3, 3], [0, 1, 2, 0.5, 3, 1, 3]]
+            )
+        )
+        self.same_intent = nn.Parameter(torch.full((3,), -1.5))
+        self.ridge = nn.Parameter(torch.full((4,), -1.5))
+        self.direct = nn.Linear(_EVIDENCE, 1)
+        self.hidden = nn.Sequential(
+            nn.Linear(_EVIDENCE + SPAN_VIEWS * _PROBES, _HIDDEN), nn.GELU(), nn.Linear(_HIDDEN, 1)
+        )
+        with torch.no_grad():
+            self.direct.weight.zero_()[0, :3] = torch.tensor([1.0, 0.6, 0.6])
+            self.direct.bias.fill_(-5)
+        if noise_aware:  # each part starts with next to no effect
+            self.sound_blends = nn.Parameter(torch.full((2, 1), -1.5))
+            self.by_sound = nn.Linear(_SOUND_EVIDENCE, 1 + _HIDDEN, bias=False)
+            self.against_rivals = nn.Sequential(
+                nn.Linear(_VIEWS_OF_RIVALS, _RIVALS_HIDDEN), nn.GELU(), nn.Linear(_RIVALS_HIDDEN, 1)
+            )
+            for parameter in (self.by_sound.weight, *self.against_rivals[-1].parameters()):
+                nn.init.zeros_(parameter)
+
+
+class _ScorerWithDropout(Scorer):
+    def project(self, directions: np.ndarray) -> Tensor:
+        return super().project(directions * (torch.rand(directions.shape[1:]) > _DROPOUT).numpy())
 
 
 def episode_loss(
@@ -44,7 +89,10 @@ def episode_loss(
     """The negative log-likelihood of the queries' spans under a semi-Markov CRF."""
     tagger = Tagger(scorer, embedder, support, label_names)
     words = Words([row.tokens for row in query], embedder)
-    first, last, label, score = tagger.candidates(words, [row.intent for row in query])
+    *places, score = tagger.candidates(words, [row.intent for row in query])
+    first, last, label, utterance, position = map(
+        torch.from_numpy, (*places, words.utterance, words.position)
+    )
     scored = {(row.intent, span.label) for row in support for span in row.spans}
     is_gold, is_ignored = torch.zeros(2, len(score), dtype=torch.bool)
     for row, offset in zip(query, words.starts.tolist(), strict=True):
@@ -57,7 +105,7 @@ def episode_loss(
     odds = score.double().exp() * ~is_ignored
     shape = len(query), int(words.position.max()) + 1, tagger.longest
     by_end = torch.zeros(shape, dtype=torch.double).index_put(
-        (words.utterance[last], words.position[last], last - first), odds, accumulate=True
+        (utterance[last], position[last], last - first), odds, accumulate=True
     )
     # The forward algorithm, holding the totals of the last few positions.
     totals = pad(torch.ones(len(query), 1, dtype=torch.double), (0, tagger.longest - 1))
@@ -77,16 +125,16 @@ def _noisy(row: Utterance) -> Utterance:
 
 
 def metatrain(
-    scorer: Scorer, embedder: Embedder, groups: Groups, steps: int = STEPS
+    weights: ScorerWeights, embedder: Embedder, groups: Groups, steps: int = STEPS
 ) -> list[float]:
-    """Train `scorer` in place, and return each step's loss."""
-    chance = random.Random(int(scorer.noise_aware))
+    """Train `weights` in place, and return each step's loss."""
+    chance = random.Random(int(weights.noise_aware))
     losses: list[float] = []
-    networks = (child for child in scorer.children() if child is not scorer.projection)
+    networks = (child for child in weights.children() if child is not weights.projection)
     optimiser = torch.optim.Adam(
         [
-            {"params": scorer.projection.parameters(), "lr": _PROJECTION_RATE},
-            {"params": scorer.parameters(recurse=False), "lr": _KERNEL_RATE},
+            {"params": weights.projection.parameters(), "lr": _PROJECTION_RATE},
+            {"params": weights.parameters(recurse=False), "lr": _KERNEL_RATE},
             {"params": [p for net in networks for p in net.parameters()], "lr": _NETWORK_RATE},
         ]
     )
@@ -96,15 +144,16 @@ def metatrain(
     with progress("Meta-training", steps) as advance:
         while len(losses) < steps:
             support, query = practice_episode(groups, chance)
-            if scorer.noise_aware:
+            if weights.noise_aware:
                 query = _noisy_queries(query, chance)
             if any(row.spans for row in support):
+                scorer = _ScorerWithDropout(dict(weights.named_parameters()))
                 loss = episode_loss(
                     scorer, embedder, support, query, chance.random() < _SHARE_WITH_NAMES
                 )
                 optimiser.zero_grad()
                 loss.backward()
-                torch.nn.utils.clip_grad_norm_(scorer.parameters(), _LARGEST_GRADIENT)
+                torch.nn.utils.clip_grad_norm_(weights.parameters(), _LARGEST_GRADIENT)
                 optimiser.step()
                 schedule.step()
                 losses.append(loss.item())
@@ -114,17 +163,17 @@ def metatrain(
 
 def main() -> None:
     """Train the plain scorer, then the noise-aware one from it, and write both weight files."""
-    embedder = TransformerEmbedder(RecommendedSettings.encoder, LAYERS)
+    embedder = MPNetEmbedder(RecommendedSettings.encoder, LAYERS)
     groups = practice_corpus()
     rows = [row for group in groups.values() for rows in group.values() for row in rows]
     embedder.prepare(version.tokens for row in rows for version in (row, _noisy(row)))
     torch.manual_seed(0)
-    metatrain(plain := Scorer(), embedder, groups)
+    metatrain(plain := ScorerWeights(), embedder, groups)
     _ship(plain.state_dict(), noise_aware=False)
 
     torch.manual_seed(0)
-    scorer = Scorer(noise_aware=True)
-    scorer.load_state_dict(Scorer.shipped(noise_aware=False).state_dict(), strict=False)
+    scorer = ScorerWeights(noise_aware=True)
+    scorer.load_state_dict(load_file(weights_file(noise_aware=False)), strict=False)
     start = deepcopy(scorer.state_dict())
     metatrain(scorer, embedder, groups, NOISY_STEPS)
     # Halfway there beats either end, on clean and on recognised validation queries.

@@ -3,54 +3,49 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from functools import cache, lru_cache
-from itertools import accumulate, islice, takewhile
+from functools import lru_cache
+from itertools import islice
 from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
+from cachetools import LRUCache
 
-from noisyfs.channel.model import Channel
-from noisyfs.channel.variants import variant
+from noisyfs.core.cores import blas_threads_for
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.groups import grouped, in_turn
-from noisyfs.core.hashing import Draws
 from noisyfs.core.weights import Weights
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.tokens import fold
 from noisyfs.models.base import BuiltInModel
 from noisyfs.models.embeddings.base import Tokens
+from noisyfs.models.embeddings.mpnet import MPNetEmbedder
 from noisyfs.models.embeddings.transformer import TransformerEmbedder
 from noisyfs.models.interface import Prediction
+from noisyfs.models.recommended import sampling
+from noisyfs.models.recommended.arrays import softmax
+from noisyfs.models.recommended.calibration import in_scope_chances
 from noisyfs.models.recommended.decode import Tagging, decode
 from noisyfs.models.recommended.evidence import with_evidence
 from noisyfs.models.recommended.intents import IntentClassifier
-from noisyfs.models.recommended.scorer import Scorer
-from noisyfs.models.recommended.tagger import Tagger
-from noisyfs.models.recommended.words import LAYERS, Words, label_words
+from noisyfs.models.recommended.scorer import shipped_scorer
+from noisyfs.models.recommended.tagger import Heads, Tagger
+from noisyfs.models.recommended.words import LAYERS, Words
+from noisyfs.models.saved import EMBEDDINGS
 from noisyfs.models.settings import RecommendedSettings
 
 logger = logging.getLogger(__name__)
 
-# A ridge solve is cubic in its rows, so a large corpus is sampled and tagged intent by intent.
-MAX_ROWS = 6_000
-_TAGGER_TOKENS = 2_500  # the most that one tagger learns from
-_TOKENS_WITH_BORROWED = 1_000  # other intents' rows top a small intent up to this
-_FIRST_ROWS_PER_SLOT = 5
 _MOST_VARIANTS, _VARIANT_STRENGTH = 500, 2.0
 _MOST_CONTENDERS, _LEAST_RIVAL = 3, 0.03  # of the likeliest intent's probability
 _WEIGHT_OF_SLOTS = 0.15  # in choosing among the contenders
-_VARIANTS = "variants.json"
-_QUERIES_AT_ONCE, _TAGGED_AT_ONCE = 2_048, 64
-
-_scorer = cache(Scorer.shipped)
+_QUERIES_AT_ONCE, _TAGGED_AT_ONCE = 1_024, 64
+_TOKENS_AT_HAND = 20_000  # of the taggers that are kept ready, at 11 kB each
+_EVERY_INTENT = ""  # names the one tagger of a small corpus
+_REVISION = "revision.json"
 
 
 class Recommended(BuiltInModel):
     """The default model, which needs no pre-training on the user's domain."""
 
-    revision = 2
+    revision = 3
     settings: RecommendedSettings
 
     def __init__(self, settings: RecommendedSettings, device: str = "cpu") -> None:
@@ -59,93 +54,103 @@ class Recommended(BuiltInModel):
                 f"the recommended model's weights were trained for {RecommendedSettings.encoder}; "
                 "--encoder can only name a copy of it"
             )
-        super().__init__(settings, TransformerEmbedder(settings.encoder, LAYERS, device))
+        if device == "cpu":
+            super().__init__(settings, MPNetEmbedder(settings.encoder, LAYERS))
+        else:
+            super().__init__(settings, TransformerEmbedder(settings.encoder, LAYERS, device))
 
-    def _variants(self, rows: Iterable[Utterance]) -> list[Utterance]:
-        """Simulate ASR errors in rows, for the intent classifier; they made the tagger worse."""
-        if not self.settings.noise_aware:
-            return []
-        pairs = ((row, _variant(row)) for row in rows)
-        return [noisy for row, noisy in pairs if noisy.tokens not in ((), row.tokens)]
+    def _variants(self, rows: Iterable[Utterance]) -> dict[int, Utterance]:
+        """Simulate ASR errors, by row number. They help the intents, and made the tagger worse."""
+        numbered = enumerate(rows if self.settings.noise_aware else ())
+        found = ((n, row, _variant(row, self.tokeniser_version)) for n, row in numbered)
+        return {n: noisy for n, row, noisy in found if noisy.tokens not in ((), row.tokens)}
 
     def prepare(self, support: Iterable[Utterance], queries: Iterable[Utterance]) -> None:
-        rows = _folded(support)
-        super().prepare(rows + self._variants(rows), _folded(queries))
+        rows = sampling.folded(support)
+        super().prepare([*rows, *self._variants(rows).values()], sampling.folded(queries))
+
+    def _take_rows(self) -> None:
+        """Choose the rows to learn from, and which tagger each intent with slots has."""
+        self._rows = sampling.sampled(self.support)
+        self._intents = sorted({row.intent for row in self._rows})
+        is_small = sum(len(row.tokens) for row in self._rows) <= sampling.TAGGER_TOKENS
+        with_slots = sorted({row.intent for row in self._rows if set(row.tags) - {"O"}})
+        self._tagger_of = {name: _EVERY_INTENT if is_small else name for name in with_slots}
+        self._heads: dict[str, Heads] = {}
+        self._taggers = LRUCache[str, Tagger](_TOKENS_AT_HAND, _token_count)
 
     def _fit(self) -> None:
-        self._rows = _sampled(self.support)
-        self._noisy_rows = self._variants(self._rows[:_MOST_VARIANTS])
-        if len(self._rows) == MAX_ROWS:
-            logger.info(
-                f"Learning from {MAX_ROWS:,} of {len(self.support):,} rows, evenly by intent."
+        self._take_rows()
+        if len(self._rows) == sampling.MAX_ROWS:
+            share = f"{len(self._rows):,} of {len(self.support):,} rows"
+            logger.info(f"Learning from {share}, evenly by intent.")
+        variants = self._variants(self._rows[:_MOST_VARIANTS])
+        with blas_threads_for(len(self._rows)):
+            self._classifier = IntentClassifier.fit(
+                self.embedder, self._rows, variants, self.settings.label_names
             )
-        self._solve()
 
-    @torch.inference_mode()
-    def _solve(self) -> None:
-        rows, label_names = self._rows + self._noisy_rows, self.settings.label_names
-        labels = {name for row in rows for name in (row.intent, *(s.label for s in row.spans))}
-        names = map(label_words, labels if label_names else ())
-        self.embedder.embed_in_bulk([*(row.tokens for row in rows), *names])
-        self._intents = IntentClassifier(self.embedder, self._rows, self._noisy_rows, label_names)
-        self._has_slots = {row.intent for row in self._rows if row.spans}
-        self._is_small = sum(len(row.tokens) for row in self._rows) <= _TAGGER_TOKENS
-        self._taggers: dict[str | None, Tagger] = {}
+    def _tagger_rows(self, name: str) -> list[Utterance]:
+        return self._rows if name == _EVERY_INTENT else sampling.rows_for(name, self._rows)
 
-    def _tagger(self, intent: str | None) -> Tagger:
-        """Fit an intent's tagger when it is first needed; `None` is one for all intents."""
-        if intent not in self._taggers:
-            rows = self._rows if intent is None else _rows_for(intent, self._rows)
-            self._taggers[intent] = Tagger(
-                _scorer(self.settings.noise_aware), self.embedder, rows, self.settings.label_names
-            )
-        return self._taggers[intent]
+    def _tagger(self, name: str) -> Tagger:
+        """Set a tagger up when it is needed. Its heads are solved only the first time."""
+        if (tagger := self._taggers.get(name)) is None:
+            scorer, rows = shipped_scorer(self.settings.noise_aware), self._tagger_rows(name)
+            heads = self._heads.get(name)
+            tagger = Tagger(scorer, self.embedder, rows, self.settings.label_names, heads)
+            self._taggers[name], self._heads[name] = tagger, tagger.heads
+        return tagger
 
     def _predict(self, queries: list[Tokens]) -> list[Prediction]:
-        queries = list(map(_lower, queries))
+        queries = list(map(sampling.lower, queries))
         starts = range(0, len(queries), _QUERIES_AT_ONCE)
-        return [p for n in starts for p in self._predict_some(queries[n : n + _QUERIES_AT_ONCE])]
+        with blas_threads_for(len(queries)):
+            parts = [self._predict_some(queries[n : n + _QUERIES_AT_ONCE]) for n in starts]
+        return [prediction for part in parts for prediction in part]
 
-    @torch.inference_mode()
     def _predict_some(self, queries: list[Tokens]) -> list[Prediction]:
-        self.embedder.embed_in_bulk(queries)
-        probabilities, intents = self._intents.probabilities(queries), self._intents.intents
+        probabilities, scope_scores = self._classifier.classify(self.embedder, queries)
+        chance_in_scope = in_scope_chances(scope_scores, self._classifier.threshold)
+        chance_in_scope *= list(map(bool, queries))
         pairs = self._contenders(probabilities)
-        taggings = self._tag([(queries[query], intents[intent]) for query, intent in pairs])
+        taggings = self._tag([(queries[query], self._intents[intent]) for query, intent in pairs])
         if len(pairs) > len(queries):
             probabilities = _reweighed(probabilities, pairs, taggings)
-        confidences, best = probabilities.max(dim=1)
         tags = {pair: tagging.tags for pair, tagging in zip(pairs, taggings, strict=True)}
         return [
-            Prediction(intents[intent], tags[query, intent], confidence)
-            for query, (intent, confidence) in enumerate(
-                zip(best.tolist(), confidences.tolist(), strict=True)
+            Prediction(
+                self._intents[intent],
+                tags[query, intent],
+                min(float(probabilities[query, intent] * chance_in_scope[query]), 1.0),
+                bool(chance_in_scope[query] >= 0.5),
             )
+            for query, intent in enumerate(probabilities.argmax(axis=1).tolist())
         ]
 
-    def _contenders(self, probabilities: Tensor) -> list[tuple[int, int]]:
+    def _contenders(self, probabilities: np.ndarray) -> list[tuple[int, int]]:
         """Pair each query with the intents to tag it under: the likeliest, and any close rivals.
 
         Rivals count only with a catalogue, and only if both have slots to tell them apart by.
         """
-        best = probabilities.argmax(dim=1, keepdim=True)
-        is_chosen = torch.zeros_like(probabilities, dtype=torch.bool).scatter(1, best, True)
+        best = probabilities.argmax(axis=1)[:, None]
+        is_chosen = np.arange(len(self._intents)) == best
         if self.uses_catalogue:
-            has_slots = torch.tensor([name in self._has_slots for name in self._intents.intents])
-            top = probabilities.topk(min(_MOST_CONTENDERS, len(has_slots))).values
-            least = torch.maximum(top[:, -1:], _LEAST_RIVAL * top[:, :1])
+            has_slots = np.array([name in self._tagger_of for name in self._intents])
+            top = np.sort(probabilities)[:, -_MOST_CONTENDERS:]
+            least = np.maximum(top[:, :1], _LEAST_RIVAL * top[:, -1:])
             is_chosen |= (probabilities >= least) & has_slots & has_slots[best]
-        return [(query, intent) for query, intent in is_chosen.nonzero().tolist()]
+        return [(query, intent) for query, intent in np.argwhere(is_chosen).tolist()]
 
     def _tag(self, queries: list[tuple[Tokens, str]]) -> list[Tagging]:
         """Tag each query with the slots of the intent that comes with it."""
         taggings = [Tagging(["O"] * len(tokens), 0.0) for tokens, _ in queries]
         groups = defaultdict(list)
         for index, (tokens, intent) in enumerate(queries):
-            if intent in self._has_slots and tokens:
-                groups[None if self._is_small else intent].append(index)
-        for key, group in groups.items():
-            tagger, remaining = self._tagger(key), iter(group)
+            if intent in self._tagger_of and tokens:
+                groups[self._tagger_of[intent]].append(index)
+        for name, group in groups.items():
+            tagger, remaining = self._tagger(name), iter(group)
             while chunk := list(islice(remaining, _TAGGED_AT_ONCE)):
                 words = Words([queries[index][0] for index in chunk], self.embedder)
                 candidates = tagger.candidates(words, [queries[index][1] for index in chunk])
@@ -157,70 +162,63 @@ class Recommended(BuiltInModel):
                     taggings[index] = found
         return taggings
 
+    def _embedded(self) -> list[Tokens]:
+        """The rows whose vectors are saved: a tagger compares each query with its own."""
+        return [row.tokens for row in self._rows] if self._tagger_of else []
+
     def state(self) -> dict[str, Any]:
-        """Give what is saved because it is slow to work out again: variants and embeddings."""
+        """Give all the solved heads, so that loading solves and encodes nothing."""
         if not self.support:
             return {}
-        embeddings = self.embedder.dump([row.tokens for row in self._rows + self._noisy_rows])
-        return {"embeddings": embeddings, _VARIANTS: [row.to_row() for row in self._noisy_rows]}
+        state: dict[str, Any] = {_REVISION: self.revision}
+        state |= _named("intents", self._classifier)
+        for name in dict.fromkeys(self._tagger_of.values()):
+            state |= _named(f"slots/{name}", self._heads.get(name) or self._tagger(name).heads)
+        if rows := self._embedded():
+            state[EMBEDDINGS] = self.embedder.dump(rows)
+        return state
 
     def restore(self, state: dict[str, Any]) -> None:
-        if self.support:
-            self._rows = _sampled(self.support)
-            self._noisy_rows = [Utterance(**row) for row in state.get(_VARIANTS, ())]
-            rows = self._rows + self._noisy_rows
-            self.embedder.preload([row.tokens for row in rows], state["embeddings"])
-            self._solve()
+        if not self.support:
+            return
+        if state.get(_REVISION) != self.revision:
+            logger.info("Another release saved this model, so it is fitted to its examples again.")
+            self._fit()
+            return
+        self._take_rows()
+        self._classifier = IntentClassifier(*_fields("intents", IntentClassifier, state))
+        for name in self._tagger_of.values():
+            self._heads[name] = Heads(*_fields(f"slots/{name}", Heads, state))
+        if rows := self._embedded():
+            self.embedder.preload(rows, state[EMBEDDINGS])
+
+
+def _token_count(tagger: Tagger) -> int:
+    return min(tagger.token_count, _TOKENS_AT_HAND)
+
+
+def _named(prefix: str, arrays: IntentClassifier | Heads) -> dict[str, np.ndarray]:
+    return {f"{prefix}/{field}": array for field, array in arrays._asdict().items()}
+
+
+def _fields(
+    prefix: str, kind: type[IntentClassifier | Heads], state: dict[str, Any]
+) -> Iterable[np.ndarray]:
+    return (state[f"{prefix}/{field}"] for field in kind._fields)
 
 
 def _reweighed(
-    probabilities: Tensor, pairs: list[tuple[int, int]], taggings: list[Tagging]
-) -> Tensor:
+    probabilities: np.ndarray, pairs: list[tuple[int, int]], taggings: Sequence[Tagging]
+) -> np.ndarray:
     """Share the contenders' probability out again, by how well each one's slots fit the query."""
-    fits = torch.full_like(probabilities, -torch.inf)
-    fits[tuple(torch.tensor(pairs).T)] = torch.tensor([tagging.score for tagging in taggings])
-    total = (probabilities * fits.isfinite()).sum(dim=1, keepdim=True)
-    return total * (probabilities.log() + _WEIGHT_OF_SLOTS * fits).softmax(dim=1)
+    places, fits = tuple(np.transpose(pairs)), np.full_like(probabilities, -np.inf)
+    fits[places] = np.log(probabilities[places]) + [_WEIGHT_OF_SLOTS * t.score for t in taggings]
+    return (probabilities * np.isfinite(fits)).sum(axis=1, keepdims=True) * softmax(fits)
 
 
 @lru_cache(maxsize=20_000)
-def _variant(row: Utterance) -> Utterance:
-    return variant(Channel.load(), row, 0, _VARIANT_STRENGTH)
+def _variant(row: Utterance, tokeniser_version: int) -> Utterance:
+    from noisyfs.channel.model import Channel  # `predict` needs none, and starts sooner without
+    from noisyfs.channel.variants import variant
 
-
-def _folded(rows: Iterable[Utterance]) -> list[Utterance]:
-    return [
-        row if (tokens := _lower(row.tokens)) == row.tokens else replace(row, tokens=tokens)
-        for row in rows
-    ]
-
-
-def _lower(tokens: Tokens) -> Tokens:
-    return tuple(map(fold, tokens))
-
-
-def _sampled(rows: Sequence[Utterance]) -> list[Utterance]:
-    """Choose the distinct rows to learn from, evenly by intent and whatever their order."""
-    distinct = {(row.intent, row.tokens, row.tags): row for row in _folded(rows)}
-    by_intent = grouped((distinct[key] for key in sorted(distinct)), lambda row: row.intent)
-    dealt = in_turn(Draws("support").stream(group) for group in by_intent.values())
-    return list(islice(dealt, MAX_ROWS))
-
-
-def _within(rows: list[Utterance], tokens: int) -> list[Utterance]:
-    """Take as many of the first rows as hold no more than `tokens` tokens."""
-    totals = accumulate(len(row.tokens) for row in rows)
-    return rows[: sum(1 for _ in takewhile(lambda total: total <= tokens, totals))]
-
-
-def _rows_for(intent: str, rows: Sequence[Utterance]) -> list[Utterance]:
-    """Choose a tagger's rows: the intent's own, each slot's first; then others with its slots."""
-    own = [row for row in rows if row.intent == intent]
-    examples = defaultdict(list)
-    for row in own:
-        for span in row.spans:
-            examples[span.label].append(row)
-    first = list(in_turn(group[:_FIRST_ROWS_PER_SLOT] for group in examples.values()))
-    own = _within(list(dict.fromkeys(first + own)), _TAGGER_TOKENS) or first[:1]
-    others = [r for r in rows if r.intent != intent and any(s.label in examples for s in r.spans)]
-    return own + _within(others, _TOKENS_WITH_BORROWED - sum(len(row.tokens) for row in own))
+    return variant(Channel.load(), row, 0, _VARIANT_STRENGTH, tokeniser_version)

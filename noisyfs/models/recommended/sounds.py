@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-import torch
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cdist
-from torch import Tensor
 
 from noisyfs.language.sounds import sound_of
 
@@ -21,7 +19,16 @@ def sound_key(token: str) -> str:
     return "".join(map(str.__add__, classes.upper(), phonemes)) or token
 
 
-def likeness(sounds: Sequence[str], others: Sequence[str]) -> Tensor:
+def likeness(sounds: Sequence[str], others: Sequence[str]) -> np.ndarray:
     """Say how alike two lists of sound keys are, from 0 to 1: (sounds, others)."""
-    shared = cdist(sounds, others, scorer=Indel.normalized_similarity, dtype=np.float32)
-    return ((torch.from_numpy(shared) - _CHANCE_LIKENESS) / (1 - _CHANCE_LIKENESS)).relu().square()
+    (rows, row_of), (columns, column_of) = map(_distinct, (sounds, others))
+    shared = cdist(rows, columns, scorer=Indel.normalized_similarity, dtype=np.float32)
+    alike = ((shared - _CHANCE_LIKENESS) / (1 - _CHANCE_LIKENESS)).clip(0) ** 2
+    return alike.take(column_of, axis=1).take(row_of, axis=0)
+
+
+def _distinct(keys: Sequence[str]) -> tuple[list[str], list[int]]:
+    """The keys without repeats, and the place of each key among those."""
+    places: dict[str, int] = {}
+    found = [places.setdefault(key, len(places)) for key in keys]
+    return list(places), found

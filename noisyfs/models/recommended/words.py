@@ -1,17 +1,13 @@
-"""Utterances laid end to end, as tensors with a row for each token."""
+"""Utterances laid end to end, as arrays with a row for each token."""
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize
 
 from noisyfs.language.tokens import tokenise
 from noisyfs.models.embeddings.base import Embedder, Tokens
-from noisyfs.models.recommended.sounds import sound_key
+from noisyfs.models.recommended.arrays import unit
 
 LAYERS = (4, 8, 12)  # of the encoder
 LAYER_SIZE = 768
@@ -41,35 +37,26 @@ class Words:
         matrices = embedder.embed(utterances)
         self.utterances = utterances
         self.tokens = [token for tokens in utterances for token in tokens]
-        self.wholes = _by_layer(np.stack([matrix[0] for matrix in matrices]))
-        self.vectors = _by_layer(np.concatenate([matrix[1:] for matrix in matrices]))
-        lengths = torch.tensor(list(map(len, utterances)))
-        index = torch.arange(len(self.tokens))
-        self.utterance = torch.repeat_interleave(lengths)
-        self.starts = lengths.cumsum(0) - lengths
+        self.wholes = _by_layer([matrix[:1] for matrix in matrices])
+        self.vectors = _by_layer([matrix[1:] for matrix in matrices])
+        lengths = np.array(list(map(len, utterances)))
+        index = np.arange(len(self.tokens))
+        self.utterance = np.repeat(np.arange(len(lengths)), lengths)
+        self.starts = lengths.cumsum() - lengths
         self.position = index - self.starts[self.utterance]
         self.remaining = lengths[self.utterance] - self.position
         # One past the last token stands for the edge of an utterance.
-        self.left = torch.where(self.position > 0, index - 1, len(index))
-        self.right = torch.where(self.remaining > 1, index + 1, len(index))
+        self.left = np.where(self.position > 0, index - 1, len(index))
+        self.right = np.where(self.remaining > 1, index + 1, len(index))
 
-    @cached_property
-    def sounds(self) -> list[str]:
-        return list(map(sound_key, self.tokens))
-
-    def centre(self) -> Tensor:
+    def centre(self) -> np.ndarray:
         """Give the mean token vector: (layers, size)."""
-        return self.vectors.sum(dim=0) / max(len(self.tokens), 1)
+        return self.vectors.sum(axis=0) / max(len(self.tokens), 1)
 
-    def directions(self, centre: Tensor) -> Tensor:
+    def directions(self, centre: np.ndarray) -> np.ndarray:
         """Give each token's unit vector from `centre`: (tokens, layers, size)."""
-        return normalize(self.vectors - centre, dim=2)
+        return unit(self.vectors - centre)
 
 
-def _by_layer(vectors: np.ndarray) -> Tensor:
-    return torch.from_numpy(vectors).float().unflatten(1, (len(LAYERS), LAYER_SIZE))
-
-
-def solve_ridge(kernel: Tensor, targets: Tensor, ridge: Tensor | float) -> Tensor:
-    """Fit ridge weights for a (rows, rows) kernel; they have the shape of `targets`."""
-    return torch.linalg.solve(kernel + ridge * torch.eye(len(kernel)), targets)
+def _by_layer(matrices: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate(matrices, dtype=np.float32).reshape(-1, len(LAYERS), LAYER_SIZE)

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.onnx_graph import cached_session
 from noisyfs.core.textfiles import read_json
 from noisyfs.language.wording import reworded
 from noisyfs.speech.audio import resample
 from noisyfs.speech.interfaces import Synthesiser, loaded_once
-from noisyfs.speech.onnx_graph import cached_session
 from noisyfs.speech.piper.voices import DEFAULT_VOICES, Voice, VoiceModel, find_voices, voice_files
 from noisyfs.speech.pronunciations import PHONEME_BLOCK
 

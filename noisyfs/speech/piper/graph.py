@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from noisyfs.speech.onnx_graph import Graph
+from noisyfs.core.onnx_graph import Graph
 
 _POINTS = np.array([0, 1, -1, 2, -2, 1 / 2, -1 / 2, 4 / 3, -3 / 4])
 _TILE = len(_POINTS) + 1  # the last point is at infinity

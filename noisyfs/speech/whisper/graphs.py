@@ -9,14 +9,11 @@ from typing import Any
 import numpy as np
 from safetensors import safe_open
 
+from noisyfs.core.onnx_graph import RUNTIME, Graph
 from noisyfs.core.weights import Weights
-from noisyfs.speech.onnx_graph import Graph
 
 HEAD_SIZE = 64
 FFT_SIZE = 400
-# Seven-bit weights: without VNNI, x86 adds two 8-bit products in 16 bits, which would saturate.
-_WEIGHT_LEVELS = 63
-_RUNTIME = "com.microsoft"
 
 
 class _Layers:
@@ -24,27 +21,13 @@ class _Layers:
         self.graph = Graph()
         self.heads = config["d_model"] // HEAD_SIZE
         self._file = safe_open(weights.file("model.safetensors"), framework="numpy")
-        self._quantised: dict[str, tuple[str, str]] = {}
 
     def tensor(self, name: str) -> np.ndarray:
         return np.asarray(self._file.get_tensor(f"model.{name}"), dtype=np.float32)
 
-    def _quantise(self, x: str) -> tuple[str, str]:
-        """Scale each row by its own peak, so that no frame or token affects another's rounding."""
-        g = self.graph
-        if x not in self._quantised:
-            peak = g("Max", g("ReduceMax", g("Abs", x), axes=[-1]), 1e-6)
-            rounded = g("QuantizeLinear", g("Div", x, peak), 1 / 127, np.uint8(128))
-            self._quantised[x] = rounded, peak
-        return self._quantised[x]
-
     def linear(self, x: str, name: str, has_bias: bool = True) -> str:
-        g, weight = self.graph, self.tensor(f"{name}.weight").T
-        scale = np.maximum(np.abs(weight).max(axis=0), 1e-8) / _WEIGHT_LEVELS
-        rounded, peak = self._quantise(x)
-        operands = rounded, np.rint(weight / scale).astype(np.int8), 1 / 127, scale, np.uint8(128)
-        y = g("Mul", g("MatMulIntegerToFloat", *operands, domain=_RUNTIME), peak)
-        return g("Add", y, self.tensor(f"{name}.bias")) if has_bias else y
+        y = self.graph.int8_product(x, self.tensor(f"{name}.weight").T)
+        return self.graph("Add", y, self.tensor(f"{name}.bias")) if has_bias else y
 
     def norm(self, x: str, name: str) -> str:
         scale = self.tensor(f"{name}.weight")
@@ -52,7 +35,7 @@ class _Layers:
         return self.graph("LayerNormalization", x, scale, shift)
 
     def gelu(self, x: str) -> str:
-        return self.graph("Gelu", x, domain=_RUNTIME)
+        return self.graph("Gelu", x, domain=RUNTIME)
 
     def by_head(self, x: str, name: str) -> str:
         projected = self.linear(x, name, has_bias=not name.endswith("k_proj"))
@@ -64,7 +47,7 @@ class _Layers:
 
     def attend(self, x: str, name: str, keys: str, values: str, bias: str) -> str:
         g, queries = self.graph, self.by_head(x, f"{name}.q_proj")
-        scores = g("FusedMatMul", queries, keys, transB=1, alpha=HEAD_SIZE**-0.5, domain=_RUNTIME)
+        scores = g("FusedMatMul", queries, keys, transB=1, alpha=HEAD_SIZE**-0.5, domain=RUNTIME)
         mixed = g("MatMul", g("Softmax", g("Add", scores, bias)), values)
         joined = g("Reshape", g("Transpose", mixed, perm=[1, 0, 2]), [-1, self.heads * HEAD_SIZE])
         return self.linear(joined, f"{name}.out_proj")

@@ -7,9 +7,9 @@ import ml_dtypes  # noqa: F401  (it teaches NumPy bfloat16, which some checkpoin
 import numpy as np
 from safetensors import safe_open
 
+from noisyfs.core.onnx_graph import cached_session
 from noisyfs.core.weights import Weights
 from noisyfs.speech.audio import SAMPLE_RATE
-from noisyfs.speech.onnx_graph import cached_session
 from noisyfs.speech.whisper.graphs import (
     FFT_SIZE,
     HEAD_SIZE,

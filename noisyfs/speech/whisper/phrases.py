@@ -47,7 +47,7 @@ def _spelt(digits: str) -> list[str]:
 
 
 def _with_other_numbers(wordings: Mapping[str, float]) -> dict[str, float]:
-    """Where `twelve ounce` is known, expect `fourteen ounce` too, or it would be misheard as that."""
+    """Where `twelve ounce` is known, expect `fourteen ounce` too, or it is misheard as that."""
     numbers = [spell(number) for number in range(1, 101)]
     pattern = re.compile(rf"\b(?:{'|'.join(reversed(numbers))})\b")
     frames: dict[tuple[str, str], float] = defaultdict(float)

@@ -1,4 +1,4 @@
-"""Shorthand for writing ONNX graphs, and single-threaded sessions to run them."""
+"""Shorthand for writing ONNX graphs, and cached sessions to run them."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from onnx import GraphProto
     from onnxruntime import InferenceSession
 
+RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
+# Seven-bit weights: without VNNI, x86 adds two 8-bit products in 16 bits, which would saturate.
+_WEIGHT_LEVELS = 63
+
 
 class Graph:
     """Appends nodes to a graph. An input that is not a tensor's name becomes a constant."""
@@ -24,6 +28,7 @@ class Graph:
         self._onnx = onnx
         self.proto = onnx.GraphProto(name="noisyfs") if proto is None else proto
         self._names = 0
+        self._quantised: dict[str, tuple[str, str]] = {}
 
     def _new_name(self) -> str:
         self._names += 1
@@ -51,21 +56,37 @@ class Graph:
         self("Identity", tensor, output=name)
         self.proto.output.add().name = name
 
+    def _quantise(self, x: str) -> tuple[str, str]:
+        """Scale each row by its own peak, so that no frame or token affects another's rounding."""
+        if x not in self._quantised:
+            peak = self("Max", self("ReduceMax", self("Abs", x), axes=[-1]), 1e-6)
+            rounded = self("QuantizeLinear", self("Div", x, peak), 1 / 127, np.uint8(128))
+            self._quantised[x] = rounded, peak
+        return self._quantised[x]
+
+    def int8_product(self, x: str, weight: np.ndarray) -> str:
+        """Multiply (..., inputs) by an (inputs, outputs) matrix, in 8-bit integers."""
+        scale = np.maximum(np.abs(weight).max(axis=0), 1e-8) / _WEIGHT_LEVELS
+        rounded, peak = self._quantise(x)
+        operands = rounded, np.rint(weight / scale).astype(np.int8), 1 / 127, scale, np.uint8(128)
+        return self("Mul", self("MatMulIntegerToFloat", *operands, domain=RUNTIME), peak)
+
     def to_bytes(self) -> bytes:
         helper = self._onnx.helper
-        operator_sets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        operator_sets = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME, 1)]
         model = helper.make_model(self.proto, opset_imports=operator_sets, ir_version=8)
         return bytes(model.SerializeToString())
 
 
-def cached_session(name: str, build: Callable[[], bytes]) -> "InferenceSession":
+def cached_session(name: str, build: Callable[[], bytes], threads: int = 1) -> "InferenceSession":
     """Open the graph called `name`, building it on first use or when its file is damaged."""
     import onnxruntime
     from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidProtobuf, NoSuchFile
 
     options = onnxruntime.SessionOptions()
-    # One thread: a process per core is faster, and sums always run in the same order.
-    options.intra_op_num_threads = 1
+    # By default one: a clip to each core is faster, and sums always run in the same order.
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # rest between runs
     options.log_severity_level = 3
 
     def open_session(path: Path) -> "InferenceSession":

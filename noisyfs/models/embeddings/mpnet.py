@@ -1,0 +1,106 @@
+"""MPNet (Song et al. 2020) on ONNX Runtime, with its products in 8-bit integers."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from safetensors import safe_open
+from tokenizers import Tokenizer
+
+from noisyfs.core.cores import thread_count
+from noisyfs.core.groups import grouped
+from noisyfs.core.hashing import content_hash
+from noisyfs.core.onnx_graph import RUNTIME, Graph, cached_session
+from noisyfs.models.embeddings.pieces import MAX_PIECES, Offsets, PieceEmbedder
+
+_GRAPH_VERSION = 1  # raise it when the graph changes
+_HEAD_SIZE = 64
+_FIRST_POSITION = 2
+# Attention's bias has 16 buckets each way: one for each distance under 8, then wider up to 128.
+_BUCKETS, _NEAR, _FAR = 16, 8, 128
+
+
+class MPNetEmbedder(PieceEmbedder):
+    """Runs the encoder without torch. A text's vectors do not depend on the rest of its batch."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return super().settings | {"int8": _GRAPH_VERSION}
+
+    @cached_property
+    def _tokenizer(self) -> Tokenizer:
+        tokenizer = Tokenizer.from_file(str(self._weights.file("tokenizer.json")))
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(MAX_PIECES)
+        return tokenizer
+
+    @cached_property
+    def _file(self) -> Any:
+        return safe_open(self._weights.file("model.safetensors"), framework="numpy")
+
+    @cached_property
+    def _session(self) -> Any:
+        name = f"mpnet-{content_hash(self.settings)[:16]}"
+        return cached_session(name, self._build, thread_count())
+
+    def _encode(self, texts: list[str]) -> Iterable[tuple[Offsets, np.ndarray]]:
+        encodings, states = list(map(self._tokenizer.encode, texts)), {}
+        # The table is a third of the weights, so its rows are read from disk as they are needed.
+        table = self._file.get_slice("embeddings.word_embeddings.weight")
+        for length, group in grouped(range(len(texts)), lambda n: len(encodings[n])).items():
+            rows = [[table[piece : piece + 1][0] for piece in encodings[n].ids] for n in group]
+            inputs = {
+                "pieces": np.array(rows, np.float32),
+                "positions": np.arange(length) + _FIRST_POSITION,
+                "buckets": _distance_buckets(length),
+            }
+            states.update(zip(group, self._session.run(None, inputs)[0], strict=True))
+        return [(encoding.offsets, states[n]) for n, encoding in enumerate(encodings)]
+
+    def _build(self) -> bytes:
+        """From (texts, pieces, size) embeddings to the chosen layers' states, side by side."""
+        g, size = Graph(), self._config["hidden_size"]
+
+        def tensor(name: str) -> np.ndarray:
+            return self._file.get_tensor(name).astype(np.float32)
+
+        def linear(x: str, name: str) -> str:
+            return g("Add", g.int8_product(x, tensor(f"{name}.weight").T), tensor(f"{name}.bias"))
+
+        def norm(x: str, residual: str, name: str) -> str:
+            parts = g("Add", x, residual), tensor(f"{name}.weight"), tensor(f"{name}.bias")
+            return g("LayerNormalization", *parts, epsilon=self._config["layer_norm_eps"])
+
+        def by_head(x: str) -> str:
+            return g("Transpose", g("Reshape", x, [0, 0, -1, _HEAD_SIZE]), perm=[0, 2, 1, 3])
+
+        def looked_up(table: str, name: str, rank: int) -> str:
+            return g("Gather", tensor(f"{table}.weight"), g.input(name, [None] * rank, np.int64))
+
+        places = looked_up("embeddings.position_embeddings", "positions", 1)
+        bias = g(
+            "Transpose", looked_up("encoder.relative_attention_bias", "buckets", 2), perm=[2, 0, 1]
+        )
+        states = [norm(g.input("pieces", [None, None, size]), places, "embeddings.LayerNorm")]
+        for index in range(self._config["num_hidden_layers"]):
+            x, layer = states[-1], f"encoder.layer.{index}"
+            q, k, v = (by_head(linear(x, f"{layer}.attention.attn.{part}")) for part in "qkv")
+            scores = g("FusedMatMul", q, k, transB=1, alpha=_HEAD_SIZE**-0.5, domain=RUNTIME)
+            mixed = g("MatMul", g("Softmax", g("Add", scores, bias)), v)
+            joined = g("Reshape", g("Transpose", mixed, perm=[0, 2, 1, 3]), [0, 0, size])
+            x = norm(linear(joined, f"{layer}.attention.attn.o"), x, f"{layer}.attention.LayerNorm")
+            hidden = g("Gelu", linear(x, f"{layer}.intermediate.dense"), domain=RUNTIME)
+            output = linear(hidden, f"{layer}.output.dense")
+            states.append(norm(output, x, f"{layer}.output.LayerNorm"))
+        g.output("states", g("Concat", *(states[layer] for layer in self._layers), axis=2))
+        return g.to_bytes()
+
+
+def _distance_buckets(length: int) -> np.ndarray:
+    """The bucket of each piece's distance to each other: (length, length)."""
+    ahead = np.arange(length) - np.arange(length)[:, None]
+    distance = np.abs(ahead)
+    stretch = np.log2(np.maximum(distance, _NEAR) / _NEAR) / np.log2(_FAR / _NEAR)
+    far = np.minimum(_NEAR + (stretch * (_BUCKETS - _NEAR)).astype(np.int64), _BUCKETS - 1)
+    return _BUCKETS * (ahead > 0) + np.where(distance < _NEAR, distance, far)

@@ -1,0 +1,59 @@
+"""Word vectors from an encoder that reads word pieces."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from noisyfs.core.cores import blas_threads_for
+from noisyfs.core.weights import Weights
+from noisyfs.models.embeddings.base import Embedder, Tokens
+
+Offsets = list[tuple[int, int]]  # where each piece lies in its text
+MAX_PIECES = 512
+_WORDS_PER_PASS = 128
+
+
+class PieceEmbedder(Embedder):
+    """Gives a word the mean of its pieces' states, in each of `layers`, side by side.
+
+    A layer that is deeper than the encoder stands for its last.
+    """
+
+    def __init__(self, encoder: str, layers: Sequence[int]) -> None:
+        super().__init__()
+        self._weights = Weights.find(encoder)
+        self._config = self._weights.config()
+        depth = self._config.get("num_hidden_layers") or self._config.get("n_layers") or 0
+        self._layers = [layer if layer <= depth else -1 for layer in layers]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        weights = self._weights
+        return {"encoder": weights.name, "revision": weights.revision, "layers": self._layers}
+
+    @abstractmethod
+    def _encode(self, texts: list[str]) -> Iterable[tuple[Offsets, np.ndarray]]:
+        """Each text's pieces, with their states: (pieces, size), and perhaps padding below."""
+
+    def _compute(self, batch: Sequence[Tokens]) -> list[np.ndarray]:
+        step = _WORDS_PER_PASS
+        rows = [[t[i : i + step] for i in range(0, max(len(t), 1), step)] for t in batch]
+        parts = [part for row in rows for part in row]
+        encoded = zip(parts, self._encode(list(map(" ".join, parts))), strict=True)
+        with blas_threads_for(1):
+            pooled = iter([_pool(tokens, *found) for tokens, found in encoded])
+        # Only a long utterance's first part keeps its row for the whole.
+        return [np.vstack([next(pooled), *(next(pooled)[1:] for _ in row[1:])]) for row in rows]
+
+
+def _pool(tokens: Tokens, offsets: Offsets, pieces: np.ndarray) -> np.ndarray:
+    """(pieces, size) to (1 + tokens, size): the mean of all pieces, then of each token's."""
+    word_ends = np.cumsum([len(token) + 1 for token in tokens])
+    members = np.zeros((len(tokens) + 1, len(pieces)), np.float32)
+    members[0, : len(offsets)] = 1
+    for piece, (start, end) in enumerate(offsets):
+        if end > start:  # special pieces have no characters
+            members[1 + np.searchsorted(word_ends, end), piece] = 1
+    return members / np.maximum(members.sum(axis=1, keepdims=True), 1) @ pieces

@@ -1,0 +1,150 @@
+"""`noisyfs serve` as a process on loopback, and `predict` on a pipe."""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
+
+import numpy as np
+import pytest
+
+import noisyfs
+from noisyfs.speech.audio import encode
+from noisyfs.speech.piper.engine import Piper
+from tests.support.builders import marked, read_rows
+from tests.support.repairs import CAFE, CAFE_ROWS, MENU, catalogue_of
+
+pytest.importorskip("uvicorn", reason="needs the serve extra")
+COMMAND = [sys.executable, "-m", "noisyfs"]
+TRIPS = [
+    marked(f"a train from [{a}](city@from) to [{b}](city@to)", "travel")
+    for a, b in [("Oslo", "Bergen"), ("Leeds", "York"), ("York", "Oslo"), ("Bergen", "Leeds")]
+]
+
+
+@pytest.fixture(scope="module")
+def saved(_isolated, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("served")
+    noisyfs.load_model().fit(CAFE_ROWS[::2] + TRIPS, catalogue_of(MENU)).save(folder / "model")
+    CAFE.save(folder / "cafe.json")
+    return folder
+
+
+@contextmanager
+def running(saved, *options, **variables):
+    command = [*COMMAND, "serve", "--model", saved / "model", "--port", "0", *options]
+    environment = os.environ | variables
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
+        try:
+            yield server.stderr.readline().split()[-1]
+        finally:
+            server.terminate()
+        assert server.stderr.read() == ""
+
+
+@pytest.fixture(scope="module")
+def url(saved):
+    with running(saved, "--repair", saved / "cafe.json") as address:
+        yield address
+
+
+def send(url, body=None, **headers):
+    content = json.dumps(body).encode() if isinstance(body, dict | list) else body
+    try:
+        with urlopen(Request(url, content, headers), timeout=120) as response:
+            return response.status, json.load(response)
+    except HTTPError as error:
+        return error.code, json.load(error)
+
+
+def test_it_answers_as_rasa_does_with_resolved_values(url):
+    assert url.startswith("http://127.0.0.1:")
+    status, found = send(url, {"text": "make me a light rose latte", "message_id": "1"})
+    assert (status, found["intent"]["name"]) == (200, "order")
+    assert [(e["entity"], e["value"], e["start"], e["end"]) for e in found["entities"]] == [
+        ("roast", "light roast", 10, 20),
+        ("drink", "latte", 21, 26),
+    ]
+    entities = send(url, {"text": "a train from Oslo to Leeds"})[1]["entities"]
+    assert [(e["entity"], e["role"]) for e in entities] == [("city", "from"), ("city", "to")]
+    assert send(url.replace("model/parse", "health")) == (200, {"status": "ok"})
+
+
+@pytest.mark.parametrize("text", ["how tall is a giraffe", "um", ""])
+def test_a_request_of_no_intent_falls_back(url, text):
+    found = send(url, {"text": text})[1]
+    assert found["intent"]["name"] == found["intent_ranking"][0]["name"] == "nlu_fallback"
+    assert found["in_scope"] is False
+
+
+def test_clients_at_once_each_get_their_own_answer(url):
+    texts = [row.text for row in CAFE_ROWS]
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(lambda text: send(url, {"text": text})[1], texts))
+    assert [[e["value"] for e in each["entities"]] for each in found] == [
+        [piece.text for piece in row.pieces if piece.slot] for row in CAFE_ROWS
+    ]
+
+
+def test_it_takes_a_recording(url):
+    piper = Piper()
+    speech = piper.speak("Can I get a twelve ounce cappuccino?", piper.voices[0], 1.0)
+    found = send(url, encode(speech, "WAV"), **{"Content-Type": "audio/wav"})[1]
+    assert [entity["value"] for entity in found["entities"]] == ["twelve ounce", "cappuccino"]
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "status", "message"),
+    [
+        (b"{", "application/json", 400, "the request"),
+        (b"\xff", "application/json", 400, "the request"),
+        (b"[" * 50_000, "application/json", 400, "the request"),
+        ({"text": 5}, "application/json", 400, "send"),
+        ({"text": "a" * 6_000}, "application/json", 400, "the limit is 5,000"),
+        ({"text": "a" * 70_000}, "application/json", 413, "the limit"),
+        (b"hello", "audio/wav", 400, "not readable audio"),
+        (encode(np.zeros(61 * 16_000)), "audio/flac", 400, "limit of 60 seconds"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_request_is_refused_with_its_cause(url, body, kind, status, message):
+    code, found = send(url, body, **{"Content-Type": kind})
+    assert code == status and message in found["message"]
+
+
+def test_with_no_token_it_is_for_this_machine_alone(url, saved, cli, monkeypatch):
+    assert send(url, {"text": "hi"}, Host="rebound.example")[0] == 403
+    monkeypatch.setattr("socket.create_server", None)
+    refusal = cli("serve --host 0.0.0.0 --model", saved / "model", code=1).stderr
+    assert "NOISYFS_SERVE_TOKEN" in refusal
+
+
+def test_a_token_is_needed_once_it_is_set_and_audit_can_send_it(saved, monkeypatch):
+    from noisyfs.assistant.endpoint import Endpoint
+
+    with running(saved, NOISYFS_SERVE_TOKEN="dummy-token") as url:
+        assert {send(url + end, {"text": "hi"})[0] for end in ("", "?token=%C3%A9")} == {401}
+        assert send(url, {"text": "hi"}, Authorization="Bearer dummy-token")[0] == 200
+        monkeypatch.setenv("NOISYFS_ENDPOINT_TOKEN", "dummy-token")
+        assert Endpoint(url, 30, 1).answers(["brew a latte"])[0].intent == "order"
+
+
+def test_predict_answers_each_line_as_it_comes(saved):
+    command = [*COMMAND, "predict", "--json", "--model", saved / "model"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        for text, intent in [(b"brew a latte\n", "order"), (b"a train to York\r\n", "travel")]:
+            process.stdin.write(text)
+            process.stdin.flush()
+            assert json.loads(process.stdout.readline())["intent"] == intent
+
+
+@pytest.mark.parametrize(("line", "cause"), [(b"\xff", "not UTF-8"), (b"a" * 6_000, "the limit")])
+def test_predict_names_a_bad_line_having_answered_those_before(saved, cli, line, cause):
+    lines = b"\xef\xbb\xbfbrew a latte\n\n" + line
+    result = cli("predict --json --model", saved / "model", input=lines, code=1)
+    assert [row["text"] for row in read_rows(result.stdout)] == ["brew a latte", ""]
+    assert "standard input, line 3" in result.stderr and cause in result.stderr
