@@ -33,7 +33,7 @@ from noisyfs.speech.audio import SAMPLE_RATE, read_audio, resample
 from noisyfs.speech.engines import round_trip
 from noisyfs.speech.interfaces import Clip
 from noisyfs.speech.options import Speech
-from noisyfs.speech.piper.engine import DEFAULT_VOICES, voice_files
+from noisyfs.speech.piper.voices import default_voices, voice_files
 from noisyfs.speech.whisper.engine import Whisper
 
 MODEL = "openai/whisper-base.en"
@@ -56,7 +56,7 @@ def stock_piper(threads):
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    voices = {name: PiperVoice.load(*voice_files(name)) for name in DEFAULT_VOICES}
+    voices = {name: PiperVoice.load(*voice_files(name)) for name in default_voices()}
     for name, voice in voices.items():
         voice.session = onnxruntime.InferenceSession(voice_files(name)[0], options)
     config = SynthesisConfig(noise_scale=0, noise_w_scale=0)
@@ -141,7 +141,7 @@ def timed(run, takes):
 
 def speed(texts, rivals, slow_count):
     trip = round_trip(Speech())
-    trip.hear([trip.request("warming up", voice) for voice in DEFAULT_VOICES])
+    trip.hear([trip.request("warming up", voice) for voice in default_voices()])
     takes = [trip.request(text) for text in texts]
     ours, rate = timed(trip.hear, takes)
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

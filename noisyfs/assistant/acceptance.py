@@ -1,11 +1,10 @@
 """Command acceptance: the intent is right, and the resolved slots are exactly the labelled ones."""
 
-from functools import lru_cache
-
 from noisyfs.assistant.answers import Answer, SlotValue
 from noisyfs.corpus.catalogue import Catalogue
 from noisyfs.corpus.corpus import NO_INTENT
 from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.profile import cached_by_language
 from noisyfs.language.tokens import tokenise
 from noisyfs.language.values import kept_values
 
@@ -41,6 +40,6 @@ def _as_tokens(answer: Answer) -> list[tuple[str, tuple[str, ...]]]:
     return [(each.slot, _tokens(str(each.value))) for each in answer.values]
 
 
-@lru_cache(maxsize=50_000)
+@cached_by_language(50_000)
 def _tokens(value: str) -> tuple[str, ...]:
     return tuple(tokenise(value)) or (value,)

@@ -16,6 +16,7 @@ class AssistantOptions(Options):
     presets: Sequence[str] = option(("clean", "cafe", "phone"), "Acoustic conditions.")
     max_utterances: int = option(1_000, "A larger corpus is sampled evenly by intent.", ge=1)
     catalogue: Any = option(None, "More known values: slot, value, synonym.", path="always")
+    language: str | None = option(None, "Such as de or zh-TW.", shown="the file's, or English")
     endpoint: str | None = option(
         None, "The URL of Rasa's /model/parse. A token is read from NOISYFS_ENDPOINT_TOKEN."
     )

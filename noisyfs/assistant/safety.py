@@ -6,15 +6,16 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import extractOne
 
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.kinds import FUNCTION_WORDS
 from noisyfs.language.meaning import is_reversed, same_numbers
+from noisyfs.language.profile import (
+    current_language,
+)
 from noisyfs.language.sounds import sound_of
 from noisyfs.language.vocabulary import zipf_frequency
 from noisyfs.projection.differences import line_up
 
 _NEARLY_THE_SAME = 0.25  # edits per sound
 _ORDINARY = 3.0  # on the Zipf scale: once in a million words
-_ENDINGS = ("s", "es", "d", "ed", "ing")
 
 
 def changes_meaning(said: Utterance, heard: Utterance) -> bool:
@@ -58,7 +59,7 @@ def may_be_another_request(said: Utterance, heard: Utterance) -> bool:
 
 def _content_words(tokens: Sequence[str], tags: Sequence[str]) -> list[str]:
     outside = (token for token, tag in zip(tokens, tags, strict=True) if tag == "O")
-    return [token for token in outside if token not in FUNCTION_WORDS]
+    return [token for token in outside if token not in current_language().function_words]
 
 
 def _unmatched(words: Iterable[str], others: Sequence[str]) -> list[str]:
@@ -68,7 +69,7 @@ def _unmatched(words: Iterable[str], others: Sequence[str]) -> list[str]:
 
 
 def _stems(word: str) -> set[str]:
-    cut = {word.removesuffix(ending) for ending in _ENDINGS}
+    cut = {word.removesuffix(ending) for ending in current_language().endings}
     # "car" is no stem of "card", but "charge" is one of "charged".
     return {word, *(s for s in cut if len(s) > 2 and (word != f"{s}d" or s.endswith("e")))}
 

@@ -24,6 +24,10 @@ from noisyfs.assistant.endpoint import is_loopback
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.textfiles import parse_json
 from noisyfs.corpus.utterance import ROLE_SEPARATOR
+from noisyfs.language.profile import (
+    ENGLISH,
+    in_own_language,
+)
 from noisyfs.models.interface import Model
 from noisyfs.models.parse import checked_text, parse
 from noisyfs.repair.file import Repair, load_repair
@@ -67,8 +71,8 @@ class _Parser:
 class _Listener:
     """Recognises recordings on a thread of its own. They never reach the disk or the cache."""
 
-    def __init__(self, repair: Repair | None) -> None:
-        self._repair, self._thread = repair, ThreadPoolExecutor(1)
+    def __init__(self, language: str, repair: Repair | None) -> None:
+        self.language, self._repair, self._thread = language, repair, ThreadPoolExecutor(1)
 
     @cached_property
     def _whisper(self) -> Any:
@@ -76,6 +80,7 @@ class _Listener:
 
         return Whisper().biased(self._repair) if self._repair else Whisper()
 
+    @in_own_language
     def _recognise(self, content: bytes) -> str:
         from noisyfs.speech.audio import read_samples
         from noisyfs.speech.interfaces import Clip
@@ -144,7 +149,10 @@ async def _refuse(request: Request, error: Exception) -> JSONResponse:
 
 def application(model: Model, repair: Repair | None = None, token: str = "") -> Starlette:
     """The ASGI application. With no token, it answers only under a loopback host name."""
-    parser, listener = _Parser(model, repair), _Listener(repair)
+    parser, listener = (
+        _Parser(model, repair),
+        _Listener(getattr(model, "language", ENGLISH), repair),
+    )
 
     async def answer(request: Request) -> JSONResponse:
         _check_access(request, token)

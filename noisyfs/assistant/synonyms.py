@@ -12,8 +12,11 @@ from noisyfs.corpus.catalogue import Value, entity_of
 from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.formats.rasa_writer import block_yaml
 from noisyfs.hypotheses.hypothesis import HeardValue
-from noisyfs.language.kinds import TIME_WORDS, holds_people, is_given_name
-from noisyfs.language.meaning import POLAR_WORDS, has_quantity, is_reversed
+from noisyfs.language.kinds import holds_people, is_given_name
+from noisyfs.language.meaning import has_quantity, is_reversed
+from noisyfs.language.profile import (
+    current_language,
+)
 from noisyfs.language.sounds import join, sounds_of
 from noisyfs.language.tokens import join_tokens, tokenise
 from noisyfs.language.vocabulary import zipf_frequency
@@ -81,13 +84,13 @@ class SynonymRule:
     def _could_do_harm(self, value: HeardValue) -> bool:
         """Whether a quantity, time, person or negation is at stake, however near it sounds."""
         said, heard = set(value.said), set(value.heard)
-        target = self.target(value)
+        target, words = self.target(value), current_language()
         return (
             not isinstance(target, str)
             or target.isdecimal()
             or has_quantity(value.said)
             or has_quantity(value.heard)
-            or bool((TIME_WORDS | POLAR_WORDS) & (said ^ heard))
+            or bool((words.time_words | words.polar_words | words.negations) & (said ^ heard))
             or is_reversed(said, heard)
             or self._holds_people(entity_of(value.slot))
             or any(map(is_given_name, said ^ heard))

@@ -15,11 +15,17 @@ from noisyfs.benchmark.published import PublishedSource
 from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
 from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError, listing
+from noisyfs.corpus.languages import refuse_doubt
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.clips import save_clips, saved_clips
 from noisyfs.hypotheses.options import SourceOptions
 from noisyfs.hypotheses.source import HypothesisSource
 from noisyfs.hypotheses.transcribe import open_source
+from noisyfs.language.detection import other_language
+from noisyfs.language.profile import (
+    current_language,
+    in_own_language,
+)
 from noisyfs.speech.budget import Budget, Estimate
 from noisyfs.speech.options import Speech
 
@@ -43,6 +49,7 @@ class AsrJob:
         sweep: str,
     ) -> None:
         self.benchmark, self.speech, self.options = benchmark, speech, options
+        self.language = benchmark.language
         self.name, self.existing, self.sweep = options.name, existing, sweep
         if not NAME.fullmatch(self.name + HYPOTHESES_SUFFIX) or _RESERVED.fullmatch(self.name):
             raise NoisyfsError(
@@ -93,6 +100,7 @@ class AsrJob:
 
     def _prepare(self, budget: Budget | None) -> tuple[dict[str, HypothesisSource], dict[str, Any]]:
         """Each side's source, unless all is up to date, and the condition's settings."""
+        self._check_language()
         sources = {side: self._source(side, budget) for side in self._sides}
         settings = {"aligner": self.options.aligner, **{s: sources[s].settings for s in sources}}
         current = Benchmark.open(self.benchmark)
@@ -104,6 +112,14 @@ class AsrJob:
             and not any(source.has_leftovers() for source in sources.values())
         )
         return {} if is_up_to_date else sources, settings
+
+    def _check_language(self) -> None:
+        """Stop where the language is a guess, or is from before it was checked and looks wrong."""
+        manifest = self.benchmark.manifest
+        refuse_doubt(manifest.get("language_doubt", ""), self.language)
+        texts = [] if "language" in manifest else [row.text for row in self.needed()]
+        if texts and (found := other_language(texts, current_language())):
+            refuse_doubt(f"{self.benchmark.folder} seems to be in {found.name}", found.code)
 
     def _changed_settings(self, benchmark: Benchmark, settings: dict[str, Any]) -> list[str]:
         """How a stored condition of this name differs. Refuses to change one that must stay."""
@@ -131,9 +147,11 @@ class AsrJob:
             if "acoustics" in settings[side]  # the others have no audio
         )
 
+    @in_own_language
     def estimate(self) -> Estimate:
         return sum((source.estimate() for source in self._prepare(None)[0].values()), Estimate())
 
+    @in_own_language
     def run(self, budget: Budget) -> None:
         """Write the condition, unless it is up to date."""
         sources, settings = self._prepare(budget)

@@ -18,7 +18,6 @@ from noisyfs.benchmark.ownership import (
     other_corpus_error,
     remember_place,
 )
-from noisyfs.benchmark.retokenise import retokenised
 from noisyfs.benchmark.sources import (
     Sources,
     Splits,
@@ -32,9 +31,15 @@ from noisyfs.core.hashing import rows_hash
 from noisyfs.core.versioned import validated
 from noisyfs.corpus.builtin import is_builtin
 from noisyfs.corpus.corpus import Corpus, Reader
+from noisyfs.corpus.languages import retokenised
 from noisyfs.corpus.read import Dataset, load_corpus
 from noisyfs.corpus.splits import SPLITS, SplitRule
 from noisyfs.episodes.sizes import Change
+from noisyfs.language.profile import (
+    ENGLISH,
+    in_language,
+    language_named,
+)
 from noisyfs.language.tokens import TOKENISER_VERSION
 
 logger = logging.getLogger(__name__)
@@ -50,6 +55,7 @@ def build(
     episodes: int | None = None,
     seeds: Sequence[int] | None = None,
     min_examples: int | None = None,
+    language: str | None = None,
     split: SplitMethod | None = None,
     split_seed: int | None = None,
     pretrain_intents: Sequence[str] | None = None,
@@ -71,6 +77,7 @@ def build(
         episodes: Episodes for each seed and split: 100.
         seeds: Each draws its own episodes: 0, 1 and 2.
         min_examples: Leaves out intents with fewer distinct texts.
+        language: Such as `de`; by default the one that the file names.
         split: How intents are split: by the lists below, at random, or as far apart as possible.
         split_seed: Seeds a random or farthest split.
         pretrain_intents: Intents for the pre-train split.
@@ -100,12 +107,13 @@ def build_for(
     overwrite: bool = False,
 ) -> Benchmark:
     """`build` with the settings `given`, so that any advice on sizes allows for `changes` too."""
-    read = cache(lambda: load_corpus([] if dataset is None else dataset, reader))
     old = None
     if dataset is None or has_manifest(folder := Path(out or default_folder(dataset))):
         old = Benchmark.open(out if dataset is None else folder)
         folder = old.folder
     check_may_write(folder)
+    named = given.get("language") or (old.manifest["settings"].get("language") if old else None)
+    read = cache(lambda: load_corpus([] if dataset is None else dataset, reader, language=named))
     if old and dataset is not None and not belongs_to(old, dataset, read):
         if not overwrite:
             raise other_corpus_error(old, dataset)
@@ -119,11 +127,19 @@ def build_for(
     builtin = old.manifest["dataset"] if old else None if is_file else name
     if builtin and _split_rule(settings) != SplitRule():
         raise NoisyfsError("a built-in benchmark has fixed splits; give its corpus by path instead")
-    rows = _own_rows(old, read(), reader) if is_file else _fixed_rows(old, builtin)
+    if is_file:
+        language, doubt = read().language, read().doubt
+        if doubt:
+            logger.warning(f"{doubt}. To add speech, confirm that with --language {language}.")
+    else:
+        language, doubt = _kept_language(old, settings.language)
+    with in_language(language):
+        rows = _own_rows(old, read(), reader) if is_file else _fixed_rows(old, builtin)
     splits = rows.splits if builtin else resplit(rows.splits, _split_rule(settings))
     rebuild = "" if overwrite else rebuild_command(old)
     drawn = draw_clean(splits, settings, bool(builtin), rows.tokeniser, changes, rebuild)
     facts = {"name": name, "dataset": builtin, "tokeniser": rows.tokeniser, "sources": rows.sources}
+    facts |= {"language": language, "language_doubt": doubt}
     facts |= {"settings": asdict(settings), "episodes": drawn.episodes, "splits": drawn.splits}
     with editing(folder) as benchmark:
         is_raced = benchmark.manifest["configs"] and not old and not overwrite
@@ -136,6 +152,17 @@ def build_for(
         if dataset is not None:
             remember_place(folder, dataset, is_new_corpus=not old)
     return benchmark
+
+
+def _kept_language(old: Benchmark | None, named: str | None) -> tuple[str, str]:
+    """The language and any doubt, for rows that are not read again. Their tokens depend on it."""
+    kept = old.language if old else ENGLISH
+    if named and language_named(named).code != kept:
+        raise NoisyfsError(
+            f"this benchmark is in {language_named(kept).name}. To change that, name your "
+            "corpus with --dataset."
+        )
+    return kept, old.manifest.get("language_doubt", "") if old and not named else ""
 
 
 def _changed(stored: BuildSettings, given: dict[str, Any]) -> BuildSettings:
@@ -202,7 +229,9 @@ def _drop_stale_conditions(
         return
     old = {c: {s: e["sha256"] for s, e in manifest["configs"][c].items()} for c in tables}
     new = {c: {s: rows_hash(rows) for s, rows in table.items()} for c, table in tables.items()}
-    if old == new and facts["tokeniser"] == benchmark.tokeniser:
+    # A benchmark from before languages were recorded may learn its own, and keep its conditions.
+    is_same_language = facts["language"] == manifest.get("language", facts["language"])
+    if old == new and facts["tokeniser"] == benchmark.tokeniser and is_same_language:
         return
     if not overwrite:
         changes = [

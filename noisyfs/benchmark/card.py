@@ -11,6 +11,10 @@ import yaml
 from noisyfs.benchmark.manifest import Manifest, entries, is_simulated
 from noisyfs.core import markdown
 from noisyfs.core.textfiles import read_text
+from noisyfs.language.profile import (
+    ENGLISH,
+    language_named,
+)
 
 CARD = "README.md"
 _TITLES = {"snips": "SNIPS-fs", "atis": "ATIS-fs", "top": "TOP-fs", "slurp": "SLURP-fs"}
@@ -56,10 +60,11 @@ def flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 def render_card(manifest: Manifest) -> str:
     """The card that the manifest gives, before anyone's notes."""
     has_simulated = any(is_simulated(manifest, name) for name in manifest["conditions"])
+    language = language_named(manifest.get("language", ENGLISH))
     header = {
         "pretty_name": title_of(manifest),
         "license": "other",
-        "language": ["en"],
+        "language": [language.iso],
         "task_categories": ["text-classification", "token-classification"],
         "tags": ["noisyfs", "few-shot", "intent-classification", "slot-filling"]
         + ["simulated-asr"] * has_simulated,
@@ -69,6 +74,7 @@ def render_card(manifest: Manifest) -> str:
         manifest,
         header=yaml.safe_dump(header, sort_keys=False),
         title=title_of(manifest),
+        rate=language.error_rate,
         files=entries(manifest),
         withheld=manifest.get("withheld"),
         table=markdown.table,

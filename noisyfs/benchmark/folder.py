@@ -30,6 +30,9 @@ from noisyfs.core.textfiles import read_text
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode, episodes_from_rows
 from noisyfs.episodes.pools import Pool, at_least, distinct_texts
+from noisyfs.language.profile import (
+    ENGLISH,
+)
 
 DEFAULT_ROOT = Path("noisyfs-out")
 _OWN_FOLDER = ".noisyfs"  # holds the lock, and marks a folder whose first build was cut short
@@ -65,6 +68,11 @@ class Benchmark:
     def tokeniser(self) -> int:
         """The version of the tokeniser that made all its tokens, as `tokenise` takes it."""
         return self.manifest["tokeniser"]
+
+    @property
+    def language(self) -> str:
+        """Its code, such as `de`."""
+        return self.manifest.get("language", ENGLISH)
 
     def splits(self, config: str) -> list[str]:
         return list(self.manifest["configs"].get(config, {}))

@@ -16,6 +16,9 @@ from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
 from noisyfs.hypotheses.rows import HypothesisRow, UtteranceRow
 from noisyfs.hypotheses.summary import count_kept, summarise
+from noisyfs.language.profile import (
+    in_own_language,
+)
 from noisyfs.projection.project import project
 
 logger = logging.getLogger(__name__)
@@ -44,6 +47,7 @@ def clean_episodes(benchmark: Benchmark, name: str) -> dict[str, list[Episode]]:
     return {split: benchmark.episodes("clean", split) for split in benchmark.splits(name)}
 
 
+@in_own_language
 def put_heard(
     benchmark: Benchmark, name: str, clean: dict[str, list[Episode]], rows: list[HypothesisRow]
 ) -> None:

@@ -11,6 +11,7 @@ from noisyfs.benchmark.options import SplitMethod
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.versioned import Document, FileFormat
 from noisyfs.hypotheses.rows import ErrorSummary
+from noisyfs.language.profile import language_named
 from noisyfs.language.tokens import TOKENISER_VERSION
 from noisyfs.version import __version__
 
@@ -32,6 +33,7 @@ def _matching(pattern: re.Pattern[str], complaint: str) -> AfterValidator:
 _Name = Annotated[str, _matching(NAME, "is not a name of lower-case letters, digits, _ and -")]
 _File = Annotated[str, _matching(DATA_FILE, "is outside data/, or is not a data file's name")]
 _Version = Annotated[str, _matching(re.compile(r"\d+\.\d+\.\d+"), "is not a version like 1.0.0")]
+_Language = Annotated[str, AfterValidator(lambda code: language_named(code).code)]
 
 
 class Source(TypedDict):
@@ -57,6 +59,7 @@ class StoredSettings(TypedDict):
     episodes: int
     seeds: list[int]
     min_examples: int | None
+    language: NotRequired[str | None]
     split: SplitMethod
     split_seed: int
     pretrain_intents: list[str]
@@ -149,6 +152,8 @@ class Manifest(TypedDict):
     format_version: int
     noisyfs_version: str
     tokeniser: int  # the version that made every token in the folder
+    language: NotRequired[_Language]  # English, if it is absent
+    language_doubt: NotRequired[str]  # why it is only a guess from the text, if it is
     name: str
     version: _Version
     dataset: str | None  # the built-in benchmark, if it is one

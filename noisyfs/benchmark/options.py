@@ -28,6 +28,7 @@ class BuildSettings(Options):
     episodes: int = option(100, "Episodes per seed and split.", ge=1)
     seeds: Sequence[int] = option((0, 1, 2), "Each draws its own episodes.", ge=0, le=2**32 - 1)
     min_examples: int | None = option(None, "Leave out intents with fewer distinct texts.", ge=1)
+    language: str | None = option(None, "Such as de or zh-TW.", shown="the file's, or English")
     split: SplitMethod = option("listed", "How to split your intents.", topic="Splits")
     split_seed: int = option(0, "For a random or farthest split.", topic="Splits")
     pretrain_intents: Sequence[str] = option((), "Intents to pre-train on.", topic="Splits")

@@ -20,6 +20,9 @@ from noisyfs.episodes.perturb import MODES, SupportChange
 from noisyfs.episodes.pools import distinct_texts
 from noisyfs.episodes.sizes import Change, SizePlanner
 from noisyfs.episodes.textnoise import DEFAULT_RATE, TEXT_MODES, TextNoise
+from noisyfs.language.profile import (
+    language_named,
+)
 
 NOISY_SPLITS = ("validation", "test")
 
@@ -116,7 +119,10 @@ def _conditions(
 def _check(
     benchmark: Benchmark, name: str, condition: PerturbedCondition, splits: list[str]
 ) -> None:
-    on = origin(condition)
+    on, language = origin(condition), language_named(benchmark.language)
+    is_fit = language.is_english or (language.has_spaces and condition["mode"] != "abbreviation")
+    if condition["kind"] == "text" and not is_fit:
+        raise NoisyfsError(f"there is no {condition['mode']} noise for {language.name}")
     if on not in benchmark.conditions:
         raise NoisyfsError(f"--on can be {listing(benchmark.conditions, 40)}, not {on!r}")
     for split in splits:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from noisyfs.benchmark.manifest import Source
-from noisyfs.benchmark.retokenise import retokenised
 from noisyfs.corpus.builtin import NAMES, builtin_corpora, is_builtin
 from noisyfs.corpus.corpus import Corpus
+from noisyfs.corpus.languages import retokenised
 from noisyfs.corpus.read import Dataset, read_corpus
 from noisyfs.corpus.splits import SPLITS, SplitRule
 from noisyfs.corpus.utterance import Utterance

@@ -14,22 +14,36 @@ from noisyfs.core.hashing import Draws
 from noisyfs.core.records import read_records, text_field
 from noisyfs.core.textfiles import mend_surrogates
 from noisyfs.corpus.utterance import MAX_CHARACTERS
+from noisyfs.language.detection import other_language
+from noisyfs.language.profile import (
+    current_language,
+    in_language,
+)
 from noisyfs.language.tokens import tokenise
 
 _Pair = tuple[Tokens, Tokens]
 _FOLDS, _MOST_HELD_OUT, _FEWEST_TO_CALIBRATE = 5, 3_000, 100
 
 
-def learn_channel(pairs: str | Path | Iterable[str | Path | tuple[str, str]]) -> Channel:
+def learn_channel(
+    pairs: str | Path | Iterable[str | Path | tuple[str, str]], language: str | None = None
+) -> Channel:
     """Learn a recogniser's errors, and return the channel that imitates them.
 
     `pairs` are (reference, hypothesis) texts, or files with columns of those names.
+    `language` is by default that of the references.
     """
-    texts = (
+    texts = [
         pair
         for source in ([pairs] if isinstance(pairs, (str, Path)) else pairs)
         for pair in (_read_pairs(Path(source)) if isinstance(source, (str, Path)) else [source])
-    )
+    ]
+    found = None if language else other_language([said for said, _ in texts], current_language())
+    with in_language(found.code if found else language):
+        return _learn(texts)
+
+
+def _learn(texts: Iterable[tuple[str, str]]) -> Channel:
     tokenised = ((tuple(tokenise(said)), tuple(tokenise(heard))) for said, heard in texts)
     ordered = sorted(pair for pair in tokenised if pair[0])
     if not ordered:
@@ -64,7 +78,8 @@ def _count(pairs: Sequence[_Pair], steps_of: dict[_Pair, list[Step]]) -> Channel
     classes, insertion_rate = _class_shares(steps, seen), insertions.total() / seen.total()
     for said, _ in pairs:
         seen.update(p for n in range(len(said)) for p in phrases_at(said, n) if p in confusions)
-    return Channel(len(pairs), seen, dict(confusions), classes, insertions, insertion_rate)
+    tables = seen, dict(confusions), classes, insertions, insertion_rate
+    return Channel(len(pairs), *tables, language=current_language().code)
 
 
 def _class_shares(steps: list[tuple[Step, int]], seen: Counter[str]) -> dict[str, Counts]:

@@ -1,11 +1,14 @@
 """Cuts a reference and its hypothesis into single mistakes, and names their kinds."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 from Levenshtein import opcodes
 
+from noisyfs.language.profile import (
+    cached_by_language,
+)
 from noisyfs.language.sounds import UNKNOWN_WORDS, join, sounds_of
 from noisyfs.language.values import same_value
 from noisyfs.language.vocabulary import zipf_frequency
@@ -60,7 +63,7 @@ def _cut(said: Tokens, heard: Tokens) -> Sequence[Step]:
     return best(0, 0)[1]
 
 
-@lru_cache(maxsize=200_000)
+@cached_by_language(200_000)
 def word_class(word: str) -> str:
     """Group a word with those as rare and as long, whose mistakes an unseen word borrows."""
     if any(map(str.isdigit, word)):

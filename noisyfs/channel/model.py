@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,13 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import Draws, content_hash
 from noisyfs.core.outputs import Output
 from noisyfs.core.versioned import FileFormat
+from noisyfs.language.profile import (
+    ENGLISH,
+    cached_by_language,
+    current_language,
+    in_own_language,
+    is_english,
+)
 from noisyfs.language.readings import readings
 from noisyfs.language.tokens import TOKENISER_VERSION, is_number, is_symbol, join_tokens, tokenise
 from noisyfs.language.vocabulary import respellings, sound_alikes
@@ -38,6 +45,7 @@ class Channel:
     insertions: Counts  # words that came from nothing
     insertion_rate: float  # for each word said
     scale: float = 1.0  # on every chance, so that held-out text gets the real number of errors
+    language: str = ENGLISH
 
     def __post_init__(self) -> None:
         tables = [self.seen, self.insertions, *self.confusions.values(), *self.classes.values()]
@@ -48,7 +56,7 @@ class Channel:
 
     @classmethod
     def load(cls, path: str | Path | None = None) -> "Channel":
-        """Read a saved channel, or with no path the one that ships with noisyfs."""
+        """Read a saved channel, or with no path the default one for the language in force."""
         return _default() if path is None else _FORMAT.load(Path(path))
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
@@ -59,12 +67,16 @@ class Channel:
         )
 
     def _fields(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        found = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        if self.language == ENGLISH:  # as in the files and hashes from before it was recorded
+            del found["language"]
+        return found
 
     @cached_property
     def sha256(self) -> str:
         return content_hash(self._fields())
 
+    @in_own_language
     def hear(
         self, text: str, seed: int = 0, strength: float = 1.0, version: int = TOKENISER_VERSION
     ) -> str:
@@ -74,6 +86,7 @@ class Channel:
         """
         return join_tokens(self.mishear(tokenise(text, version), seed, strength), version)
 
+    @in_own_language
     def mishear(self, tokens: Sequence[str], seed: int, strength: float) -> list[str]:
         """As `hear`, from tokens to tokens."""
         return [token for step in self.steps(tokens, seed, strength) for token in step.heard]
@@ -121,9 +134,13 @@ class Channel:
 _FORMAT = FileFormat("noisyfs-channel", "a channel. `noisyfs learn-channel` makes one.", Channel)
 
 
-@cache
+@cached_by_language(8)
 def _default() -> Channel:
-    return Channel.load(DEFAULT_FILE)
+    """Another language borrows only how often words of each rarity are misheard, and how."""
+    english = Channel.load(DEFAULT_FILE)
+    if is_english():
+        return english
+    return Channel(0, {}, {}, english.classes, {}, 0, english.scale, current_language().code)
 
 
 def _spoils_amount(tokens: Sequence[str], position: int, step: Step) -> bool:

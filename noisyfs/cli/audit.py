@@ -8,7 +8,7 @@ import click
 
 from noisyfs.assistant.audit.options import GATED_METRICS, AuditOptions, check_floors
 from noisyfs.cli import options as shared
-from noisyfs.cli.output import print_estimate, print_json, print_table
+from noisyfs.cli.output import error_rate, print_estimate, print_json, print_table
 from noisyfs.speech.options import RepairOptions
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def audit(path: str, out: str, dry_run: bool, as_json: bool, **options: Any) -> 
     speech, settings = shared.speech_of(options), AuditOptions.pick(options)
     job = AuditJob(path, out, speech, settings, options["overwrite"], options["reader"])
     if dry_run:
-        print_estimate(job.plan.estimate(), as_json)
+        print_estimate(job.estimate(), as_json)
         return
     found = job.run()
     for line in (*wording.caveats(found), *wording.describe_faults(found)):
@@ -85,7 +85,8 @@ def _print_findings(found: "Findings") -> None:
     from noisyfs.report.cells import percent
 
     rows = [[row["name"], *(percent(row[c]) for c in _COLUMNS)] for row in found["overview"]]
-    print_table(["", *_COLUMNS.values()], rows)
+    titles = _COLUMNS | {"normalised_wer": error_rate(found["language"])}
+    print_table(["", *titles.values()], rows)
     if headline := found["acceptance"]:
         low, high = headline["interval"]
         click.echo(

@@ -24,7 +24,7 @@ _FORMATS = ("jsonl", "json", "rasa", "csv", "tsv", "conll", "catalogue", "xlsx",
 @click.option("--out", metavar="PATH", help="[default: standard output]")
 @shared.overwrite
 @click.option("--catalogue", metavar="FILE", help="More slot values: slot, value, synonym.")
-@click.option("--language", metavar="CODE", help="The locale to read from an export of several.")
+@shared.language
 @shared.reader
 def convert(
     path: str,

@@ -28,6 +28,7 @@ _catalogue = click.option(
 @_catalogue
 @shared.declared(RecommendedSettings, "encoder", "noise_aware")
 @shared.overwrite
+@shared.language
 @shared.reader
 @shared.device
 def fit(path: str, model: str, out: str, overwrite: bool, **options: Any) -> None:
@@ -38,8 +39,12 @@ def fit(path: str, model: str, out: str, overwrite: bool, **options: Any) -> Non
     from noisyfs.models.saved import model_output
 
     model_output(Path(out), overwrite)
-    corpus = load_corpus(path, options.pop("reader"), catalogue=options.pop("catalogue"))
-    instance = checked_model(noisyfs.load_model(model, **options), ("fit", "save"))
+    reader, catalogue, language = map(options.pop, ("reader", "catalogue", "language"))
+    corpus = load_corpus(path, reader, catalogue=catalogue, language=language)
+    if corpus.doubt:
+        click.echo(f"{corpus.doubt}. If it is not, give --language.", err=True)
+    instance = noisyfs.load_model(model, language=corpus.language, **options)
+    checked_model(instance, ("fit", "save"))
     instance.fit(corpus)
     if is_built_in(instance):
         instance.save(out, overwrite)
@@ -59,6 +64,7 @@ def fit(path: str, model: str, out: str, overwrite: bool, **options: Any) -> Non
 @click.option(
     "--audio", metavar="PATH", help="A recording, or a folder of them, in place of TEXTS."
 )
+@shared.language
 @shared.device
 @click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 @shared.declared(RepairOptions)
@@ -68,6 +74,7 @@ def predict(
     model: str | None,
     dataset: str | None,
     audio: str | None,
+    language: str | None,
     device: str,
     as_json: bool,
     **options: Any,
@@ -77,6 +84,7 @@ def predict(
     With no TEXTS, it reads the lines of standard input.
     """
     from noisyfs.corpus.read import load_corpus
+    from noisyfs.language.profile import in_language
     from noisyfs.models.interface import checked_model
     from noisyfs.models.parse import parse
     from noisyfs.repair.file import load_repair
@@ -92,13 +100,13 @@ def predict(
     if not (texts or audio) and sys.stdin.isatty():
         raise click.UsageError("give some text, or pipe it in")
     repair = options["repair"] = options["repair"] and load_repair(options["repair"])
-    instance = noisyfs.load_model(
-        model or ("recommended" if dataset else DEFAULT_SAVED_MODEL), device
-    )
+    named = model or ("recommended" if dataset else DEFAULT_SAVED_MODEL)
+    instance = noisyfs.load_model(named, device, language=language)
     if dataset:
-        checked_model(instance).fit(load_corpus(dataset))
+        checked_model(instance).fit(load_corpus(dataset, language=language))
     if audio:
-        heard = _recognise(Path(audio), Speech(**Speech.given(options)))
+        with in_language(getattr(instance, "language", language)):
+            heard = _recognise(Path(audio), Speech(**Speech.given(options)))
         best, others = [each[0] for each in heard.values()], [each[1:] for each in heard.values()]
         rows = parse(instance, best, repair, others)
         _print([{"audio": name} | row for name, row in zip(heard, rows, strict=True)], as_json)
@@ -160,17 +168,19 @@ def _print(rows: Iterable[dict[str, Any]], as_json: bool) -> None:
 @shared.declared(AdaptSettings)
 @shared.declared(SourceOptions, "aligner")
 @shared.overwrite
+@shared.language
 @shared.reader
 @shared.device
 def adapt(path: str, out: str, overwrite: bool, score_on: str | None, **options: Any) -> None:
     """Train a tagger that adapts to unlabelled ASR output."""
     from noisyfs.corpus.read import load_corpus
+    from noisyfs.language.profile import in_language
     from noisyfs.models.saved import model_output
     from noisyfs.report.cells import percent
     from noisyfs.scoring.rows import answers_for, score_rows
 
     model_output(Path(out), overwrite)
-    held_out = load_corpus(score_on) if score_on else None
+    held_out = load_corpus(score_on, language=options["language"]) if score_on else None
     model = noisyfs.adapt(path, **{name: v for name, v in options.items() if v is not None})
     model.save(out, overwrite)
     facts = model.facts
@@ -180,6 +190,7 @@ def adapt(path: str, out: str, overwrite: bool, score_on: str | None, **options:
         + (", with simulated errors." if facts["simulated"] else ".")
     )
     if held_out:
-        scores = score_rows(held_out, held_out, answers_for(model, held_out))
+        with in_language(model.language):
+            scores = score_rows(held_out, held_out, answers_for(model, held_out))
         accuracy, f1 = (percent(scores[name]) for name in ("intent_accuracy", "plain_slot_f1"))
         click.echo(f"On {score_on}: intent accuracy {accuracy}, plain slot F1 {f1}.")

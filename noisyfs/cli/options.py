@@ -139,6 +139,9 @@ out = click.option(
 )
 overwrite = click.option("--overwrite", is_flag=True, help="Replace an edited or foreign file.")
 reader = click.option("--reader", metavar="MODULE:CLASS", help="Your own corpus reader.")
+language = click.option(
+    "--language", metavar="CODE", help="Such as de or zh-TW.  [default: the file's, or English]"
+)
 device = click.option("--device", default="cpu", show_default=True, help="cpu or cuda.")
 benchmark = group(
     click.option("--dataset", help="A built-in corpus, a path or hf:OWNER/NAME."), out

@@ -44,15 +44,22 @@ def print_estimate(estimate: "Estimate", as_json: bool = False) -> None:
         click.echo(f"{estimate}.")
 
 
-def describe_errors(summary: "ErrorSummary") -> str:
-    survival = summary["value_survival"]
+def error_rate(language: str) -> str:
+    """WER, or CER for a language that is counted in characters."""
+    from noisyfs.language.profile import language_named
+
+    return language_named(language).error_rate
+
+
+def describe_errors(summary: "ErrorSummary", language: str) -> str:
+    survival, rate = summary["value_survival"], error_rate(language)
     origin = " with simulated errors" * ("simulated" in summary)
     flags = ", ".join(f"{flag} {count:,}" for flag, count in summary["flags"].items())
     return (
         f"{summary['utterances']:,} utterances{origin}, "
-        f"normalised WER {summary['normalised_wer']:.1f}% "
+        f"normalised {rate} {summary['normalised_wer']:.1f}% "
         f"(on tokens {summary['wer']:.1f}%)"
-        + (f", oracle WER {summary['oracle_wer']:.1f}%" if "oracle_wer" in summary else "")
+        + (f", oracle {rate} {summary['oracle_wer']:.1f}%" if "oracle_wer" in summary else "")
         + ("" if survival is None else f", value survival {survival:.1f}%")
         + f"\n  flags: {flags}"
     )
@@ -76,7 +83,8 @@ def print_benchmark(benchmark: "Benchmark", as_json: bool) -> None:
     for name, condition in manifest["conditions"].items():
         if condition["kind"] == "asr":
             for row in condition["summary"]:
-                click.echo(f"{name} ({row['split']} {row['side']}): {describe_errors(row)}")
+                errors = describe_errors(row, benchmark.language)
+                click.echo(f"{name} ({row['split']} {row['side']}): {errors}")
             for found in condition["calibration"].values():
                 click.echo(f"  for a target WER of {found['target_wer']:g}%: {_level(found)}")
         elif "words_changed" in condition:

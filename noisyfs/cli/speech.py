@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 @click.option("--out", metavar="FILE", help="[default: standard output]")
 @click.option("--keep-audio", metavar="DIR", help="Save what the recogniser heard.")
 @shared.overwrite
+@shared.language
 @shared.reader
 @shared.declared(SourceOptions)
 @shared.declared(RepairOptions)
@@ -39,32 +40,35 @@ def transcribe(
     **options: Any,
 ) -> None:
     """Speak a corpus, recognise it, and project its labels."""
-    from noisyfs.corpus.read import load_corpus
+    from noisyfs.corpus.read import load_corpus_to_speak
     from noisyfs.hypotheses.summary import summarise
     from noisyfs.hypotheses.transcribe import open_source
+    from noisyfs.language.profile import in_language
 
     read = ("hypotheses", "audio", "repair", "pronunciations", "asr_model")
     output = Output(Path(out), overwrite, [path, *map(options.get, read)]) if out else None
     speech = shared.speech_of(options)
-    corpus = load_corpus(path, options["reader"])
+    corpus = load_corpus_to_speak(path, options["reader"], language=options["language"])
     if dry_run:
-        print_estimate(open_source(corpus, speech, SourceOptions.pick(options)).estimate())
+        with in_language(corpus.language):
+            print_estimate(open_source(corpus, speech, SourceOptions.pick(options)).estimate())
         return
     rows = noisyfs.transcribe(
         corpus, speech, keep_audio=keep_audio, overwrite=overwrite, **SourceOptions.given(options)
     )
     print_or_write(json_lines(rows), output)
-    logger.info(describe_errors(summarise(rows)))
+    logger.info(describe_errors(summarise(rows), corpus.language))
 
 
 @shared.command("learn-channel")
 @click.argument("pairs", nargs=-1, required=True)
 @click.option("--out", default="noisyfs-channel.json", show_default=True, metavar="FILE")
+@shared.language
 @shared.overwrite
-def learn_channel(pairs: tuple[str, ...], out: str, overwrite: bool) -> None:
+def learn_channel(pairs: tuple[str, ...], out: str, language: str | None, overwrite: bool) -> None:
     """Learn an error channel from your recogniser's logs."""
     Output(Path(out), overwrite, pairs)  # refuses before the slow work
-    channel = noisyfs.learn_channel(pairs)
+    channel = noisyfs.learn_channel(pairs, language)
     channel.save(out, overwrite)
     click.echo(
         f"Saved {out}: confusions of {len(channel.confusions):,} words and phrases, from "

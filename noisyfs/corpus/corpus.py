@@ -14,6 +14,9 @@ from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.corpus.catalogue import Catalogue, loose_name
 from noisyfs.corpus.origins import with_origins
 from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.profile import (
+    current_language,
+)
 from noisyfs.language.tokens import text_key
 
 logger = logging.getLogger(__name__)
@@ -33,8 +36,14 @@ class Skipped(NamedTuple):
     reason: str
 
 
+class Declared(NamedTuple):
+    """The locale that a file says it is in."""
+
+    locale: str
+
+
 # What a reader yields, each with its place. A catalogue holds the values that the file lists.
-Rows = Iterator[tuple[str, Utterance | SetAside | Skipped | Catalogue]]
+Rows = Iterator[tuple[str, Utterance | SetAside | Skipped | Catalogue | Declared]]
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,9 @@ class Corpus(Sequence[Utterance]):
         listed: The slot values known from lists alone, such as slot types, lookup tables and the
             user's catalogue. With some rows held out, use `listed.with_rows(the_others)`.
         skipped: The files and locales that were not read, by reason.
+        language: Its code, such as `de`.
+        declared: The locale that its files name, if they do.
+        doubt: Why the language is only a guess from the text, if it is.
     """
 
     utterances: list[Utterance]
@@ -72,6 +84,9 @@ class Corpus(Sequence[Utterance]):
     set_aside: dict[str, list[str]] = field(default_factory=dict)
     listed: Catalogue = field(default_factory=Catalogue)
     skipped: dict[str, list[str]] = field(default_factory=dict)
+    language: str = field(default_factory=lambda: current_language().code)
+    declared: str = ""
+    doubt: str = ""
 
     def __len__(self) -> int:
         return len(self.utterances)
@@ -105,16 +120,21 @@ def describe_set_aside(places_by_reason: dict[str, list[str]]) -> list[str]:
     ]
 
 
-def collect(parts: Iterable[tuple[str, Rows]], files: Iterable[Path], root: Path) -> Corpus:
+def collect(
+    parts: Iterable[tuple[str, Rows]], files: Iterable[Path] = (), root: Path = Path()
+) -> Corpus:
     """Pool the rows of named parts, such as a folder's files, and give each row an id."""
     utterances: list[Utterance] = []
     set_aside, skipped, listed = defaultdict(list), defaultdict(list), Catalogue()
     own_ids: dict[tuple[str, str], int] = {}
     repeats: Counter[str] = Counter()
     first_places: dict[str, str] = {}
+    declared = ""
     for part, rows in parts:
         for where, row in rows:
-            if isinstance(row, Catalogue):
+            if isinstance(row, Declared):
+                declared = declared or row.locale
+            elif isinstance(row, Catalogue):
                 listed.update(row)
             elif isinstance(row, Skipped):
                 skipped[row.reason].append(where)
@@ -136,16 +156,25 @@ def collect(parts: Iterable[tuple[str, Rows]], files: Iterable[Path], root: Path
         for (part, id), index in own_ids.items():
             utterances[index] = replace(utterances[index], id=f"{part}:{id}")
     hashes = {path.relative_to(root).as_posix(): file_hash(path) for path in files}
-    return Corpus(utterances, hashes, dict(set_aside), listed, dict(skipped))
+    return Corpus(utterances, hashes, dict(set_aside), listed, dict(skipped), declared=declared)
 
 
 def _name_by_content(row: Utterance, repeats: Counter[str]) -> None:
     """Give a row an id that stays the same when other rows come and go."""
-    identity = content_hash(row.text, row.tokens, row.tags, row.intent)[:16]
+    identity = _content_id(row)
     repeats[identity] += 1
     suffix = f"-{repeats[identity]}" if repeats[identity] > 1 else ""
     # The row is still the reader's own, and a copy would be validated all over again.
     object.__setattr__(row, "id", identity + suffix)
+
+
+def own_id(row: Utterance) -> str:
+    """The id that the file gave, or none where it is a hash that takes in the tokens."""
+    return "" if row.id.startswith(_content_id(row)) else row.id
+
+
+def _content_id(row: Utterance) -> str:
+    return content_hash(row.text, row.tokens, row.tags, row.intent)[:16]
 
 
 def slot_labels(rows: Iterable[Utterance]) -> set[str]:

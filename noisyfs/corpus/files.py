@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from noisyfs.core.records import JSON_SUFFIXES, find_header, is_json_lines, workbook_records
 from noisyfs.core.textfiles import UnrecognisedFileError, filled_lines, read_json
 from noisyfs.core.workbooks import WORKBOOK_SUFFIXES, is_workbook
-from noisyfs.corpus.corpus import DEFAULT_OPTIONS, Corpus, ReadOptions, Rows, collect
+from noisyfs.corpus.corpus import DEFAULT_OPTIONS, Corpus, Declared, ReadOptions, Rows, collect
 from noisyfs.corpus.formats import alexa, dialogflow, huggingface, lex, sequences
 from noisyfs.corpus.formats.columns import HEADER, read_columns, rows_from_records
 from noisyfs.corpus.formats.documents import read_document
@@ -17,6 +17,7 @@ from noisyfs.corpus.formats.package import Package
 from noisyfs.corpus.formats.rasa import read_rasa
 from noisyfs.corpus.formats.rasa_files import YAML_SUFFIXES
 from noisyfs.corpus.formats.top import TREE_START, read_top
+from noisyfs.corpus.locales import locale_in_name
 from noisyfs.corpus.utterance import Utterance
 
 PackageReader = Callable[[Package, ReadOptions], Rows]
@@ -97,7 +98,8 @@ def read_file(file: Path, options: ReadOptions) -> Corpus:
     """Read one file. Any file of a `seq.in` folder stands for them all."""
     if file.name.lower() in sequences.SEQ_FILES:
         file = sequences.seq_files(file.parent).get("seq.in", file)
-    return collect([(file.name, file_rows(file, options))], with_companions(file), file.parent)
+    rows = chain(file_rows(file, options), [(str(file), Declared(locale_in_name(file)))])
+    return collect([(file.name, rows)], with_companions(file), file.parent)
 
 
 def with_companions(file: Path) -> Iterable[Path]:

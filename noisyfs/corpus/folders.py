@@ -11,7 +11,7 @@ from noisyfs.core.outputs import is_unedited
 from noisyfs.core.records import is_json_lines, json_lines_records
 from noisyfs.core.textfiles import UnrecognisedFileError
 from noisyfs.core.workbooks import OTHER_SPREADSHEET_SUFFIXES
-from noisyfs.corpus.corpus import Corpus, ReadOptions, Rows, Skipped, collect
+from noisyfs.corpus.corpus import Corpus, Declared, ReadOptions, Rows, Skipped, collect
 from noisyfs.corpus.files import CORPUS_SUFFIXES, export_reader, file_rows, with_companions
 from noisyfs.corpus.formats import huggingface, rasa
 from noisyfs.corpus.formats.columns import HEADER
@@ -80,6 +80,7 @@ def _pool(folder: Path, files: list[Path], nlu_files: list[Path], options: ReadO
     refusals: list[str] = []
 
     def parts() -> Iterator[tuple[str, Rows]]:
+        yield "", iter([(str(folder), Declared(locale or ""))])
         if not (folder / "manifest.json").is_file():  # a benchmark has other tables of its own
             yield "", _skipped(sorted(set(files) - set(chosen)), _ALONE)
         yield from parts_of([file for file in chosen if file not in outputs])

@@ -1,14 +1,11 @@
 """Picks one locale from an export that has several, since a corpus is in one language."""
 
-import logging
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.corpus.corpus import Skipped
-
-logger = logging.getLogger(__name__)
 
 ANOTHER_LOCALE = Skipped("another locale; --language chooses")
 _LANGUAGES = "ar|cs|da|de|el|en|es|fi|fr|he|hi|hu|id|it|ja|ko|nb|nl|pl|pt|ro|ru|sv|th|tr|uk|vi|zh"
@@ -28,6 +25,12 @@ def locales_of(files: Iterable[Path], folder: Path, wanted: str | None) -> dict[
     return {file: name for file, name in found.items() if are_codes or len(name) > 2}
 
 
+def locale_in_name(file: Path) -> str:
+    """The locale of a file such as `de-DE.jsonl`. A bare code may be a word, so it is not taken."""
+    match = _LOCALE_IN_PATH.search(file.name)
+    return match[0] if match and len(match[0]) > 2 else ""
+
+
 def language_of(locale: str) -> str:
     """`en` for `en-GB` or `en_US`."""
     return _plain(locale).partition("-")[0]
@@ -43,7 +46,6 @@ def choose_locale(locales: Iterable[str], wanted: str | None, where: object) -> 
     languages = set(map(language_of, found))
     if wanted is None and len(languages) == 1 and "en" not in languages:
         wanted = languages.pop()
-        logger.warning(f"{where} is in {found[0]}. To speak or fit it, give --language {wanted}")
     language = language_of(wanted or "en")
     preferred = (_plain(wanted or "en"), language, f"{language}-us", f"{language}-{language}")
     by_name = {_plain(locale): locale for locale in found if language_of(locale) == language}

@@ -14,7 +14,12 @@ from noisyfs.corpus.corpus import Corpus, Reader, ReadOptions, Rows, collect, sl
 from noisyfs.corpus.files import read_file
 from noisyfs.corpus.folders import read_folder
 from noisyfs.corpus.formats import huggingface
+from noisyfs.corpus.languages import refuse_doubt, with_language
 from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.profile import (
+    ENGLISH,
+    in_language,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +39,8 @@ def read_corpus(
         path: A file, a folder, `hf:owner/name`, or `snips`, `atis`, `top`, `slurp` or `demo`.
         reader: A reader for a format of your own, as an object or as `module:Class`.
         catalogue: More slot values: a table of `slot`, `value` and, optionally, `synonym`.
-        language: The locale to read from an export that has several, such as `de` or `en-GB`.
+        language: Such as `de` or `en-GB`. It picks one locale from an export that has several.
+            By default it is the one that the file names, or else that of its text.
 
     Returns:
         A sequence of `Utterance`s. Its `catalogue` holds the known values of each slot, and its
@@ -44,6 +50,14 @@ def read_corpus(
         NoisyfsError: A row is malformed, or there is none. The message names the file and line.
     """
     options = ReadOptions(language, _supplied(catalogue))
+    with in_language(ENGLISH):  # until the text is there to show its own
+        corpus = _read(path, reader, options)
+    if not corpus:
+        raise NoisyfsError(" ".join([f"{path}: holds no utterances.", *corpus.set_aside_notes()]))
+    return _with_values(with_language(corpus, language, path), options.supplied)
+
+
+def _read(path: str | Path, reader: Reader | str | None, options: ReadOptions) -> Corpus:
     if reader is not None:
         corpus = _read_with(load_plugin(reader) if isinstance(reader, str) else reader, Path(path))
     elif builtin.is_builtin(path):
@@ -55,9 +69,7 @@ def read_corpus(
         raise NoisyfsError(f"{path}: no such file or folder. The built-in corpora are {names}.")
     else:
         corpus = (read_folder if Path(path).is_dir() else read_file)(Path(path), options)
-    if not corpus:
-        raise NoisyfsError(" ".join([f"{path}: holds no utterances.", *corpus.set_aside_notes()]))
-    return _with_values(corpus, options.supplied)
+    return corpus
 
 
 def load_corpus(
@@ -69,14 +81,29 @@ def load_corpus(
 ) -> Corpus:
     """Read a corpus as `read_corpus` does, or take one in memory, and log what was left out."""
     if isinstance(dataset, Corpus):
-        return _with_values(dataset, _supplied(catalogue))
+        settled = with_language(dataset, language, "the corpus") if language else dataset
+        return _with_values(settled, _supplied(catalogue))
     if isinstance(dataset, (str, Path)):
         corpus = read_corpus(dataset, reader, catalogue=catalogue, language=language)
     else:
-        corpus = collect([("", _own_rows(dataset, "the corpus"))], [], Path())
-        corpus = _with_values(corpus, _supplied(catalogue))
+        with in_language(ENGLISH):
+            corpus = collect([("", _own_rows(dataset, "the corpus"))])
+        corpus = _with_values(with_language(corpus, language, "the corpus"), _supplied(catalogue))
     for line in corpus.set_aside_notes():
         logger.warning(line)
+    return corpus
+
+
+def load_corpus_to_speak(
+    dataset: Dataset,
+    reader: Reader | str | None = None,
+    *,
+    catalogue: str | Path | Catalogue | None = None,
+    language: str | None = None,
+) -> Corpus:
+    """As `load_corpus`, but it stops where the language would be a guess."""
+    corpus = load_corpus(dataset, reader, catalogue=catalogue, language=language)
+    refuse_doubt(corpus.doubt, corpus.language)
     return corpus
 
 

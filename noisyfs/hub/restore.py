@@ -8,11 +8,11 @@ from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.heard import put_heard
 from noisyfs.benchmark.manifest import AsrCondition, Manifest, asr_conditions, origin
 from noisyfs.benchmark.perturb import rebuild
-from noisyfs.benchmark.retokenise import retokenised
 from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
 from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.corpus.builtin import is_builtin, read_builtin
+from noisyfs.corpus.languages import retokenised
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.hub.withholding import Row, restricted_intents, restricted_sources, utterance_rows
 from noisyfs.hypotheses.options import SourceOptions

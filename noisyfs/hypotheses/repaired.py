@@ -20,9 +20,9 @@ def with_repair(source: HypothesisSource, speech: Speech) -> HypothesisSource:
     """The source behind the repair that `speech` names, if that is one that mends text."""
     if speech.repair is None:
         return source
-    from noisyfs.repair.file import load_repair
+    from noisyfs.repair.file import check_language, load_repair
 
-    repair = load_repair(speech.repair)
+    repair = check_language(load_repair(speech.repair))
     return RepairedSource(source, repair) if repair.strengths.resolve else source
 
 

@@ -10,6 +10,10 @@ from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.hypotheses.options import SourceOptions
 from noisyfs.hypotheses.source import HypothesisSource
+from noisyfs.language.profile import (
+    current_language,
+    language_named,
+)
 from noisyfs.language.tokens import TOKENISER_VERSION
 from noisyfs.language.wer import normalised_wer
 from noisyfs.speech.calibrate import check_target_wer
@@ -42,6 +46,11 @@ class SimulatedSource(HypothesisSource):
         if target_wer is not None:
             check_target_wer(target_wer)
         self.channel = Channel.load(speech.asr_model)
+        if language_named(self.channel.language).iso != current_language().iso:
+            raise NoisyfsError(
+                f"{speech.asr_model} is a channel for {language_named(self.channel.language).name},"
+                f" and the language is {current_language().name}"
+            )
         self._seed, self._target_wer = speech.speech_seed, target_wer
         name = Path(speech.asr_model).name if speech.asr_model else "default"
         self.settings = {

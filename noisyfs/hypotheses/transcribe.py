@@ -7,7 +7,7 @@ from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.outputs import Output
 from noisyfs.corpus.corpus import Reader
-from noisyfs.corpus.read import Dataset, load_corpus
+from noisyfs.corpus.read import Dataset, load_corpus_to_speak
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.clips import INDEX, write_clips
 from noisyfs.hypotheses.given import FileSource
@@ -17,6 +17,9 @@ from noisyfs.hypotheses.rows import HypothesisRow
 from noisyfs.hypotheses.simulated import SimulatedSource
 from noisyfs.hypotheses.source import HypothesisSource
 from noisyfs.hypotheses.spoken import RecordingSource, SynthesisSource
+from noisyfs.language.profile import (
+    in_language,
+)
 from noisyfs.language.tokens import TOKENISER_VERSION
 from noisyfs.speech.budget import Budget
 from noisyfs.speech.engines import round_trip
@@ -72,6 +75,7 @@ def transcribe(
     target_wer: float | None = None,
     aligner: Aligner = "sound",
     keep_audio: str | Path | None = None,
+    language: str | None = None,
     reader: Reader | str | None = None,
     overwrite: bool = False,
 ) -> list[HypothesisRow]:
@@ -85,6 +89,7 @@ def transcribe(
         target_wer: Adds the noise that gives this normalised word error rate, in percent.
         aligner: How labels are projected.
         keep_audio: A folder to save the clips in.
+        language: Such as `de`; by default the one that the file names.
         reader: Your own corpus reader, as an object or as `module:Class`.
         overwrite: Replaces an index in `keep_audio` that was edited, or is not noisyfs's.
 
@@ -95,8 +100,10 @@ def transcribe(
     index = None
     if keep_audio:
         index = Output(Path(keep_audio, INDEX), overwrite, [audio, hypotheses], "--keep-audio")
-    source = open_source(load_corpus(corpus, reader), speech or Speech(), options)
-    found = source.recognise()
-    if index and (lines := write_clips(source, found, index.path.parent)):
-        index.write(lines)
-    return [hypothesis.to_row() for hypothesis in found]
+    rows = load_corpus_to_speak(corpus, reader, language=language)
+    with in_language(rows.language):
+        source = open_source(rows, speech or Speech(), options)
+        found = source.recognise()
+        if index and (lines := write_clips(source, found, index.path.parent)):
+            index.write(lines)
+        return [hypothesis.to_row() for hypothesis in found]

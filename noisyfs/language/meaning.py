@@ -2,30 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
+from noisyfs.language.aloud import is_in_number, number_runs
 from noisyfs.language.numbers import NUMBER_WORDS, Sense
+from noisyfs.language.profile import cached_by_language, current_language, is_english
 from noisyfs.language.senses import PLURAL_NUMBERS, graph_of
 from noisyfs.language.times import NAMED_TIMES
 from noisyfs.language.tokens import is_number
-from noisyfs.language.values import share_a_reading
+from noisyfs.language.values import same_value, share_a_reading
 
-NEGATIONS = {"no", "not", "n't", "never", "without", "cannot", "none", "nothing", "off"}
-# With these, one small word is the whole of a value.
-POLAR_WORDS = NEGATIONS | {"on", "with", "am", "pm", "a.m", "p.m"}
-# Model-written. Each group is of words that must not be taken for one another.
-_OPPOSITES = """
-    on|off up|down in|out open|close|shut start|stop|end play|pause yes|no hi|bye more|less|fewer
-    add|remove|delete buy|sell to|from before|after first|last next|last|previous left|right
-    high|low higher|lower raise|lower warmer|cooler|colder hot|cold am|pm a.m|p.m a.m|pm am|p.m
-    accept|reject|decline confirm|cancel send|receive with|without increase|decrease can|ca
-    monday|tuesday|wednesday|thursday|friday|saturday|sunday today|tomorrow|yesterday|tonight
-    january|february|march|april|may|june|july|august|september|october|november|december
-    plus|minus positive|negative north|south|east|west
-"""
-_RIVALS = [set(group.split("|")) for group in _OPPOSITES.split()]
 _QUANTITY_WORDS = frozenset({*NUMBER_WORDS, *PLURAL_NUMBERS, *NAMED_TIMES}) - {"seconds"}
-_REVERSING_PREFIXES = ("un", "dis", "de", "non")
 
 
 def numbers_in(tokens: Sequence[str]) -> tuple[str, ...]:
@@ -37,10 +23,12 @@ def numbers_in(tokens: Sequence[str]) -> tuple[str, ...]:
     return _numbers_in(tuple(tokens))
 
 
-@lru_cache(maxsize=100_000)
+@cached_by_language(100_000)
 def _numbers_in(tokens: tuple[str, ...]) -> tuple[str, ...]:
     if not has_quantity(tokens):
         return ()
+    if not is_english():
+        return tuple(" ".join(tokens[start:end]) for start, end in number_runs(tokens))
     words, _, senses = graph_of(tokens)
     found, index = [], 0
     while index < len(words):
@@ -61,6 +49,8 @@ def same_numbers(first: Sequence[str], second: Sequence[str]) -> bool:
         return True
     if not (has_quantity(first) and has_quantity(second)):
         return False
+    if not is_english():
+        return same_value(*(" ".join(numbers_in(side)).split() for side in (first, second)))
     return share_a_reading(_numbers_only(first), _numbers_only(second))
 
 
@@ -76,18 +66,26 @@ def _numbers_only(tokens: Sequence[str]) -> list[list[Sense]]:
 
 def has_quantity(tokens: Sequence[str]) -> bool:
     """Whether the tokens hold a number or a time, in digits or in words."""
+    if not is_english():
+        return any(map(is_in_number, tokens))
     return any(token in _QUANTITY_WORDS or any(map(str.isnumeric, token)) for token in tokens)
+
+
+@cached_by_language(8)
+def _rivals() -> list[set[str]]:
+    return [set(group.split("|")) for group in current_language().opposites]
 
 
 def is_reversed(said: set[str], heard: set[str]) -> bool:
     """Whether a negation came or went, or a word became its opposite."""
+    language = current_language()
     return (
-        bool(NEGATIONS & said) != bool(NEGATIONS & heard)
-        or any(group & said and group & heard - said for group in _RIVALS)
+        bool(language.negations & said) != bool(language.negations & heard)
+        or any(group & said and group & heard - said for group in _rivals())
         or any(
             prefix + word in others or {prefix, word} <= others
             for words, others in ((said, heard), (heard, said))
             for word in words
-            for prefix in _REVERSING_PREFIXES
+            for prefix in language.reversing_prefixes
         )
     )

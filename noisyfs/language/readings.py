@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import islice, product
 
+from noisyfs.language.aloud import plain, readings_aloud
 from noisyfs.language.numbers import SCALES
 from noisyfs.language.numerals import spell, spell_fraction
+from noisyfs.language.profile import cached_by_language, current_language, is_english
 from noisyfs.language.tokens import is_currency, is_number
 from noisyfs.language.units import MEASURES, SUBUNITS, UNITS
 
@@ -185,20 +187,24 @@ _READERS: dict[str | None, Callable[[str], list[str]]] = {
 
 def is_plain_word(token: str) -> bool:
     """Whether a token is said just as it is spelt."""
+    if not is_english():
+        return token.isalpha() and token == plain(token) and token not in current_language().said_as
     return token.isascii() and token.isalpha() and token.islower() and token not in ABBREVIATIONS
 
 
-@lru_cache(maxsize=100_000)
+@cached_by_language(100_000)
 def readings(token: str) -> tuple[str, ...]:
     """The ways to say a token, in lower-case words and the usual first; punctuation is silent."""
     if is_plain_word(token):
         return (token,)
+    if not is_english():
+        return readings_aloud(token)
     if token in SIGNS:
         return tuple(SIGNS[token])
-    plain = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " and ", token.casefold().replace("’", "'"))
-    plain = unicodedata.normalize("NFKD", plain).replace("\u2044", "/")
-    plain = "".join(char for char in plain if not unicodedata.combining(char))
-    parts = [_READERS[match.lastgroup](match[0]) for match in _PARTS.finditer(plain)]
+    bare = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " and ", token.casefold().replace("’", "'"))
+    bare = unicodedata.normalize("NFKD", bare).replace("\u2044", "/")
+    bare = "".join(char for char in bare if not unicodedata.combining(char))
+    parts = [_READERS[match.lastgroup](match[0]) for match in _PARTS.finditer(bare)]
     return tuple(dict.fromkeys(_combine(*parts))) or ("",)
 
 
@@ -219,7 +225,7 @@ def american(word: str) -> str:
     return _american_spellings().get(word, word)
 
 
-@lru_cache(maxsize=100_000)
+@cached_by_language(100_000)
 def spellings(word: str) -> tuple[str, ...]:
     """The letters of each way to say or spell a word."""
     found = [*map(letters, readings(word)), *readings(american(word))[:1]]
@@ -232,7 +238,10 @@ def spoken_order(tokens: Sequence[str], codes: bool = False) -> list[int]:
     With `codes`, the `usd` of `usd 20` moves too.
     """
     order, padded = list(range(len(tokens))), [*tokens, "", "", ""]
+    said_first = current_language().said_first
     for index, token in enumerate(tokens):
+        if token in said_first and is_number(padded[index - 1]):
+            order[index - 1 : index + 1] = index, index - 1
         is_sign = len(token) == 1 and not token.isalnum() and is_currency(token)
         if not (is_sign or (codes and token in _CURRENCY_CODES)) or not is_number(
             padded[index + 1]

@@ -12,9 +12,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from noisyfs.language import numbers
+from noisyfs.language.aloud import number_runs
 from noisyfs.language.measures import amount_senses, unit_name, unit_senses, units_at
 from noisyfs.language.numbers import NUMBER_WORDS, SAID, WRITTEN, Sense, Whole, Words
 from noisyfs.language.numerals import roman_value
+from noisyfs.language.profile import is_english
 from noisyfs.language.readings import SIGNS, spellings, spoken_order
 from noisyfs.language.times import MONTH_NUMBERS, NAMED_TIMES, dates, times
 from noisyfs.language.tokens import is_currency, is_number, tokenise
@@ -86,6 +88,9 @@ def graph_of(tokens: tuple[str, ...]) -> Graph:
 
 def inner_edges(tokens: Sequence[str]) -> set[int]:
     """The positions between tokens that lie inside one number, range or time, sign and all."""
+    if not is_english():
+        gaps = (n for start, end in number_runs(tokens) for n in range(start + 1, end))
+        return {n for n in gaps if not (is_number(tokens[n - 1]) and is_number(tokens[n]))}
     words, origins, senses = graph_of(tuple(tokens))
     numbers_at = [[sense for sense in found if sense.is_number] for found in senses]
     ends = {sense.end for found in numbers_at for sense in found}

@@ -1,19 +1,25 @@
 """How alike two stretches of speech are, by their letters and by their phonemes."""
 
+import re
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, NamedTuple
 
 from Levenshtein import distance
 from rapidfuzz.fuzz import partial_ratio
 
+from noisyfs.language.profile import cached_by_language, current_language, is_english
 from noisyfs.language.readings import is_plain_word, letters, readings, spoken_order
+from noisyfs.language.tokens import is_unspaced, tokenise
 
 UNKNOWN_WORDS = frozenset({"unk", "<unk>", "[unk]"})
 # Phonemes that recognisers confuse with each other.
 _CLASSES = ("pb", "tdɾʔ", "kgɡx", "fvθð", "szʃʒ", "mnŋ", "lɬw", "rɹɚɜ", "iɪᵻjeɛ", "æaɑʌəɐ", "oɔɒuʊ")
 _TO_CLASS = str.maketrans({phoneme: group[0] for group in _CLASSES for phoneme in group})
+_MORE_CLASSES = ("pβ", "kɣχc", "sɕʑʂʐ", "mɲ", "lʎɥ", "rʁʀ", "iyøœ", "oɤɯ")  # outside English
+_TO_CLASS_ELSEWHERE = _TO_CLASS | {ord(p): group[0] for group in _MORE_CLASSES for p in group}
 _MARKS = str.maketrans("", "", "ˈˌːʲ ")
+_LONGEST_SYLLABLE, _LEVEL_TONE = 9, "ɜ"  # eSpeak writes the other tones as digits
 _NEARLY_ALL = 85  # percent
 _CLITIC_PHONEMES = {"s": "s", "d": "d", "m": "m", "re": "ɚ", "ve": "v", "ll": "l", "n't": "nt"}
 
@@ -54,7 +60,20 @@ def _phonemiser() -> Any:
 
 
 def _phonemes(text: str) -> str:
-    return "".join(map("".join, _phonemiser().phonemize("en-us", text))).translate(_MARKS)
+    sentences = _phonemiser().phonemize(current_language().espeak, text)
+    return "".join(map("".join, sentences)).translate(_MARKS)
+
+
+def _sound_from(word: str, phonemes: str) -> Sound:
+    """A character's letters say nothing of its sound, so its phonemes and tone stand for them."""
+    if is_english():
+        return Sound(letters(word), phonemes, sound_classes(phonemes))
+    is_syllable = is_unspaced(word) and len(phonemes) <= _LONGEST_SYLLABLE
+    if is_unspaced(word) and not is_syllable:  # eSpeak only named the script
+        return Sound(word, word, word)
+    bare = letters(phonemes.removesuffix(_LEVEL_TONE) if is_syllable else phonemes)
+    spelling = re.sub("[-.]", "", phonemes) if is_syllable else letters(word)
+    return Sound(spelling or word, bare, sound_classes(bare))
 
 
 def phonemes_in_bulk(plain_words: Sequence[str]) -> list[str]:
@@ -62,10 +81,12 @@ def phonemes_in_bulk(plain_words: Sequence[str]) -> list[str]:
     return _phonemes("; ".join(plain_words)).split(";")
 
 
-@lru_cache(maxsize=200_000)
+@cached_by_language(200_000)
 def _sound(reading: str, is_clitic: bool = False) -> Sound:
     """Pronounce words with eSpeak, whose spelling rules also cover names in no dictionary."""
-    words = reading.split()
+    words = reading.split() if is_english() else tokenise(reading)
+    if not is_english() and len(words) == 1:
+        return _sound_from(reading, _phonemes(reading))
     if len(words) != 1:
         return join([_sound(word) for word in words])
     if is_clitic and reading in _CLITIC_PHONEMES:
@@ -81,14 +102,11 @@ def sounds_in_bulk(words: Sequence[str]) -> list[Sound]:
     """The sound of each of many words on its own, with one call to eSpeak for the plain ones."""
     plain = [word for word in dict.fromkeys(words) if is_plain_word(word)]
     known = dict(zip(plain, phonemes_in_bulk(plain), strict=False))
-    return [
-        Sound(word, known[word], sound_classes(known[word])) if word in known else sound_of([word])
-        for word in words
-    ]
+    return [_sound_from(word, known[word]) if word in known else sound_of([word]) for word in words]
 
 
 def sound_classes(phonemes: str) -> str:
-    return phonemes.translate(_TO_CLASS)
+    return phonemes.translate(_TO_CLASS if is_english() else _TO_CLASS_ELSEWHERE)
 
 
 def sound_of(tokens: Sequence[str]) -> Sound:

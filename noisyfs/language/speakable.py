@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from noisyfs.language.profile import is_english
+
 _LOOSE_CLITIC = re.compile(r"(?<=\w) +(n't|'(?:s|d|m|re|ve|ll))\b", re.IGNORECASE)
 # Some corpora replace every apostrophe with a space, and `i d` would be read as "ID".
 _LOST_APOSTROPHE = re.compile(
@@ -42,7 +44,11 @@ def speakable(text: str) -> str:
     text = " ".join(_MARKUP.sub(" ", text).split())
     if text.isupper() and " " in text:  # or short words would be spelled out
         text = text.lower()
-    text = _LOST_APOSTROPHE.sub(lambda match: match[0][:-1] + "'", _LOOSE_CLITIC.sub(r"\1", text))
+    if is_english():
+        text = _LOOSE_CLITIC.sub(r"\1", text)
+        text = _LOST_APOSTROPHE.sub(lambda match: match[0][:-1] + "'", text)
+    else:
+        text = re.sub(r"(?<=\b[^\W\d_]') ", "", text)  # l' eau
     return re.sub(r" ([,.?!;:])(?= |$)", r"\1", text)
 
 
@@ -51,6 +57,8 @@ def spoken(text: str) -> str:
 
     It would turn `size s` into "size's", and drop the sign of `5*3` and `<5`.
     """
+    if not is_english():
+        return speakable(text.replace("℃", "°"))
     for pattern, words in _OPERATORS.items():
         text = re.sub(pattern, words, text)
     said = speakable(text)

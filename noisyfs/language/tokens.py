@@ -10,6 +10,7 @@ import regex
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.language import tokens_v1
+from noisyfs.language.profile import current_language, in_language, is_english
 
 TOKENISER_VERSION = 2
 _PLAIN_MARKS = {
@@ -18,6 +19,10 @@ _PLAIN_MARKS = {
     for variant in variants
 }
 
+# Characters of the scripts that have no spaces between words. Each is a token.
+UNSPACED = r"[[\p{Han}\p{Hira}\p{Kana}ー\p{Thai}\p{Lao}\p{Khmr}\p{Mymr}]&&[\p{L}\p{Nl}]]"
+_UNSPACED = regex.compile(rf"{UNSPACED}\p{{M}}*", regex.VERSION1)
+_ELIDED = re.compile(r"\b([^\W\d_]+)'(?=[^\W\d_])")
 _ALNUM = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}--\ufe0e\ufe0f\u20e3]*"
 _END = r"(?![\p{L}\p{N}])"
 # A dash after a word, a number or its unit joins two things; anywhere else it is a sign.
@@ -77,7 +82,12 @@ def is_currency(token: str) -> bool:
     return bool(_IS_CURRENCY.fullmatch(token))
 
 
-def tokenise(text: str, version: int = TOKENISER_VERSION) -> list[str]:
+def is_unspaced(text: str) -> bool:
+    """Whether a text opens with a character of a script that has no spaces, such as Chinese."""
+    return not text.isascii() and bool(_UNSPACED.match(text))
+
+
+def tokenise(text: str, version: int = TOKENISER_VERSION, language: str | None = None) -> list[str]:
     """Split a text into lower-case tokens, keeping every mark that is part of a value.
 
     `What's -18°C at 6:45, Dr. Lee?` gives `what 's -18 ° c at 6:45 dr lee`.
@@ -85,15 +95,30 @@ def tokenise(text: str, version: int = TOKENISER_VERSION) -> list[str]:
     Args:
         text: Any text.
         version: The rules to follow. Version 1 is for files that were made with it.
+        language: The text's, such as `fr`, which parts `l'eau`. By default English.
     """
+    if language:
+        with in_language(language):
+            return tokenise(text, version)
     if version != TOKENISER_VERSION:
         _check_old(version)
         return tokens_v1.tokenise(text)
     folded = text.lower() if text.isascii() else fold(unicodedata.normalize("NFC", text))
     if folded.isascii() and folded.encode().translate(None, b" ").isalpha():  # most texts
         return folded.split()
+    if not (folded.isascii() and is_english()):
+        folded = _with_word_breaks(folded)
     tokens = [token for word in folded.split() for token in _split_word(word)]
     return tokens if _NEEDS_NUMBER.isdisjoint(tokens) else list(_without_punctuation(tokens))
+
+
+def _with_word_breaks(text: str) -> str:
+    """Put spaces where the language writes none."""
+    if elisions := current_language().elisions:
+        text = _ELIDED.sub(lambda match: f"{match[1]} " if match[1] in elisions else match[0], text)
+    spaced, count = _UNSPACED.subn(r" \g<0> ", text)
+    is_quoted = is_english() and 2 * count < sum(map(str.isalpha, text))  # as a title may be
+    return text if is_quoted else spaced
 
 
 def _check_old(version: int) -> None:
@@ -145,12 +170,20 @@ def _without_punctuation(tokens: list[str]) -> Iterator[str]:
 
 def join_tokens(tokens: Sequence[str], version: int = TOKENISER_VERSION) -> str:
     """Write tokens as a person would, in a text that `tokenise` splits into the same tokens."""
-    gaps = ("" if _is_attached(*pair, version) else " " for pair in pairwise(["", *tokens]))
+    gaps = (_gap(*pair, version) for pair in pairwise(["", *tokens]))
     text = "".join(chain.from_iterable(zip(gaps, tokens, strict=True))).strip()
     is_spaced = text.count(" ") == len(tokens) - 1
     if is_spaced or version == 1 or tokenise(text) == list(tokens):
         return text
     return " ".join(tokens)
+
+
+def _gap(last: str, token: str, version: int) -> str:
+    if version > 1 and (is_unspaced(last) or is_unspaced(token)):
+        return ""
+    if version > 1 and last in current_language().elisions and token[0] in "aàâeéèêhiîoôuy":
+        return "'"
+    return "" if _is_attached(last, token, version) else " "
 
 
 def _is_attached(last: str, token: str, version: int) -> bool:

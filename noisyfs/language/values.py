@@ -1,11 +1,14 @@
 """Decides when two slot values are the same, and which values a hypothesis keeps."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from noisyfs.language.aloud import same_digits
 from noisyfs.language.numbers import NUMBER_WORDS, SAID, WRITTEN, Sense
 from noisyfs.language.numerals import roman_value
-from noisyfs.language.readings import is_plain_word, spellings
+from noisyfs.language.profile import cached_by_language, is_english
+from noisyfs.language.readings import is_plain_word, readings, spellings, spoken_order
 from noisyfs.language.senses import PLURAL_NUMBERS, graph_of
 from noisyfs.language.times import NAMED_TIMES
 from noisyfs.language.tokens import fold
@@ -30,12 +33,23 @@ def same_value(first: Sequence[str], second: Sequence[str]) -> bool:
     return one == other or _same_value(one, other)
 
 
-@lru_cache(maxsize=100_000)
+@cached_by_language(100_000)
 def _same_value(first: tuple[str, ...], second: tuple[str, ...]) -> bool:
+    if not is_english():
+        return same_digits(first, second) and share_a_reading(_aloud(first), _aloud(second))
     if all(map(_has_one_sense, first + second)):
         return "".join(first) == "".join(second)
     one, other = (graph_of(tuple(map(fold, tokens))) for tokens in (first, second))
     return share_a_reading(one.senses, other.senses)
+
+
+def _aloud(tokens: Sequence[str]) -> Senses:
+    """Outside English, a token stands for each of its readings."""
+    ordered = (tokens[index] for index in spoken_order(tokens))
+    return [
+        [Sense(n, n + 1, re.sub("[ ']", "", words)) for words in readings(fold(token))]
+        for n, token in enumerate(ordered)
+    ]
 
 
 @lru_cache(maxsize=100_000)

@@ -1,21 +1,25 @@
-"""Word error rates, on tokens and after Whisper's English normaliser."""
+"""Word error rates, on tokens and normalised. With no spaces, a word is a character."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import jiwer
 from whisper_normalizer.english import EnglishTextNormalizer
 
+from noisyfs.language.profile import cached_by_language, is_english
+from noisyfs.language.readings import spell_out
 from noisyfs.language.speakable import speakable
 from noisyfs.language.tokens import TOKENISER_VERSION, tokenise
 
 _normaliser = cache(EnglishTextNormalizer)
 
 
-@lru_cache(maxsize=50_000)
+@cached_by_language(50_000)
 def normalise(text: str) -> str:
-    """A text in Whisper's standard English spelling, for the normalised word error rate."""
+    """A text in Whisper's standard English spelling or, in another language, as it is said."""
+    if not is_english():
+        return " ".join(tokenise(" ".join(spell_out(tokenise(text)))))
     # The normaliser drops whatever is in brackets, but a user's brackets hold spoken words.
     return _normaliser()(speakable(text).replace("(", " ").replace(")", " "))
 

@@ -10,7 +10,13 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.corpus.catalogue import Catalogue
 from noisyfs.corpus.corpus import Corpus
+from noisyfs.corpus.languages import with_language
 from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.profile import (
+    ENGLISH,
+    current_language,
+    in_own_language,
+)
 from noisyfs.language.tokens import TOKENISER_VERSION, locate
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.interface import Prediction, Queries, Support, as_queries, as_support
@@ -27,6 +33,8 @@ class BuiltInModel(ABC):
 
     Attributes:
         uses_catalogue: Whether it was fitted with a catalogue, and so takes it as evidence.
+        language: The one in force when it was made, or that of the corpus that it was fitted to.
+        keeps_language: Whether the user named that, so that no corpus changes it.
     """
 
     revision: ClassVar[int] = 1  # raise it whenever answers would change, since it keys stored ones
@@ -36,6 +44,7 @@ class BuiltInModel(ABC):
         self.support: list[Utterance] = []
         self.facts: dict[str, Any] = {}  # how it was pre-trained, if it was
         self.tokeniser_version = TOKENISER_VERSION
+        self.language, self.keeps_language = current_language().code, False
         self.uses_catalogue = False
         self._repair: Repair | None = None
 
@@ -53,6 +62,11 @@ class BuiltInModel(ABC):
     def restore(self, state: dict[str, Any]) -> None:
         """Take up a saved state. `self.support` is already set."""
 
+    def _change_language(self, language: str) -> None:
+        """Take up a corpus's language. A model whose encoder can follow it does that too."""
+        self.language = language
+
+    @in_own_language
     def prepare(self, support: Iterable[Utterance], queries: Iterable[Utterance]) -> None:
         """Embed in bulk what many episodes will need, and keep it for later runs."""
         self.embedder.prepare(row.tokens for rows in (support, queries) for row in rows)
@@ -65,19 +79,30 @@ class BuiltInModel(ABC):
                 catalogue with it; a plain list, such as a benchmark's episode, has none.
             catalogue: More known slot values.
         """
+        if isinstance(support, Corpus) and not self.keeps_language:
+            self._change_language(support.language)
+        return self._fit_to(support, catalogue)
+
+    @in_own_language
+    def _fit_to(self, support: Support, catalogue: Catalogue | None) -> Self:
         self.support, self.tokeniser_version = as_support(support), TOKENISER_VERSION
         rows = support if isinstance(support, Corpus) else map(_spelt, self.support)
         self.uses_catalogue = catalogue is not None or isinstance(support, Corpus)
+        if isinstance(rows, Corpus) and rows.language != self.language:
+            rows = with_language(rows, self.language, "the corpus")
+            self.support = list(rows)
         self._repair = Repair.from_corpus(rows, catalogue) if self.uses_catalogue else None
         self._fit()
         return self
 
     @property
+    @in_own_language
     def repair(self) -> Repair:
         """What resolves slot values. With no catalogue, it knows only the support's own."""
         self._repair = self._repair or Repair.from_corpus(map(_spelt, self.support))
         return self._repair
 
+    @in_own_language
     def predict(self, queries: Queries) -> list[Prediction]:
         """Give the intent and the tags of each query, which is a list of tokens or a string."""
         if not self.support:
@@ -89,12 +114,14 @@ class BuiltInModel(ABC):
         """Give the settings and fingerprint that a result file records."""
         settings = asdict(self.settings) | self.embedder.settings | {"noisyfs": __version__}
         settings = {name: value for name, value in settings.items() if name != "elmo"}
+        settings |= {"language": self.language} if self.language != ENGLISH else {}
         return {
             "settings": settings,
             "reads_label_names": settings.get("label_names", False),
             "fingerprint": content_hash(settings, self.revision, self.facts.get("weights"))[:16],
         }
 
+    @in_own_language
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
         """Save the model, with its support rows and its catalogue, for `load_model`.
 
@@ -109,11 +136,13 @@ class BuiltInModel(ABC):
             settings["encoder"] = str(local.resolve()) if local.is_dir() else pinned
         facts = {name: value for name, value in self.facts.items() if name != "weights"}
         header = Header(settings=settings, facts=facts, tokeniser_version=self.tokeniser_version)
+        header["language"] = self.language
         state = self.state() | {_SUPPORT: [row.to_row() for row in self.support]}
         if self.uses_catalogue:
             state[REPAIR] = self.repair.to_json()
         write_model(Path(folder), header, state, overwrite)
 
+    @in_own_language
     def load_weights(self, folder: Path) -> Self:
         """Take up all that a saved model's folder holds."""
         header, state = read_header(folder), read_state(folder)

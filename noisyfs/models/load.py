@@ -10,6 +10,10 @@ from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.plugins import is_plugin, load_plugin
 from noisyfs.core.textfiles import read_toml
 from noisyfs.core.versioned import validated
+from noisyfs.language.profile import (
+    ENGLISH,
+    in_language,
+)
 from noisyfs.models.saved import MODEL_FILE, read_header
 from noisyfs.models.settings import (
     ADAPTED,
@@ -82,5 +86,7 @@ def open_model(model: str | Path, device: str = "cpu", options: Mapping[str, Any
 
         return AdaptedTagger.load(Path(model), device)
     settings = find_settings(model, options)
-    created = create_model(settings, device=device)
-    return created.load_weights(Path(model)) if is_saved(model) else created
+    if not is_saved(model):
+        return create_model(settings, device=device)
+    with in_language(read_header(Path(model)).get("language", ENGLISH)):
+        return create_model(settings, device=device).load_weights(Path(model))

@@ -8,9 +8,12 @@ from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.spans import spans_of
 from noisyfs.corpus.corpus import NO_INTENT
 from noisyfs.corpus.utterance import Piece, Utterance
+from noisyfs.language.profile import (
+    in_language,
+)
 from noisyfs.language.tokens import TOKENISER_VERSION, tokenise, value_range
 from noisyfs.models.interface import Model
-from noisyfs.repair.file import Repair, load_repair
+from noisyfs.repair.file import Repair, check_language, load_repair
 from noisyfs.repair.rewriting import Rewriting
 
 
@@ -36,11 +39,23 @@ def parse(
         `resolved`: the catalogue's canonical value, or None. With a repair, `repaired` is the
         mended text.
     """
+    with in_language(getattr(model, "language", None)):
+        return _parse(model, texts, repair, alternatives)
+
+
+def _parse(
+    model: Model,
+    texts: Sequence[str],
+    repair: Repair | str | Path | None,
+    alternatives: Sequence[Sequence[str]] | None,
+) -> list[dict[str, Any]]:
     if isinstance(texts, str):
         raise NoisyfsError("parse takes a list of texts")
     if alternatives is not None and len(alternatives) != len(texts):
         raise NoisyfsError("`alternatives` needs a list of hypotheses for each text")
     given = None if repair is None else load_repair(repair)
+    if given and hasattr(model, "language"):
+        check_language(given)
     repairs = [each for each in (given, getattr(model, "repair", None)) if isinstance(each, Repair)]
     menders = repairs if given or getattr(model, "uses_catalogue", False) else []
     originals, mended = [], []

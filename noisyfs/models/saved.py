@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -27,6 +27,7 @@ class Header(TypedDict):
     settings: dict[str, Any]
     facts: dict[str, Any]  # how the model was trained
     tokeniser_version: int  # of the tokens that it learned from, and so of those it must be given
+    language: NotRequired[str]  # English, if it is absent
 
 
 def _from_first_format(header: Document) -> Document:

@@ -15,10 +15,24 @@ BASELINES = ("proto", "maml", "finetune")
 Embeddings = Literal["bert", "glove", "elmo"]
 ScheduleName = Literal["short", "paper"]
 ADAPTED = "adapted"
+# What stands in for each default encoder outside English.
+_MULTILINGUAL = {
+    "google-bert/bert-base-uncased": "google-bert/bert-base-multilingual-cased",
+    "sentence-transformers/all-mpnet-base-v2": (
+        "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
+    ),
+}
 System = Literal[
     "adapted", "tied", "separate", "transcripts", "projected", "oracle-asr", "oracle-both"
 ]
 Reconstruction = Literal["blm", "s2s", "w2w"]
+
+
+def encoder_in_force(encoder: str) -> str:
+    """The encoder for the language in force."""
+    from noisyfs.language.profile import is_english  # `--help` imports this module
+
+    return encoder if is_english() else _MULTILINGUAL.get(encoder, encoder)
 
 
 @dataclass(frozen=True)
@@ -116,7 +130,7 @@ class BaselineSettings(Options):
         if self.embeddings == "bert":
             from noisyfs.models.embeddings.transformer import TransformerEmbedder
 
-            return TransformerEmbedder(self.encoder, [self.layer], device)
+            return TransformerEmbedder(encoder_in_force(self.encoder), [self.layer], device)
         from noisyfs.models.embeddings.elmo import ElmoWithGloVe
         from noisyfs.models.embeddings.glove import GloVe
 

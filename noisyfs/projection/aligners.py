@@ -9,9 +9,11 @@ from typing import NamedTuple
 from Levenshtein import opcodes
 
 from noisyfs.core.spans import Span
+from noisyfs.language.profile import (
+    current_language,
+)
 from noisyfs.language.sounds import UNKNOWN_WORDS, Sound, join, sounds_of
 
-_FILLERS = frozenset({"uh", "um", "er", "erm", "ah", "eh", "hmm", "mm", "uhm"})
 # Costs are in edits of one sound.
 _LOST_SLOT = 1.5
 _EXTRA_SOUND_OUTSIDE = 0.9  # words added between slots are a little likelier than inside one
@@ -124,7 +126,7 @@ class _Costs:
     def __post_init__(self) -> None:
         self._parts = [join(self.said_sounds[start:end]) for start, end in pairwise(self.edges)]
         self._stretch = cache(lambda start, end: join(self.heard_sounds[start:end]))
-        self._fillers = _FILLERS - set(self.tokens)
+        self._fillers = current_language().fillers - set(self.tokens)
 
     def is_merged_into(self, part: int, index: int) -> bool:
         is_new_word = self.heard[index] not in self.tokens

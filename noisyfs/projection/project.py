@@ -6,6 +6,9 @@ from itertools import groupby
 
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.spans import Span, check_lengths, spans_of, tags_of
+from noisyfs.language.profile import (
+    in_language,
+)
 from noisyfs.language.readings import spoken_order
 from noisyfs.language.sounds import join, sounds_of
 from noisyfs.language.tokens import TOKENISER_VERSION, fold, tokenise
@@ -41,12 +44,16 @@ def project(
     hypothesis: str | Sequence[str],
     aligner: str = "sound",
     version: int = TOKENISER_VERSION,
+    language: str | None = None,
 ) -> Projection:
     """Carry the BIO `tags` of a reference's `tokens` onto a hypothesis of it.
 
     A string is tokenised first, by the `version` of the rules that made `tokens`; a list is
-    labelled as given. `aligner` is `sound` or `word`.
+    labelled as given. `aligner` is `sound` or `word`. `language` is English by default.
     """
+    if language:
+        with in_language(language):
+            return project(tokens, tags, hypothesis, aligner, version)
     check_aligner(aligner)
     if isinstance(tokens, str) or isinstance(tags, str):
         raise NoisyfsError("tokens and tags must be lists, not strings")

@@ -15,6 +15,13 @@ from noisyfs.core.versioned import FileFormat
 from noisyfs.corpus.catalogue import Catalogue, Value, entity_of
 from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.utterance import Piece, Utterance
+from noisyfs.language.profile import (
+    ENGLISH,
+    current_language,
+    in_language,
+    in_own_language,
+    language_named,
+)
 from noisyfs.repair.lexicon import wording_probabilities
 from noisyfs.repair.resolver import Resolver
 from noisyfs.repair.rewriting import Found, Rewriting, find_values, resolve_range, rewrite
@@ -52,6 +59,7 @@ class _Stored(Usage):
     strengths: Strengths
     check: dict[str, Any] = field(default_factory=dict)
     catalogue: dict[str, Any]
+    language: str = ENGLISH
 
 
 _FORMAT = FileFormat("noisyfs-repair", "a noisyfs repair file", _Stored)
@@ -65,11 +73,13 @@ class Repair(Usage):
         catalogue: The values that each slot is known to take.
         strengths: How hard each step pulls.
         check: What `harden` measured when it chose the strengths.
+        language: The assistant's.
     """
 
     catalogue: Catalogue
     strengths: Strengths = field(default_factory=Strengths)
     check: dict[str, Any] = field(default_factory=dict)
+    language: str = ENGLISH
 
     @classmethod
     def from_corpus(
@@ -88,7 +98,8 @@ class Repair(Usage):
         rows = list(corpus)
         listed = corpus.listed if isinstance(corpus, Corpus) else Catalogue()
         listed = listed | catalogue if catalogue is not None else listed
-        usage = vars(Usage.count(rows, listed))
+        with in_language(getattr(corpus, "language", None)) as language:
+            usage = vars(Usage.count(rows, listed)) | {"language": language.code}
         return cls(**usage, catalogue=listed.with_rows(rows), strengths=strengths or Strengths())
 
     def __repr__(self) -> str:
@@ -103,14 +114,17 @@ class Repair(Usage):
         """
         return self.rewrite(text, alternatives).text
 
+    @in_own_language
     def rewrite(self, text: str, alternatives: Sequence[str] = ()) -> Rewriting:
         """Mend a text as `fix` does, and also say what was changed."""
         return rewrite(text, self.find(text, alternatives) if self.strengths.resolve else [])
 
+    @in_own_language
     def find(self, text: str, alternatives: Sequence[str] = ()) -> list[Found]:
         """Give the catalogue's values that a text holds, misheard or not, in order."""
         return find_values(self.resolver, text, alternatives, self.strengths.resolve)
 
+    @in_own_language
     def resolve(self, text: str, start: int, end: int, slot: str) -> Value | None:
         """Give the canonical value of `text[start:end]`, which an NLU took for this slot.
 
@@ -120,6 +134,7 @@ class Repair(Usage):
         return resolve_range(self.resolver, text, start, end, slot, self.strengths.resolve)
 
     @cached_property
+    @in_own_language
     def resolver(self) -> Resolver:
         """The index of the catalogue's sounds, which is built when it is first needed."""
         return Resolver(self.catalogue, self)
@@ -151,6 +166,7 @@ class Repair(Usage):
     def to_json(self) -> dict[str, Any]:
         """Give the content of the repair's file as plain data."""
         return _FORMAT.header | {
+            "language": self.language,
             "strengths": asdict(self.strengths),
             "check": self.check,
             "novelty": self.novelty,
@@ -164,6 +180,7 @@ class Repair(Usage):
         """Rebuild a repair from `to_json`. Errors name `path` as the place."""
         stored = vars(_FORMAT.parse(document, path))
         with located(path):
+            stored["language"] = language_named(stored["language"]).code
             return cls(**stored | {"catalogue": Catalogue.from_json(stored["catalogue"])})
 
     def to_text(self) -> str:
@@ -184,6 +201,14 @@ def _readable(value: Any, indent: str) -> str:
     if isinstance(value, list) and value and isinstance(value[0], (list, dict)):
         return "[\n" + ",\n".join(inner + dump(item) for item in value) + f"\n{indent}]"
     return dump(value)
+
+
+def check_language(repair: Repair) -> Repair:
+    """Refuse a repair for another language than the one in force."""
+    own, wanted = language_named(repair.language), current_language()
+    if own.iso != wanted.iso:
+        raise NoisyfsError(f"the repair is for {own.name}, and this is {wanted.name}")
+    return repair
 
 
 def load_repair(path: str | Path | Repair) -> Repair:

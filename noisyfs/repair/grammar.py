@@ -10,6 +10,9 @@ from itertools import pairwise
 import numpy as np
 
 from noisyfs.corpus.catalogue import entity_of
+from noisyfs.language.profile import (
+    cached_by_language,
+)
 from noisyfs.language.sounds import UNKNOWN_WORDS
 from noisyfs.language.tokens import tokenise
 from noisyfs.language.vocabulary import zipf_frequency
@@ -30,7 +33,7 @@ _BAND_EDGES, _BAND_SHARES = (-13.8, -11.5, -9.2), np.array([0.04, 0.08, 0.18, 0.
 _BAND_SMOOTHING = 4  # words
 
 
-@lru_cache(maxsize=100_000)
+@cached_by_language(100_000)
 def everyday_log_probability(token: str) -> float:
     """Give the log probability of a word in everyday speech."""
     if token in UNKNOWN_WORDS:

@@ -1,10 +1,15 @@
 """What a repair must never do, however alike two stretches of speech sound."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 
-from noisyfs.language.meaning import NEGATIONS, has_quantity, is_reversed, numbers_in, same_numbers
+from noisyfs.language.meaning import has_quantity, is_reversed, numbers_in, same_numbers
+from noisyfs.language.profile import (
+    cached_by_language,
+    current_language,
+    is_english,
+)
 from noisyfs.language.sounds import join
+from noisyfs.language.tokens import is_unspaced
 from noisyfs.repair.lexicon import Entry, Lexicon, Tokens
 
 _NUMBER_REACH = 2  # tokens on either side that may belong to a stretch's number
@@ -22,7 +27,7 @@ def may_replace(heard: Tokens, entry: Entry, lexicon: Lexicon) -> bool:
     # The "no" of "America no" is no negation, since "americano" still has its sound.
     absorbed = {
         token
-        for token in NEGATIONS.intersection(heard).difference(wording)
+        for token in current_language().negations.intersection(heard).difference(wording)
         if lexicon.sounds([token])[0].phonemes in entry.sound.phonemes
     }
     is_turned = is_reversed(set(wording), set(heard) - absorbed)
@@ -31,15 +36,18 @@ def may_replace(heard: Tokens, entry: Entry, lexicon: Lexicon) -> bool:
 
 def _is_code(token: str) -> bool:
     """Whether one mark is all of a token's meaning, as in `plan b`, `c++` and `$`."""
-    return not token[-1].isdigit() and (len(token) == 1 or token[-1] in "+-#")
+    is_letter = len(token) == 1 and not is_unspaced(token)
+    is_word = not is_english() and token in current_language().function_words
+    return not (is_word or token[-1].isdigit()) and (is_letter or token[-1] in "+-#")
 
 
-@lru_cache(maxsize=100_000)
+@cached_by_language(100_000)
 def _is_in_number(token: str) -> bool:
-    return token in _NUMBER_PARTS or has_quantity([token])
+    signs = current_language().said_as.get("-", ())[:1]
+    return token in _NUMBER_PARTS or token in signs or has_quantity([token])
 
 
-_same_numbers = lru_cache(maxsize=20_000)(same_numbers)
+_same_numbers = cached_by_language(20_000)(same_numbers)
 
 
 def _keeps_numbers(heard: Tokens, entry: Entry, lexicon: Lexicon) -> bool:

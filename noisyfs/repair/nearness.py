@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -10,6 +9,9 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist, cpdist
 
+from noisyfs.language.profile import (
+    cached_by_language,
+)
 from noisyfs.language.readings import readings, spoken_order
 from noisyfs.language.sounds import UNKNOWN_WORDS, Sound, join, sound_of
 from noisyfs.repair.lexicon import LONGEST_VALUE, Entry, Lexicon, Tokens
@@ -55,7 +57,7 @@ def near_pairs(lexicon: Lexicon, tokens: Tokens, alternatives: Sequence[Tokens])
             yield from _nearest(stretches, versions, unknowns, entries)
 
 
-@lru_cache(maxsize=100_000)
+@cached_by_language(100_000)
 def _other_readings(token: str) -> tuple[Sound, ...]:
     return tuple(sound_of(reading.split()) for reading in readings(token)[1:_MOST_READINGS])
 

@@ -10,6 +10,10 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.corpus.catalogue import Value
 from noisyfs.corpus.utterance import MAX_CHARACTERS
 from noisyfs.language.meaning import has_quantity
+from noisyfs.language.profile import (
+    current_language,
+    is_english,
+)
 from noisyfs.language.sounds import sound_of
 from noisyfs.language.tokens import locate, tokenise, value_range
 from noisyfs.repair.guards import cuts_number
@@ -135,10 +139,13 @@ def rewrite(text: str, values: Sequence[Found]) -> Rewriting:
     edits, done = [], 0
     for _, _, wording, start, end, _ in values:
         if wording != text[start:end]:
-            if article := _ARTICLE.search(text, max(done, start - 3), start):
+            if is_english() and (article := _ARTICLE.search(text, max(done, start - 3), start)):
                 edits += _agreeing(article, text[start:end], wording)
             # A stretch may begin or end inside a word, at an apostrophe or between 5 and mg.
-            before, after = text[start - 1 : start].isalnum(), text[end : end + 1].isalnum()
+            is_spaced = current_language().has_spaces
+            before, after = (
+                is_spaced and c.isalnum() for c in (text[start - 1 : start], text[end : end + 1])
+            )
             edits.append(Edit(start, end, " " * before + wording + " " * after))
         done = end
     for start, end, replacement in reversed(edits):

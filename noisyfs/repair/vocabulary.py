@@ -6,6 +6,11 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import groupby
 
+from noisyfs.core.errors import NoisyfsError
+from noisyfs.language.profile import (
+    current_language,
+    in_own_language,
+)
 from noisyfs.language.readings import spell_out
 from noisyfs.language.tokens import tokenise
 from noisyfs.repair.file import Repair
@@ -33,6 +38,7 @@ def _by_need(repair: Repair) -> list[str]:
     return sorted(needs, key=lambda wording: -needs[wording])
 
 
+@in_own_language
 def whisper_prompt(repair: Repair) -> str:
     """List the assistant's values as a prompt for any Whisper, such as its `initial_prompt`.
 
@@ -47,23 +53,36 @@ def whisper_prompt(repair: Repair) -> str:
     return ", ".join(kept) + "." * bool(kept)
 
 
+def check_vocabulary_language() -> None:
+    """Transcribe has a set of characters for each language, and refuses a table with any other."""
+    if not ((language := current_language()).is_english or language.letters):
+        raise NoisyfsError(f"noisyfs cannot write Transcribe's vocabulary in {language.name}")
+
+
+@in_own_language
 def transcribe_vocabulary(repair: Repair) -> str:
-    """Give the text of a table for an English custom vocabulary in Amazon Transcribe.
+    """Give the text of a table for a custom vocabulary in Amazon Transcribe.
 
     Wordings in other scripts, and those past its limit of 50 kB, are left out and counted.
     """
+    check_vocabulary_language()
     lines: dict[str, str] = {}
     size, unwritable, unfitting = len(_TABLE_HEADER), 0, 0
+    letters = current_language().letters
+    as_ascii = str.maketrans(dict.fromkeys(letters + letters.upper(), "x"))
     for wording in _by_need(repair):
-        plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", wording))
+        plain = "".join(char if char.lower() in letters else _bare(char) for char in wording)
         plain = " ".join(plain.replace("’", "'").split())
         words = list(_spoken_words(plain))
-        phrase, shown = "-".join(words), plain if _DISPLAYABLE.fullmatch(plain) else " ".join(words)
+        phrase, shown = (
+            "-".join(words),
+            plain if _DISPLAYABLE.fullmatch(plain.translate(as_ascii)) else " ".join(words),
+        )
         line = f"{phrase}\t\t\t{shown}\n"
         if (
             not words
             or len(line) > _ENTRY_CHARACTERS
-            or not all(map(_PHRASE_WORD.fullmatch, words))
+            or not all(_PHRASE_WORD.fullmatch(word.translate(as_ascii)) for word in words)
         ):
             unwritable += 1
         elif size + len(line) > _TABLE_BYTES:
@@ -74,6 +93,10 @@ def transcribe_vocabulary(repair: Repair) -> str:
         if count:
             logger.warning(f"Left out {count:,} wordings that Transcribe's vocabulary {reason}.")
     return _TABLE_HEADER + "".join(lines.values())
+
+
+def _bare(character: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", character))
 
 
 def _spoken_words(wording: str) -> Iterator[str]:

@@ -10,6 +10,9 @@ from noisyfs.benchmark.folder import Benchmark
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.plugins import is_plugin
+from noisyfs.language.profile import (
+    in_own_language,
+)
 from noisyfs.models.base import is_built_in
 from noisyfs.models.interface import Model, checked_model
 from noisyfs.models.load import find_settings, is_saved, open_model
@@ -71,7 +74,19 @@ def evaluate(
     """
     options = model_options(locals())
     selection = Selection(Benchmark.open(benchmark), split, seeds, episodes)
-    wanted = selection.checked(conditions)
+    return _evaluate(selection, model, selection.checked(conditions), name, device, options)
+
+
+@in_own_language
+def _evaluate(
+    selection: Selection,
+    model: Any,
+    wanted: list[str],
+    name: str | None,
+    device: str,
+    options: dict[str, Any],
+) -> Result:
+    split = selection.split
     found = _resolve(model, selection.benchmark, device, options)
     models = {seed: found.for_seed(seed) for seed in selection.seeds}
     identity = content_hash(repr(found.identity))[:16]

@@ -6,12 +6,18 @@ from typing import Any
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.plugins import is_plugin, load_plugin
+from noisyfs.language.profile import (
+    current_language,
+    find_language,
+    is_english,
+)
 from noisyfs.speech.acoustics import Acoustics
 from noisyfs.speech.aws.client import Account
 from noisyfs.speech.aws.polly import Polly
 from noisyfs.speech.aws.transcribe import Transcribe
 from noisyfs.speech.budget import Budget
 from noisyfs.speech.coqui import Coqui
+from noisyfs.speech.espeak import ESpeak
 from noisyfs.speech.interfaces import Recogniser, Synthesiser
 from noisyfs.speech.options import Speech
 from noisyfs.speech.piper.engine import Piper
@@ -58,12 +64,15 @@ def synthesiser(speech: Speech) -> Synthesiser:
         if speech.tts_model:
             raise NoisyfsError("a Piper voice is its own model: name it with --voices")
         return Piper(**voices)
+    if speech.tts == "espeak":
+        return ESpeak(**voices)
     if speech.tts == "coqui":
+        _needs_model_outside_english(speech.tts_model, "Coqui", "--tts-model")
         return Coqui(**voices, **_given(model=speech.tts_model))
     if speech.tts == "polly":
         options = _given(engine=speech.tts_model, usd_per_million_characters=speech.polly_price)
         return Polly(**voices, **options, account=Account(speech.aws_profile, speech.aws_region))
-    return _own_engine(speech.tts, Synthesiser, "piper, coqui, polly")
+    return _own_engine(speech.tts, Synthesiser, "piper, espeak, coqui, polly")
 
 
 def recogniser(speech: Speech) -> Recogniser:
@@ -73,11 +82,11 @@ def recogniser(speech: Speech) -> Recogniser:
         raise NoisyfsError("--n-best needs Whisper on the CPU, or ranked lists in --hypotheses")
     if speech.repair is None:
         return engine
-    from noisyfs.repair.file import load_repair
+    from noisyfs.repair.file import check_language, load_repair
 
     if speech.asr == "whisper" and not engine.can_be_biased:
         logger.warning("Whisper is biased only on the CPU; here the repair just mends its text.")
-    return engine.biased(load_repair(speech.repair))
+    return engine.biased(check_language(load_repair(speech.repair)))
 
 
 def _unbiased_recogniser(speech: Speech) -> Recogniser:
@@ -87,16 +96,36 @@ def _unbiased_recogniser(speech: Speech) -> Recogniser:
     if speech.asr == "whisper":
         return TorchWhisper(**model, device=speech.device)
     if speech.asr == "ctc":
+        _needs_model_outside_english(speech.asr_model, "The CTC recogniser", "--asr-model")
         return CTC(**model, device=speech.device)
     if speech.asr == "transcribe":
         options = _given(
-            language=speech.asr_model,
+            language=_transcribe_locale(speech.asr_model),
             usd_per_minute=speech.transcribe_price,
             minimum_billed_seconds=speech.transcribe_minimum_s,
         )
         account = Account(speech.aws_profile, speech.aws_region)
         return Transcribe(speech.s3_bucket, account=account, **options)
     return _own_engine(speech.asr, Recogniser, "whisper, ctc, transcribe, simulated")
+
+
+def _needs_model_outside_english(model: str | None, engine: str, option: str) -> None:
+    if not (model or is_english()):
+        name = current_language().name
+        raise NoisyfsError(
+            f"{engine}'s default model is English: name one for {name} with {option}"
+        )
+
+
+def _transcribe_locale(given: str | None) -> str:
+    language = current_language()
+    locale = given or language.transcribe
+    if not locale or (find_language(locale) or language).iso != language.iso:
+        raise NoisyfsError(
+            f"the language is {language.name}. Give Transcribe's code for it with --asr-model, "
+            "or name another with --language."
+        )
+    return locale
 
 
 def _own_engine(named: Any, kind: type, built_in: str) -> Any:

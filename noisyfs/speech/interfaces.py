@@ -11,6 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 
 from noisyfs.core.errors import NoisyfsError
+from noisyfs.language.profile import (
+    Language,
+    find_language,
+)
 
 if TYPE_CHECKING:
     from noisyfs.repair.file import Repair
@@ -114,6 +118,16 @@ class Recogniser(Engine):
     def cost_usd(self, seconds: float) -> float:
         """The price of recognising a clip of this length."""
         return 0.0
+
+
+def check_voice(voice: str, locale: str, language: Language) -> None:
+    """Refuse a voice for another language. English may borrow one, for its accent."""
+    own = find_language(locale)
+    if own and own.iso != language.iso and not language.is_english:
+        raise NoisyfsError(
+            f"the voice {voice} speaks {own.name}, and the language is {language.name}. "
+            "Name other --voices, or another --language."
+        )
 
 
 def loaded_once(load: Loader) -> Loader:

@@ -20,7 +20,7 @@ class EngineOptions(Options):
     """Which synthesiser speaks, and which recogniser listens."""
 
     topic = "Speech engines"
-    tts: "str | Synthesiser" = option("piper", "piper, coqui, polly or MODULE:CLASS.")
+    tts: "str | Synthesiser" = option("piper", "piper, espeak, coqui, polly or MODULE:CLASS.")
     tts_model: str | None = option(None, "Coqui's model or Polly's engine.")
     voices: Sequence[str] | None = option(None, "Voices to draw from.", flag="--voice")
     pronunciations: "str | Path | Mapping[str, str] | None" = option(

@@ -6,10 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import regex
+
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.records import read_records, text_field
 from noisyfs.language.speakable import spoken
+from noisyfs.language.tokens import UNSPACED, tokenise
 from noisyfs.language.vocabulary import zipf_frequency
 
 PHONEME_BLOCK = re.compile(r"(\[\[.*?\]\])")  # Piper's markup, which `spoken` strips from a text
@@ -35,7 +38,10 @@ class Pronunciations:
         }
         longest_first = sorted(filter(None, self._sounds), key=len, reverse=True)
         words = "|".join(map(re.escape, longest_first)) or "(?!)"
-        self._pattern = re.compile(rf"(?<!\w)(?:{words})(?!\w)", re.IGNORECASE)
+        spaced = rf"[\w--{UNSPACED}]"
+        self._pattern = regex.compile(
+            rf"(?<!{spaced})(?:{words})(?!{spaced})", regex.IGNORECASE | regex.VERSION1
+        )
 
     @classmethod
     def load(cls, source: str | Path | Mapping[str, str] | None) -> "Pronunciations":
@@ -68,7 +74,7 @@ class Pronunciations:
     def origin(self, text: str) -> Literal["dictionary", "guessed", "given"]:
         """Where the sound of a text comes from. One guessed word makes it a guess."""
         rest = self._pattern.sub(" ", text)
-        words = re.findall(r"[^\W\d_]+", re.sub(r"n?'\w+", "", rest).lower())
+        words = tokenise(" ".join(re.findall(r"[^\W\d_]+", re.sub(r"n?'\w+", "", rest))))
         if any(zipf_frequency(word) < _COMMON_ZIPF for word in words):
             return "guessed"
         return "dictionary" if rest == text else "given"

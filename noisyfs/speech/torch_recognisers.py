@@ -8,10 +8,16 @@ from typing import Any
 import numpy as np
 
 from noisyfs.core.weights import Weights
+from noisyfs.language.aloud import in_own_script
+from noisyfs.language.profile import (
+    ENGLISH,
+    current_language,
+    in_own_language,
+)
 from noisyfs.speech.audio import SAMPLE_RATE, resample, split_at_pauses
 from noisyfs.speech.interfaces import Clip, Recogniser, loaded_once
 from noisyfs.speech.whisper.decoding import MAX_TOKENS
-from noisyfs.speech.whisper.engine import DEFAULT_MODEL, WINDOW_SECONDS, whisper_weights
+from noisyfs.speech.whisper.engine import WINDOW_SECONDS, whisper_weights
 
 DEFAULT_CTC_MODEL = "facebook/wav2vec2-base-960h"
 
@@ -70,13 +76,19 @@ class CTC(_TorchRecogniser):
 
 
 class TorchWhisper(_TorchRecogniser):
-    def __init__(self, model: str = DEFAULT_MODEL, device: str = "cuda") -> None:
+    def __init__(self, model: str | None = None, device: str = "cuda") -> None:
         super().__init__("whisper", whisper_weights(model), "AutoModelForSpeechSeq2Seq", device)
+        self.language = current_language().code
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        return super().settings | ({"language": self.language} if self.language != ENGLISH else {})
+
+    @in_own_language
     def _decode(self, processor: Any, network: Any, inputs: Any) -> str:
         is_multilingual = getattr(network.generation_config, "is_multilingual", False)
-        task = {"language": "en", "task": "transcribe"} if is_multilingual else {}
+        task = {"language": current_language().iso, "task": "transcribe"} if is_multilingual else {}
         tokens = network.generate(
             **inputs, **task, do_sample=False, num_beams=1, max_new_tokens=MAX_TOKENS
         )
-        return processor.tokenizer.decode(tokens[0], skip_special_tokens=True)
+        return in_own_script(processor.tokenizer.decode(tokens[0], skip_special_tokens=True))

@@ -3,8 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from noisyfs.core.errors import located
+from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.plugins import is_plugin
+from noisyfs.language.profile import (
+    in_language,
+    language_named,
+)
+from noisyfs.models.base import is_built_in
 from noisyfs.models.load import find_settings, is_saved, open_model
 from noisyfs.models.settings import BaselineSettings, Embeddings, ScheduleName, model_options
 
@@ -13,6 +18,7 @@ def load_model(
     model: str | Path = "recommended",
     device: str = "cpu",
     *,
+    language: str | None = None,
     encoder: str | None = None,
     label_names: bool | None = None,
     noise_aware: bool | None = None,
@@ -31,6 +37,7 @@ def load_model(
         model: `recommended`, `module:Class`, or a folder with a saved model or `settings.toml`.
             A baseline's name gives it as pre-trained on the only benchmark under `noisyfs-out/`.
         device: `cpu` or `cuda`.
+        language: Such as `de`. By default, that of the corpus that it is fitted to, or English.
         encoder: Any Transformers encoder, by name or folder.
         label_names: Whether the recommended model reads the names of intents and slots.
         noise_aware: Whether it prepares for recognition errors.
@@ -47,7 +54,13 @@ def load_model(
     options = model_options(locals())
     is_ready = is_saved(model) or is_plugin(str(model))
     if is_ready or not isinstance(settings := find_settings(model, options), BaselineSettings):
-        return open_model(model, device, options)
+        with in_language(language) as named:
+            found = open_model(model, device, options)
+        if language and is_built_in(found):
+            found.keeps_language = True
+        if language and (own := getattr(found, "language", named.code)) != named.code:
+            raise NoisyfsError(f"{model} is for {language_named(own).name}, not {named.name}")
+        return found
 
     from noisyfs.benchmark.folder import Benchmark  # slow to import, and `predict` needs none
     from noisyfs.training.checkpoints import trained

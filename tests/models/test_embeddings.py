@@ -9,7 +9,7 @@ from noisyfs import NoisyfsError
 from noisyfs.models.embeddings import transformer
 from noisyfs.models.embeddings.elmo import ElmoNetwork, ElmoWithGloVe, elmo_files
 from noisyfs.models.embeddings.glove import GloVe, read_glove
-from noisyfs.models.embeddings.mpnet import MPNetEmbedder
+from noisyfs.models.embeddings.quantised import QuantisedEmbedder
 from noisyfs.models.embeddings.transformer import TransformerEmbedder
 from tests.support.builders import DEMO, write
 
@@ -65,11 +65,11 @@ def test_the_quantised_encoder_agrees_with_transformers_whatever_the_batch():
     texts = [row.tokens for row in DEMO[::40]] + [DEMO[0].tokens * 5]
     ours, theirs = (
         np.concatenate(kind(name, layers).embed(texts), dtype=np.float32).reshape(-1, 768)
-        for kind in (MPNetEmbedder, TransformerEmbedder)
+        for kind in (QuantisedEmbedder, TransformerEmbedder)
     )
     norms = np.linalg.norm(ours, axis=1) * np.linalg.norm(theirs, axis=1)
     assert ((ours * theirs).sum(axis=1) / norms).mean() > 0.98
-    (alone,) = MPNetEmbedder(name, layers).embed(texts[:1])
+    (alone,) = QuantisedEmbedder(name, layers).embed(texts[:1])
     assert np.array_equal(alone.ravel(), ours.ravel()[: alone.size])
 
 

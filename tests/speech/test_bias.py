@@ -14,7 +14,8 @@ from noisyfs import Clip, Speech
 from noisyfs.repair.file import Repair
 from noisyfs.speech.audio import SAMPLE_RATE, read_audio
 from noisyfs.speech.engines import round_trip
-from noisyfs.speech.piper.engine import DEFAULT_VOICES, Piper
+from noisyfs.speech.piper.engine import Piper
+from noisyfs.speech.piper.voices import default_voices
 from noisyfs.speech.recordings import audio_files, recognise_files
 from noisyfs.speech.whisper import engine
 from noisyfs.speech.whisper.engine import Whisper
@@ -30,7 +31,7 @@ CONTACTS = repair_of(["send a message to {who}", "call {who}"], {"who": ["Kaytli
 
 
 def spoken(text):
-    return Clip(Piper().speak(text, DEFAULT_VOICES[0], 1.0))
+    return Clip(Piper().speak(text, default_voices()[0], 1.0))
 
 
 def test_the_phrase_model_prefers_requests_however_they_are_written():

@@ -49,9 +49,9 @@ def test_paid_audio_of_the_first_release_serves_another_recogniser(old_cache):
 
 
 def test_an_adopted_paid_result_does_not_outlive_an_edit_of_its_voice(old_cache):
-    voices = [local_voice(name) for name in piper.DEFAULT_VOICES]
+    voices = [local_voice(name) for name in piper.default_voices()]
     assert work_left(old_cache, voices=voices, **OLD_OPTIONS)[0].to_recognise == 0
-    voices = [local_voice(name, inference={"length_scale": 2}) for name in piper.DEFAULT_VOICES]
+    voices = [local_voice(name, inference={"length_scale": 2}) for name in piper.default_voices()]
     assert work_left(old_cache, voices=voices, **OLD_OPTIONS)[0].to_recognise == 3
 
 

@@ -8,7 +8,8 @@ from noisyfs.language.wer import normalised_wer
 from noisyfs.language.wording import reworded
 from noisyfs.speech import audio
 from noisyfs.speech.engines import round_trip
-from noisyfs.speech.piper.engine import DEFAULT_VOICES, Piper, voice_files
+from noisyfs.speech.piper.engine import Piper
+from noisyfs.speech.piper.voices import default_voices, voice_files
 from noisyfs.speech.torch_recognisers import CTC, TorchWhisper
 from noisyfs.speech.whisper import network
 from noisyfs.speech.whisper.decoding import GreedyDecoder
@@ -18,7 +19,7 @@ SENTENCE = "Please set an alarm for tomorrow morning."
 
 
 def speak(text, rate=1.0):
-    return Piper().speak(text, DEFAULT_VOICES[0], rate)
+    return Piper().speak(text, default_voices()[0], rate)
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +54,7 @@ def test_piper_says_money_and_times_as_people_do(written, spoken):
     assert reworded(written) == spoken
 
 
-@pytest.mark.parametrize("voice", DEFAULT_VOICES)
+@pytest.mark.parametrize("voice", default_voices())
 @pytest.mark.parametrize("text", [SENTENCE, "Oh"])
 def test_the_rewritten_voice_gives_pipers_own_audio(voice, text):
     options = SynthesisConfig(noise_scale=0, noise_w_scale=0)

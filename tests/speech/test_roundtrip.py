@@ -14,7 +14,8 @@ from noisyfs.core.hashing import Draws
 from noisyfs.core.store import Store
 from noisyfs.hypotheses.summary import summarise
 from noisyfs.speech import audio, calibrate
-from noisyfs.speech.piper.engine import DEFAULT_VOICES, Piper
+from noisyfs.speech.piper.engine import Piper
+from noisyfs.speech.piper.voices import default_voices
 from tests.support.builders import DEMO_TEST_ROWS, kill_when, marked, read_rows, write, write_rows
 
 BUILD = "build-asr --dataset demo --episodes 1 --seeds 0 --k-support 2 --k-query 3 --preset room"
@@ -64,7 +65,7 @@ def test_a_hypothesis_does_not_depend_on_its_neighbours(empty_cache):
     together = noisyfs.transcribe(DEMO_TEST_ROWS[:5], speech)
     empty_cache()
     assert noisyfs.transcribe(DEMO_TEST_ROWS[3:4], speech) == together[3:4]
-    assert {row["voice"] for row in together} == set(DEFAULT_VOICES)
+    assert {row["voice"] for row in together} == set(default_voices())
     assert 5 <= json.loads(together[0]["acoustics"])["snr_db"] <= 15
 
 
@@ -133,7 +134,9 @@ def test_two_recognisers_and_kept_audio(cli):
     [("a.wav", 44_100, 2), ("a.flac", 8_000, 1), ("a.mp3", 48_000, 2), ("a.m4a", 16_000, 1)],
 )
 def test_recordings_in_any_format(cli, name, rate, channels):
-    samples = audio.resample(Piper().speak("Open the window.", DEFAULT_VOICES[0], 1), 16_000, rate)
+    samples = audio.resample(
+        Piper().speak("Open the window.", default_voices()[0], 1), 16_000, rate
+    )
     write("clips/list.csv", f"reference,audio\nopen the window,{name}\n")
     if name.endswith("m4a"):
         if not shutil.which("ffmpeg"):

@@ -55,6 +55,7 @@ class Findings(Rankings):
     format: str
     format_version: int
     corpus: str
+    language: str
     utterances: int
     audited: int  # how many commands were tested
     set_aside: dict[str, int]  # rows that could not be used, by reason

@@ -25,9 +25,13 @@ from noisyfs.core.groups import grouped
 from noisyfs.core.outputs import Output
 from noisyfs.corpus.catalogue import Catalogue
 from noisyfs.corpus.corpus import Reader
-from noisyfs.corpus.read import Dataset, load_corpus
+from noisyfs.corpus.read import Dataset, load_corpus_to_speak
 from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.profile import (
+    in_own_language,
+)
 from noisyfs.language.tokens import text_key
+from noisyfs.speech.budget import Estimate
 from noisyfs.speech.options import Speech
 
 if TYPE_CHECKING:
@@ -35,7 +39,7 @@ if TYPE_CHECKING:
 
 
 class AuditJob:
-    """`audit` in steps, so that `plan` can price the work before it is done."""
+    """`audit` in steps, so that the work can be priced before it is done."""
 
     def __init__(
         self,
@@ -54,8 +58,16 @@ class AuditJob:
         junit = options.junit
         self._junit = Output(Path(junit), overwrite, inputs, "--junit") if junit else None
         self._name, self._floors = _name_of(dataset, "corpus"), options.fail_under or {}
+        self._corpus = load_corpus_to_speak(
+            dataset, reader, catalogue=options.catalogue, language=options.language
+        )
+        self.language = self._corpus.language
+        self._set_up(speech, options)
+
+    @in_own_language
+    def _set_up(self, speech: Speech, options: AuditOptions) -> None:
+        corpus = self._corpus
         self._baseline = Baseline(Path(options.baseline)) if options.baseline else None
-        self._corpus = corpus = load_corpus(dataset, reader, catalogue=options.catalogue)
         self._repair = _open_repair(speech.repair)
         self._repair_name = _name_of(speech.repair, "repair") if self._repair else None
         self._nlu = nlu = open_nlu(options, corpus, speech.device)
@@ -70,6 +82,11 @@ class AuditJob:
             kept = self._baseline.folds if self._baseline else {}
             self._folds = assign_folds([*corpus, *rows], kept)
 
+    @in_own_language
+    def estimate(self) -> Estimate:
+        return self.plan.estimate()
+
+    @in_own_language
     def run(self) -> Findings:
         self._nlu.check(self.plan.commands[0].text or self._corpus[0].text)
         cases, plain_cases = self.plan.cases()
@@ -131,6 +148,7 @@ class AuditJob:
             format=str(FORMAT.name),
             format_version=FORMAT.version,
             corpus=self._name,
+            language=self.language,
             utterances=len(self._corpus),
             audited=len(plan.commands),
             set_aside={reason: len(places) for reason, places in set_aside.items()},
@@ -162,11 +180,11 @@ def _name_of(given: object, otherwise: str) -> str:
 
 
 def _open_repair(given: "str | Path | Repair | None") -> "Repair | None":
-    if not isinstance(given, (str, Path)):
-        return given
-    from noisyfs.repair.file import load_repair
+    if given is None:
+        return None
+    from noisyfs.repair.file import check_language, load_repair
 
-    return load_repair(given)
+    return check_language(load_repair(given))
 
 
 def audit(
@@ -181,6 +199,7 @@ def audit(
     presets: Sequence[str] | None = None,
     max_utterances: int = AuditOptions.max_utterances,
     catalogue: str | Path | Catalogue | None = None,
+    language: str | None = None,
     audio: str | Path | None = None,
     hypotheses: str | Path | None = None,
     repair: "str | Path | Repair | None" = None,
@@ -204,6 +223,7 @@ def audit(
         presets: The acoustic conditions; by default clean, cafe and phone, or recordings as is.
         max_utterances: A larger corpus is sampled evenly by intent.
         catalogue: More known slot values.
+        language: Such as `de`; by default the one that the file names.
         audio: A manifest of recordings, to use in place of synthesis.
         hypotheses: A file of your recogniser's output, to use in place of speech.
         repair: A repair from `harden`. The findings then compare with and without it.

@@ -10,13 +10,16 @@ from typing import Any
 
 from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.core.store import Store
+from noisyfs.language.profile import (
+    current_language,
+)
 
 _LIBRARIES = ("jiwer", "num2words", "piper-tts", "whisper-normalizer", "wordfreq")
 
 
 def remembered(inputs: object, compute: Callable[[], Any]) -> Any:
     """What `compute` gives for these inputs, as JSON gives it back: with lists for tuples."""
-    store, key = Store("audits"), content_hash(_code_hash(), inputs)
+    store, key = Store("audits"), content_hash(_code_hash(), current_language().code, inputs)
     if (content := store.get(key)) is None:
         store.put(key, content := zlib.compress(json.dumps(compute()).encode(), 1))
     return json.loads(zlib.decompress(content))
@@ -25,5 +28,7 @@ def remembered(inputs: object, compute: Callable[[], Any]) -> Any:
 @cache
 def _code_hash() -> str:
     """Changes with any line of noisyfs, so that no result outlives the code that made it."""
-    sources = sorted(Path(__file__).parents[2].rglob("*.py"))
+    sources = sorted(
+        p for kind in ("py", "toml") for p in Path(__file__).parents[2].rglob(f"*.{kind}")
+    )
     return content_hash(list(map(file_hash, sources)), list(map(version, _LIBRARIES)))

@@ -20,6 +20,7 @@ from noisyfs.assistant.audit.sources import CaseSource
 from noisyfs.core.groups import grouped, in_turn
 from noisyfs.core.progress import progress
 from noisyfs.core.store import Store
+from noisyfs.language.profile import current_language
 from noisyfs.language.tokens import tokenise
 from noisyfs.projection.differences import Stretch, line_up
 from noisyfs.report.pages import render_page
@@ -59,6 +60,7 @@ def render(
     shown = [*value_trials.values(), *(each.trial for own in examples.values() for each in own)]
     return render_page(
         "audit.html",
+        unit="Word" if current_language().has_spaces else "Character",
         title=f"What speech recognition breaks in {found['corpus']}",
         notes=[wording.describe_speech(found), *wording.caveats(found)],
         harms={kind: name for kind, (_, name) in HARMS.items()},

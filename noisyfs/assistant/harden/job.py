@@ -23,10 +23,14 @@ from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.corpus.catalogue import Catalogue, Value
 from noisyfs.corpus.corpus import Reader
-from noisyfs.corpus.read import load_corpus
+from noisyfs.corpus.read import load_corpus_to_speak
 from noisyfs.hypotheses.grid import open_grid
 from noisyfs.hypotheses.hypothesis import Hypothesis
+from noisyfs.language.profile import (
+    in_own_language,
+)
 from noisyfs.repair.file import Repair, Strengths
+from noisyfs.repair.vocabulary import check_vocabulary_language
 from noisyfs.speech.budget import Budget, Estimate
 from noisyfs.speech.options import Speech
 
@@ -65,8 +69,18 @@ class HardenJob:
         if options.endpoint and not options.check:
             raise NoisyfsError("--endpoint is used by the check, so it cannot go with --no-check")
         self._path, self._speech, self._options = Path(path), speech, options
-        self._corpus = corpus = load_corpus(path, reader, catalogue=options.catalogue)
-        self._writer = writer_class(self._path, options.out, bool(reader))(self._path, corpus)
+        self._corpus = load_corpus_to_speak(
+            path, reader, catalogue=options.catalogue, language=options.language
+        )
+        self.language = self._corpus.language
+        self._set_up(has_own_reader=bool(reader))
+
+    @in_own_language
+    def _set_up(self, has_own_reader: bool) -> None:
+        corpus, speech, options = self._corpus, self._speech, self._options
+        if options.transcribe_vocabulary:
+            check_vocabulary_language()
+        self._writer = writer_class(self._path, options.out, has_own_reader)(self._path, corpus)
         self._origin = SIMULATED if speech.asr == SIMULATED else "heard"
         self._outputs = HardenOutputs(
             self._path, self._writer.suffix, options, speech.asr == SIMULATED
@@ -95,12 +109,14 @@ class HardenJob:
             return None
         return plan_check(self._corpus, self._rows, *self._conditions())
 
+    @in_own_language
     def estimate(self) -> Estimate:
         """The speech that is not in the cache, but for biased recognition, which is never paid."""
         spoken = starmap(Case, product(self._rows, *self._conditions()))
         tuning = self._plan.tuning.values() if self._plan else ()
         return self._listener.estimate(list(chain(spoken, *tuning)))
 
+    @in_own_language
     def run(self) -> HardenReport:
         nlus = self._open_nlus() if self._plan else None
         self._budget.approve(self.estimate())
@@ -199,6 +215,7 @@ def harden(
     transcribe_vocabulary: str | Path | None = None,
     whisper_prompt: str | Path | None = None,
     catalogue: str | Path | Catalogue | None = None,
+    language: str | None = None,
     model: Any = HardenOptions.model,
     endpoint: str | None = None,
     timeout: float = HardenOptions.timeout,
@@ -219,6 +236,7 @@ def harden(
         transcribe_vocabulary: Where to write a custom vocabulary for Amazon Transcribe.
         whisper_prompt: Where to write a prompt for a Whisper of your own.
         catalogue: More known values: a table of `slot`, `value` and, optionally, `synonym`.
+        language: Such as `de`; by default the one that the file names.
         model: The NLU to score before and after: an object, a name, a folder or `module:Class`.
         endpoint: The URL of Rasa's `/model/parse`, to score in place of a model.
         timeout: Seconds to wait for each of its answers.

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice, product
-from pathlib import Path
 
 from noisyfs.assistant.crossvalidation import assign_folds
 from noisyfs.assistant.harden.listener import LOUD, Case
@@ -12,6 +11,9 @@ from noisyfs.core.groups import grouped, in_turn
 from noisyfs.core.hashing import content_hash
 from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.utterance import Piece, Utterance
+from noisyfs.language.profile import (
+    current_language,
+)
 
 OFF_TOPIC = "(off topic)"  # as an intent
 _TUNING_TEXTS, _TUNING_TEXTS_WITH_SLOTS = 80, 60
@@ -77,5 +79,5 @@ def _slots_first(rows: Sequence[Utterance]) -> list[Utterance]:
 
 def off_topic_rows() -> list[Utterance]:
     """Speech that a repair must leave as it was said."""
-    lines = Path(__file__).with_name("off_topic.txt").read_text(encoding="utf-8").splitlines()
-    return [Utterance.from_pieces([Piece(line)], OFF_TOPIC) for line in lines if line[0] != "#"]
+    lines = current_language().off_topic.splitlines()
+    return [Utterance.from_pieces([Piece(line)], OFF_TOPIC) for line in lines]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from noisyfs.corpus.corpus import ReadOptions, Rows
+from noisyfs.corpus.corpus import Declared, ReadOptions, Rows
 from noisyfs.corpus.formats.fields import Fields
 from noisyfs.corpus.formats.package import Package
 from noisyfs.corpus.formats.slot_types import SlotType, catalogue_of
@@ -30,6 +30,7 @@ def read_skill(package: Package, options: ReadOptions) -> Rows:
     models = {match["locale"]: match[0] for match in package.find(MODEL_FILES)}
     locale = choose_locale(models, options.language, package.path)
     name = models.pop(locale)
+    yield package.place(name), Declared(locale)
     yield from ((package.place(other), ANOTHER_LOCALE) for other in models.values())
     yield from alexa_rows(package.object(name), package.place(name), locale, options)
 

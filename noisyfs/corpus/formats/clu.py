@@ -3,7 +3,7 @@
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError, located
-from noisyfs.corpus.corpus import ReadOptions, Rows, SetAside
+from noisyfs.corpus.corpus import Declared, ReadOptions, Rows, SetAside
 from noisyfs.corpus.formats.entities import cut_entities, from_utf16, is_whole
 from noisyfs.corpus.formats.fields import Fields
 from noisyfs.corpus.formats.markup import OverlappingSlotsError
@@ -31,7 +31,8 @@ def clu_rows(project: Fields, file: object, options: ReadOptions) -> Rows:
     utterances = assets.require("utterances").objects("utterances")
     locales = [utterance.text("language", main) for utterance in utterances]
     wanted = options.language or (main if len(set(map(language_of, locales))) > 1 else None)
-    language = language_of(choose_locale(locales or [main], wanted, file))
+    language = language_of(chosen := choose_locale(locales or [main], wanted, file))
+    yield str(file), Declared(chosen)
     learned = {entity.text("category") for row in utterances for entity in row.objects("entities")}
     kinds = (_slot_type(entity, language, learned) for entity in assets.objects("entities"))
     types = {kind.name: kind for kind in kinds}

@@ -12,12 +12,12 @@ from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.records import Record, Records, read_records, text_field
 from noisyfs.core.spans import is_tag
 from noisyfs.core.textfiles import quoted
-from noisyfs.corpus.corpus import Rows, SetAside
+from noisyfs.corpus.corpus import Declared, Rows, SetAside
 from noisyfs.corpus.formats.entities import pieces_from_entities
 from noisyfs.corpus.formats.markup import OverlappingSlotsError, parse_rasa, parse_slurp
 from noisyfs.corpus.formats.unread import UnreadColumns, is_filled
 from noisyfs.corpus.origins import SOURCE_FIELDS
-from noisyfs.corpus.utterance import Utterance
+from noisyfs.corpus.utterance import Piece, Utterance
 
 TEXT = ("text", "utterance", "sentence", "query", "utt", "example", "phrase", "training_phrase")
 SLURP_TEXT = ("annot_utt", "sentence_annotation")
@@ -52,7 +52,9 @@ def read_columns(path: Path) -> Rows:
 def rows_from_records(records: Records) -> Rows:
     """Turn each record into an utterance, whichever way it marks its slots."""
     intents, unread = _IntentColumn(), UnreadColumns(KNOWN.difference(INTENT), SPANS)
-    for where, record in records:
+    for number, (where, record) in enumerate(records):
+        if not number and isinstance(locale := record.get("locale") or record.get("language"), str):
+            yield where, Declared(locale)
         intent = intents.read(where, record)
         row: Utterance | SetAside
         with located(where):
@@ -92,7 +94,8 @@ class _IntentColumn:
 def _utterance(record: Record, intent: str) -> Utterance:
     id, source = text_field(record, *ID) or "", text_field(record, *SOURCE_FIELDS) or ""
     if annotated := text_field(record, *SLURP_TEXT):
-        return Utterance.from_pieces(parse_slurp(annotated), intent, id, source)
+        pieces = _spaced_like(parse_slurp(annotated), record.get("utt"))
+        return Utterance.from_pieces(pieces, intent, id, source)
     if not record.keys() & {*TEXT, *TOKENS}:
         raise NoisyfsError(f"no text or tokens. The row's columns are {listing(record)}.")
     text = text_field(record, next((name for name in TEXT if name in record), "")) or ""
@@ -115,6 +118,12 @@ def _utterance(record: Record, intent: str) -> Utterance:
     for pair in (tag for tag in tags if not is_tag(tag) and re.search(r"=|^[^A-Z]+:", tag)):
         raise NoisyfsError(f"`{filled[0]}` must hold a tag for each word, not {quoted(pair)}")
     return Utterance.from_words(words, _as_bio(tags, words, intent), intent, text, id, source)
+
+
+def _spaced_like(pieces: list[Piece], text: object) -> list[Piece]:
+    """MASSIVE puts spaces around slots that its Chinese and Japanese texts do not have."""
+    tight = [piece._replace(text=piece.text.strip()) for piece in pieces]
+    return tight if "".join(piece.text for piece in tight) == text else pieces
 
 
 def _holds_entities(value: Any) -> bool:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
+from itertools import chain
 
 from noisyfs.core.errors import located
-from noisyfs.corpus.corpus import ReadOptions, Rows
+from noisyfs.corpus.corpus import Declared, ReadOptions, Rows
 from noisyfs.corpus.formats.fields import Fields
 from noisyfs.corpus.formats.package import Package
 from noisyfs.corpus.formats.slot_types import SlotType, catalogue_of, with_listed_values
@@ -89,7 +90,8 @@ def _one_locale(
     locales = sorted({file["locale"] for file in files})
     locale = choose_locale(locales, options.language, package.path)
     others = ((f"{package.path} in {name}", ANOTHER_LOCALE) for name in locales if name != locale)
-    return [file for file in files if file["locale"] == locale], locale, others
+    notes = chain(others, [(str(package.path), Declared(locale))])
+    return [file for file in files if file["locale"] == locale], locale, notes
 
 
 def _example(

@@ -7,7 +7,7 @@ from typing import Any
 from noisyfs.core.errors import listing, located
 from noisyfs.core.records import column_name, list_records
 from noisyfs.core.textfiles import UnrecognisedFileError, kind_of, read_json
-from noisyfs.corpus.corpus import DEFAULT_OPTIONS, ReadOptions, Rows
+from noisyfs.corpus.corpus import DEFAULT_OPTIONS, Declared, ReadOptions, Rows
 from noisyfs.corpus.formats.alexa import alexa_rows, is_alexa
 from noisyfs.corpus.formats.clu import clu_rows, is_clu
 from noisyfs.corpus.formats.columns import HEADER, rows_from_records
@@ -73,6 +73,7 @@ def _is_snips(document: Any) -> bool:
 def _snips_rows(document: Fields, path: Path) -> Rows:
     kinds: dict[str, SlotType] = {}
     if "intents" in document.raw:
+        yield str(path), Declared(document.text("language", ""))
         intents, entities = document.object("intents"), document.object("entities")
         examples = {name: intents.object(name).objects("utterances") for name in intents.raw}
         kinds = {name: _snips_type(name, entities.object(name)) for name in entities.raw}

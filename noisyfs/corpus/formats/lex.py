@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from noisyfs.core.groups import grouped
-from noisyfs.corpus.corpus import ReadOptions, Rows
+from noisyfs.corpus.corpus import Declared, ReadOptions, Rows
 from noisyfs.corpus.formats.fields import Fields
 from noisyfs.corpus.formats.package import Package
 from noisyfs.corpus.formats.slot_types import SlotType, catalogue_of
@@ -26,6 +26,7 @@ def read_lex(package: Package, options: ReadOptions) -> Rows:
     folders = {_locale(package, folder): folder for folder in files}
     locale = choose_locale(folders, options.language, package.path)
     folder = folders[locale]
+    yield package.place(folder), Declared(locale)
     yield from ((package.place(other), ANOTHER_LOCALE) for other in files if other != folder)
     type_files = package.find(rf"{re.escape(folder)}SlotTypes/[^/]+/SlotType\.json")
     definitions = [package.object(match[0]) for match in type_files]

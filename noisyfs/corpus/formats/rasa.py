@@ -1,14 +1,16 @@
 """Reads a Rasa project as Rasa does: its files share one table of synonyms, and one domain."""
 
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.groups import grouped
+from noisyfs.core.textfiles import read_text
 from noisyfs.corpus.catalogue import Catalogue, Value, entity_of, stated_synonyms
-from noisyfs.corpus.corpus import Rows
+from noisyfs.corpus.corpus import Declared, Rows
 from noisyfs.corpus.formats.rasa_files import (
     YAML_SUFFIXES,
     Example,
@@ -41,6 +43,15 @@ def data_folder(path: Path) -> Path | None:
     return folder if is_project(folder) and not (folder / "data").is_dir() else None
 
 
+def _declared(within: Path) -> Declared:
+    """The `language` in the configuration of the project that holds this file or folder."""
+    data = data_folder(within)
+    configs = [folder / "config.yml" for folder in ((data, data.parent) if data else ())]
+    text = "".join(read_text(config) for config in configs if config.is_file())
+    match = re.search(r"""(?m)^language:\s*["']?([\w-]+)""", text)
+    return Declared(match[1] if match else "")
+
+
 def read_rasa(path: Path) -> Rows:
     """Read one file's examples, with the values that its whole project knows."""
     return read_rasa_files([path], path)
@@ -48,6 +59,7 @@ def read_rasa(path: Path) -> Rows:
 
 def read_rasa_files(files: Sequence[Path], within: Path) -> Rows:
     """Read the examples of these files, which are `within` or lie under it."""
+    yield str(within), _declared(within)
     data = data_folder(within)
     own = [parse_rasa_file(file) for file in files]
     others = list(_other_files(data, files)) if data else []

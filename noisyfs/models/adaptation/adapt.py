@@ -10,12 +10,15 @@ from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.records import JSON_SUFFIXES, find_header, is_json_lines, read_records, text_field
 from noisyfs.core.textfiles import filled_lines, mend_surrogates, place
 from noisyfs.core.workbooks import is_workbook
-from noisyfs.corpus.corpus import Reader
+from noisyfs.corpus.corpus import Corpus, Reader
 from noisyfs.corpus.formats.columns import TEXT
 from noisyfs.corpus.read import Dataset, load_corpus
 from noisyfs.corpus.utterance import MAX_CHARACTERS
 from noisyfs.hypotheses.given import FileSource
 from noisyfs.hypotheses.options import Aligner
+from noisyfs.language.profile import (
+    in_own_language,
+)
 from noisyfs.language.tokens import tokenise
 from noisyfs.models.embeddings.base import Tokens
 from noisyfs.models.settings import AdaptSettings, Reconstruction, System
@@ -53,6 +56,7 @@ def adapt(
     reconstruction_weight: float = AdaptSettings.reconstruction_weight,
     adversarial_weight: float = AdaptSettings.adversarial_weight,
     seed: int = AdaptSettings.seed,
+    language: str | None = None,
     reader: Reader | str | None = None,
     device: str = "cpu",
 ) -> "AdaptedTagger":
@@ -71,6 +75,7 @@ def adapt(
         epochs: Passes over the data.
         reconstruction_weight, adversarial_weight: The weights of those losses.
         seed: Seeds the training.
+        language: Such as `de`; by default the one that the file names.
         reader: Your own corpus reader, as an object or as `module:Class`.
         device: `cpu` or `cuda`.
 
@@ -86,12 +91,26 @@ def adapt(
     given["--transcripts"] = None if settings.reconstructs else transcripts
     for option in (option for option, value in given.items() if value and option != needed):
         logger.warning(f"The system {settings.system!r} does not use {option}.")
-    said = load_corpus(corpus, reader)
+    said = load_corpus(corpus, reader, language=language)
+    return _adapt(said, settings, asr_output, transcripts, labelled_asr, aligner, device)
+
+
+@in_own_language
+def _adapt(
+    said: Corpus,
+    settings: AdaptSettings,
+    asr_output: Texts | None,
+    transcripts: Texts | None,
+    labelled_asr: Dataset | None,
+    aligner: Aligner,
+    device: str,
+) -> "AdaptedTagger":
+    needed = _NEEDS.get(settings.system, "--asr-output")
     labelled = [] if settings.system == "oracle-asr" else list(said)
     unlabelled: list[Tokens] = []
     heard: list[Tokens] = []
     if labelled_asr and needed == "--labelled-asr":
-        labelled += load_corpus(labelled_asr)
+        labelled += load_corpus(labelled_asr, language=said.language)
     elif settings.system == "projected":
         if not isinstance(asr_output, (str, Path)):
             raise NoisyfsError(

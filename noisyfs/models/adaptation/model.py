@@ -11,6 +11,11 @@ from torch import Tensor
 from noisyfs.core.groups import grouped
 from noisyfs.core.spans import legal_tags
 from noisyfs.core.weights import checked_device
+from noisyfs.language.profile import (
+    ENGLISH,
+    current_language,
+    in_own_language,
+)
 from noisyfs.language.tokens import TOKENISER_VERSION, fold
 from noisyfs.models.adaptation.network import EDGE, FIRST_WORD, UNKNOWN, Tagger
 from noisyfs.models.interface import Prediction, Queries, as_queries
@@ -36,7 +41,7 @@ class AdaptedTagger:
     def __init__(self, settings: AdaptSettings, names: Names, device: str = "cpu") -> None:
         self.settings, self.names, self.device = settings, names, checked_device(device)
         self.facts: dict[str, Any] = {}  # what it was trained on
-        self.tokeniser_version = TOKENISER_VERSION
+        self.tokeniser_version, self.language = TOKENISER_VERSION, current_language().code
         self.repair: Repair | None = None  # resolves slot values against the corpus's catalogue
         self._numbers = {word: number for number, word in enumerate(names.words, FIRST_WORD)}
         sizes = FIRST_WORD + len(names.words), len(names.tags), len(names.intents)
@@ -47,6 +52,7 @@ class AdaptedTagger:
         rows = [[self._numbers.get(fold(t), UNKNOWN) for t in tokens] for tokens in utterances]
         return torch.tensor([[EDGE, *row, EDGE] for row in rows], device=self.device)
 
+    @in_own_language
     def predict(self, queries: Queries) -> list[Prediction]:
         utterances = as_queries(queries, self.tokeniser_version)
         found: dict[tuple[str, ...], Prediction] = {}
@@ -90,6 +96,7 @@ class AdaptedTagger:
             settings=asdict(self.settings),
             facts=self.facts,
             tokeniser_version=self.tokeniser_version,
+            language=self.language,
         )
         state: dict[str, Any] = {
             name: w.cpu().numpy() for name, w in self.network.state_dict().items()
@@ -104,4 +111,5 @@ class AdaptedTagger:
         model.repair = Repair.from_json(state.pop(REPAIR), folder) if REPAIR in state else None
         model.network.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
         model.facts, model.tokeniser_version = header["facts"], header["tokeniser_version"]
+        model.language = header.get("language", ENGLISH)
         return model

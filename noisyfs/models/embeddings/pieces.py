@@ -2,12 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from noisyfs.core.cores import blas_threads_for
 from noisyfs.core.weights import Weights
+from noisyfs.language.tokens import is_unspaced
 from noisyfs.models.embeddings.base import Embedder, Tokens
 
 Offsets = list[tuple[int, int]]  # where each piece lies in its text
@@ -41,19 +43,28 @@ class PieceEmbedder(Embedder):
         step = _WORDS_PER_PASS
         rows = [[t[i : i + step] for i in range(0, max(len(t), 1), step)] for t in batch]
         parts = [part for row in rows for part in row]
-        encoded = zip(parts, self._encode(list(map(" ".join, parts))), strict=True)
+        texts, places = zip(*map(_joined, parts), strict=True)
+        encoded = zip(places, self._encode(list(texts)), strict=True)
         with blas_threads_for(1):
-            pooled = iter([_pool(tokens, *found) for tokens, found in encoded])
+            pooled = iter([_pool(ranges, *found) for ranges, found in encoded])
         # Only a long utterance's first part keeps its row for the whole.
         return [np.vstack([next(pooled), *(next(pooled)[1:] for _ in row[1:])]) for row in rows]
 
 
-def _pool(tokens: Tokens, offsets: Offsets, pieces: np.ndarray) -> np.ndarray:
+def _joined(tokens: Tokens) -> tuple[str, Offsets]:
+    """The text that the encoder reads, and where each token lies in it."""
+    text, ranges = "", []
+    for last, token in pairwise(("", *tokens)):
+        text += " " * bool(ranges and not (is_unspaced(last) and is_unspaced(token))) + token
+        ranges.append((len(text) - len(token), len(text)))
+    return text, ranges
+
+
+def _pool(ranges: Offsets, offsets: Offsets, pieces: np.ndarray) -> np.ndarray:
     """(pieces, size) to (1 + tokens, size): the mean of all pieces, then of each token's."""
-    word_ends = np.cumsum([len(token) + 1 for token in tokens])
-    members = np.zeros((len(tokens) + 1, len(pieces)), np.float32)
+    (starts, ends), (firsts, lasts) = (np.reshape(each, (-1, 2)).T for each in (offsets, ranges))
+    members = np.zeros((len(ranges) + 1, len(pieces)), np.float32)
     members[0, : len(offsets)] = 1
-    for piece, (start, end) in enumerate(offsets):
-        if end > start:  # special pieces have no characters
-            members[1 + np.searchsorted(word_ends, end), piece] = 1
+    # A piece may hold several Chinese tokens. Special pieces have no characters, and hold none.
+    members[1:, : len(offsets)] = (starts < lasts[:, None]) & (firsts[:, None] < ends)
     return members / np.maximum(members.sum(axis=1, keepdims=True), 1) @ pieces

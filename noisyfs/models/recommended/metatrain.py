@@ -1,17 +1,20 @@
 """Trains the shipped scorers through the ridge solve, as in R2-D2 (Bertinetto et al. 2019).
 
-    python -m noisyfs.models.recommended.metatrain
+    python -m noisyfs.models.recommended.metatrain [LANGUAGE]
 
-They see only the model-written practice grammar, and the default channel's variants of it.
+They see only the model-written practice grammar, and the default channel's variants of it. It is
+English, also for the multilingual encoder, which any other LANGUAGE names.
 """
 
 import random
+import sys
 from collections.abc import Sequence
 from copy import deepcopy
+from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save
+from safetensors.torch import save
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
@@ -19,16 +22,21 @@ from noisyfs.channel.model import Channel
 from noisyfs.channel.variants import variant
 from noisyfs.core.files import write_file
 from noisyfs.core.progress import progress
+from noisyfs.core.weights import Weights
 from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.profile import (
+    ENGLISH,
+    in_language,
+)
 from noisyfs.models.embeddings.base import Embedder
-from noisyfs.models.embeddings.mpnet import MPNetEmbedder
+from noisyfs.models.embeddings.quantised import QuantisedEmbedder
 from noisyfs.models.recommended.practice import Groups, practice_corpus, practice_episode
 from noisyfs.models.recommended.scorer import SPAN_VIEWS, Scorer, weights_file
 from noisyfs.models.recommended.tagger import Tagger
 from noisyfs.models.recommended.words import LAYER_SIZE, LAYERS, Words
-from noisyfs.models.settings import RecommendedSettings
+from noisyfs.models.settings import RecommendedSettings, encoder_in_force
 
-STEPS, NOISY_STEPS = 600, 300
+STEPS, NOISY_STEPS = 900, 500
 _WARM_UP_STEPS = 10
 _SHARE_WITH_NAMES = 0.8  # of episodes, in which the tagger may read the labels' names
 _PROJECTION_RATE, _KERNEL_RATE, _NETWORK_RATE, _LARGEST_GRADIENT = 0.001, 0.03, 0.008, 3
@@ -161,28 +169,34 @@ def metatrain(
     return losses
 
 
-def main() -> None:
-    """Train the plain scorer, then the noise-aware one from it, and write both weight files."""
-    embedder = MPNetEmbedder(RecommendedSettings.encoder, LAYERS)
+def main(language: str = ENGLISH) -> None:
+    """Train the plain scorer, then the noise-aware one from it, for this language's encoder."""
+    with in_language(language):
+        encoder = encoder_in_force(RecommendedSettings.encoder)
+    embedder, kind = (
+        QuantisedEmbedder(encoder, LAYERS),
+        Weights.find(encoder).config()["model_type"],
+    )
     groups = practice_corpus()
     rows = [row for group in groups.values() for rows in group.values() for row in rows]
     embedder.prepare(version.tokens for row in rows for version in (row, _noisy(row)))
     torch.manual_seed(0)
     metatrain(plain := ScorerWeights(), embedder, groups)
-    _ship(plain.state_dict(), noise_aware=False)
+    _ship(plain.state_dict(), weights_file(kind, noise_aware=False))
 
     torch.manual_seed(0)
     scorer = ScorerWeights(noise_aware=True)
-    scorer.load_state_dict(load_file(weights_file(noise_aware=False)), strict=False)
+    scorer.load_state_dict(plain.state_dict(), strict=False)
     start = deepcopy(scorer.state_dict())
     metatrain(scorer, embedder, groups, NOISY_STEPS)
     # Halfway there beats either end, on clean and on recognised validation queries.
-    _ship({name: (start[name] + end) / 2 for name, end in scorer.state_dict().items()}, True)
+    halfway = {name: (start[name] + end) / 2 for name, end in scorer.state_dict().items()}
+    _ship(halfway, weights_file(kind, noise_aware=True))
 
 
-def _ship(weights: dict[str, Tensor], noise_aware: bool) -> None:
-    write_file(weights_file(noise_aware), save({name: w.half() for name, w in weights.items()}))
+def _ship(weights: dict[str, Tensor], path: Path) -> None:
+    write_file(path, save({name: weight.half() for name, weight in weights.items()}))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

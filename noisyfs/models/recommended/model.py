@@ -3,7 +3,6 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -14,9 +13,14 @@ from noisyfs.core.cores import blas_threads_for
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.weights import Weights
 from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.profile import (
+    cached_by_language,
+    in_language,
+    in_own_language,
+)
 from noisyfs.models.base import BuiltInModel
-from noisyfs.models.embeddings.base import Tokens
-from noisyfs.models.embeddings.mpnet import MPNetEmbedder
+from noisyfs.models.embeddings.base import Embedder, Tokens
+from noisyfs.models.embeddings.quantised import QuantisedEmbedder
 from noisyfs.models.embeddings.transformer import TransformerEmbedder
 from noisyfs.models.interface import Prediction
 from noisyfs.models.recommended import sampling
@@ -25,11 +29,11 @@ from noisyfs.models.recommended.calibration import in_scope_chances
 from noisyfs.models.recommended.decode import Tagging, decode
 from noisyfs.models.recommended.evidence import with_evidence
 from noisyfs.models.recommended.intents import IntentClassifier
-from noisyfs.models.recommended.scorer import shipped_scorer
+from noisyfs.models.recommended.scorer import ENCODER_KINDS, shipped_scorer
 from noisyfs.models.recommended.tagger import Heads, Tagger
 from noisyfs.models.recommended.words import LAYERS, Words
 from noisyfs.models.saved import EMBEDDINGS
-from noisyfs.models.settings import RecommendedSettings
+from noisyfs.models.settings import RecommendedSettings, encoder_in_force
 
 logger = logging.getLogger(__name__)
 
@@ -49,15 +53,26 @@ class Recommended(BuiltInModel):
     settings: RecommendedSettings
 
     def __init__(self, settings: RecommendedSettings, device: str = "cpu") -> None:
-        if Weights.find(settings.encoder).config().get("model_type") != "mpnet":
+        self._device = device
+        super().__init__(settings, self._new_embedder(settings))
+
+    def _new_embedder(self, settings: RecommendedSettings) -> Embedder:
+        encoder = encoder_in_force(settings.encoder)
+        self._kind = Weights.find(encoder).config().get("model_type", "")
+        if self._kind not in ENCODER_KINDS:
             raise NoisyfsError(
-                f"the recommended model's weights were trained for {RecommendedSettings.encoder}; "
+                f"the recommended model's weights were trained for "
+                f"{encoder_in_force(RecommendedSettings.encoder)}; "
                 "--encoder can only name a copy of it"
             )
-        if device == "cpu":
-            super().__init__(settings, MPNetEmbedder(settings.encoder, LAYERS))
-        else:
-            super().__init__(settings, TransformerEmbedder(settings.encoder, LAYERS, device))
+        if self._device == "cpu":
+            return QuantisedEmbedder(encoder, LAYERS)
+        return TransformerEmbedder(encoder, LAYERS, self._device)
+
+    def _change_language(self, language: str) -> None:
+        if language != self.language:
+            with in_language(language):
+                self.language, self.embedder = language, self._new_embedder(self.settings)
 
     def _variants(self, rows: Iterable[Utterance]) -> dict[int, Utterance]:
         """Simulate ASR errors, by row number. They help the intents, and made the tagger worse."""
@@ -65,6 +80,7 @@ class Recommended(BuiltInModel):
         found = ((n, row, _variant(row, self.tokeniser_version)) for n, row in numbered)
         return {n: noisy for n, row, noisy in found if noisy.tokens not in ((), row.tokens)}
 
+    @in_own_language
     def prepare(self, support: Iterable[Utterance], queries: Iterable[Utterance]) -> None:
         rows = sampling.folded(support)
         super().prepare([*rows, *self._variants(rows).values()], sampling.folded(queries))
@@ -96,8 +112,8 @@ class Recommended(BuiltInModel):
     def _tagger(self, name: str) -> Tagger:
         """Set a tagger up when it is needed. Its heads are solved only the first time."""
         if (tagger := self._taggers.get(name)) is None:
-            scorer, rows = shipped_scorer(self.settings.noise_aware), self._tagger_rows(name)
-            heads = self._heads.get(name)
+            scorer = shipped_scorer(self._kind, self.settings.noise_aware)
+            rows, heads = self._tagger_rows(name), self._heads.get(name)
             tagger = Tagger(scorer, self.embedder, rows, self.settings.label_names, heads)
             self._taggers[name], self._heads[name] = tagger, tagger.heads
         return tagger
@@ -216,7 +232,7 @@ def _reweighed(
     return (probabilities * np.isfinite(fits)).sum(axis=1, keepdims=True) * softmax(fits)
 
 
-@lru_cache(maxsize=20_000)
+@cached_by_language(20_000)
 def _variant(row: Utterance, tokeniser_version: int) -> Utterance:
     from noisyfs.channel.model import Channel  # `predict` needs none, and starts sooner without
     from noisyfs.channel.variants import variant

@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,8 +10,10 @@ from noisyfs.core.spans import Span, tags_of
 from noisyfs.corpus.utterance import Piece, Slot, Utterance
 
 Groups = dict[str, dict[str, list[Utterance]]]  # rows by group and intent
+Sides = tuple[list[Utterance], list[Utterance]]  # a support set and its queries
 
 _ROWS_PER_INTENT = 70
+_SHARE_BY_SLOT = 0.4  # of episodes
 # The chances with which a row is varied, and with which an episode's labels are.
 _OPTION_SKIPPED, _EXTRA_FIRST, _HAS_OPENING, _HAS_CLOSING = 0.55, 0.08, 0.1, 0.08
 _LABEL_DROPPED, _SPAN_MISSED = 0.08, 0.02
@@ -80,17 +83,34 @@ def practice_corpus(seed: int = 0) -> Groups:
     return groups
 
 
-def practice_episode(
-    groups: Groups, chance: random.Random
-) -> tuple[list[Utterance], list[Utterance]]:
-    """Draw a support set and queries. Labelling conventions are drawn too, as corpora's vary."""
+def _by_intent(groups: Groups, chance: random.Random) -> Sides:
+    """A few intents, with the same number of rows of each."""
     names = chance.sample(sorted(groups), chance.choice([1, 1, 2, 3]))
     pool = [rows for name in names for rows in groups[name].values()]
-    shots, support, query = chance.choice([3, 5, 7, 10, 10, 10, 14]), [], []
+    shots, support, query = chance.choice([1, 2, 3, 5, 7, 10, 10, 10, 14]), [], []
     for rows in chance.sample(pool, min(len(pool), chance.randint(3, 5))):
         drawn = chance.sample(rows, min(len(rows), shots + 10))
         support += drawn[:shots]
         query += drawn[shots:]
+    return support, query
+
+
+def _by_slot(groups: Groups, chance: random.Random) -> Sides:
+    """One intent, with just enough rows to show each of its slots once, or a few times."""
+    rows = chance.choice([rows for group in groups.values() for rows in group.values()])
+    rows, shots = chance.sample(rows, len(rows)), chance.choice([1, 1, 2, 5])
+    support, shown = [], Counter[str]()
+    for row in rows[: len(rows) // 2]:
+        if any(shown[span.label] < shots for span in row.spans):
+            support.append(row)
+            shown.update(span.label for span in row.spans)
+    return support, rows[len(rows) // 2 :]
+
+
+def practice_episode(groups: Groups, chance: random.Random) -> Sides:
+    """Draw a support set and queries. Labelling conventions are drawn too, as corpora's vary."""
+    draw = _by_slot if chance.random() < _SHARE_BY_SLOT else _by_intent
+    support, query = draw(groups, chance)
     labels = sorted({span.label for row in support + query for span in row.spans})
     wide_share = chance.choice([0, 0, 0.3, 0.8])
     conventions = {

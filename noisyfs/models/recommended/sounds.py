@@ -1,18 +1,20 @@
 """How alike words and spans sound, for the noise-aware tagger."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cdist
 
+from noisyfs.language.profile import (
+    cached_by_language,
+)
 from noisyfs.language.sounds import sound_of
 
 _CHANCE_LIKENESS = 0.45  # unrelated words share about this much
 
 
-@lru_cache(maxsize=200_000)
+@cached_by_language(200_000)
 def sound_key(token: str) -> str:
     """Spell a token's sound, each phoneme after its class, so that near misses match in part."""
     _, phonemes, classes = sound_of([token])

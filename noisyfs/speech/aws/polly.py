@@ -9,11 +9,13 @@ from xml.sax.saxutils import escape
 import numpy as np
 
 from noisyfs.core.errors import NoisyfsError, listing
+from noisyfs.language.profile import (
+    current_language,
+)
 from noisyfs.speech.audio import SAMPLE_RATE
 from noisyfs.speech.aws.client import Account, aws_errors
-from noisyfs.speech.interfaces import ClipError, Synthesiser
+from noisyfs.speech.interfaces import ClipError, Synthesiser, check_voice
 
-DEFAULT_VOICES = ("Joanna", "Joey")
 USD_PER_MILLION_CHARACTERS = {"standard": 4, "neural": 16, "generative": 30, "long-form": 100}
 _MAX_CHARACTERS = 3_000
 
@@ -24,14 +26,17 @@ class Polly(Synthesiser):
 
     def __init__(
         self,
-        voices: Sequence[str] = DEFAULT_VOICES,
+        voices: Sequence[str] = (),
         engine: str = "standard",
         account: Account | None = None,
         usd_per_million_characters: float | None = None,
     ) -> None:
         if engine not in USD_PER_MILLION_CHARACTERS:
             raise NoisyfsError(f"Polly's engines are {listing(USD_PER_MILLION_CHARACTERS)}")
-        self.voices = tuple(voices)
+        self._language = language = current_language()
+        self.voices = tuple(voices or language.polly)
+        if not self.voices:
+            raise NoisyfsError(f"name Polly's voices for {language.name} with --voices")
         self._engine = engine
         self._account = account or Account()
         self._price = usd_per_million_characters or USD_PER_MILLION_CHARACTERS[engine]
@@ -50,12 +55,14 @@ class Polly(Synthesiser):
         self._slots = threading.Semaphore(self.requests_in_flight)
         with aws_errors():
             pages = self._client.get_paginator("describe_voices").paginate(Engine=self._engine)
-            offered = [voice["Id"] for page in pages for voice in page["Voices"]]
+            offered = {voice["Id"]: voice for page in pages for voice in page["Voices"]}
         if unknown := [voice for voice in self.voices if voice not in offered]:
             raise NoisyfsError(
                 f"Polly's {self._engine} engine has no voice {listing(unknown)} in this region. "
                 f"It has {listing(sorted(offered), 200)}."
             )
+        for voice in self.voices:
+            check_voice(voice, offered[voice].get("LanguageCode", ""), self._language)
         yield
 
     def speak(self, text: str, voice: str, rate: float) -> np.ndarray:

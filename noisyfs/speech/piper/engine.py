@@ -12,20 +12,19 @@ import numpy as np
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.onnx_graph import cached_session
 from noisyfs.core.textfiles import read_json
+from noisyfs.language.profile import (
+    current_language,
+)
 from noisyfs.language.wording import reworded
 from noisyfs.speech.audio import resample
-from noisyfs.speech.interfaces import Synthesiser, loaded_once
-from noisyfs.speech.piper.voices import DEFAULT_VOICES, Voice, VoiceModel, find_voices, voice_files
+from noisyfs.speech.interfaces import Synthesiser, check_voice, loaded_once
+from noisyfs.speech.piper.voices import Voice, VoiceModel, default_voices, find_voices, voice_files
 from noisyfs.speech.pronunciations import PHONEME_BLOCK
 
 if TYPE_CHECKING:
     from piper import PiperVoice
 
-__all__ = ["DEFAULT_VOICES", "Piper", "voice_files"]
-
-_GRAPH_VERSION = (
-    1  # raise it whenever the same words would sound different, since it keys the cache
-)
+_GRAPH_VERSION = 1  # it keys the cache, so raise it when the same words would sound different
 _LONGEST_SENTENCE = 300  # characters
 
 
@@ -57,12 +56,15 @@ class Piper(Synthesiser):
 
     thread_safe = True
 
-    def __init__(self, voices: Sequence[str] = DEFAULT_VOICES) -> None:
-        self._named = tuple(voices)
+    def __init__(self, voices: Sequence[str] = ()) -> None:
+        self._named, self._language = tuple(voices or default_voices()), current_language()
 
     @cached_property
     def _voices(self) -> dict[str, Voice]:
-        return find_voices(self._named)
+        found = find_voices(self._named)
+        for name, voice in found.items():
+            check_voice(name, _config(voice.model)["espeak"].get("voice", ""), self._language)
+        return found
 
     @property
     def voices(self) -> Sequence[str]:  # type: ignore[override]
@@ -86,6 +88,8 @@ class Piper(Synthesiser):
         return {"engine": "piper", "sha256": sha256, "graph": _GRAPH_VERSION}
 
     def wording(self, text: str) -> str:
+        if not self._language.is_english:  # eSpeak reads their numbers and units itself
+            return text
         parts = PHONEME_BLOCK.split(text)
         parts[::2] = [part.replace(part.strip(), reworded(part.strip()), 1) for part in parts[::2]]
         return "".join(parts)

@@ -1,6 +1,7 @@
 """Finds Piper's voices: a model's files, and each speaker of a model that has several."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,8 +9,10 @@ from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.core.textfiles import read_json
 from noisyfs.core.weights import hub_file
+from noisyfs.language.profile import (
+    current_language,
+)
 
-DEFAULT_VOICES = ("en_US-ljspeech-medium", "en_US-john-medium")
 _REPOSITORY = "rhasspy/piper-voices"
 _WITH_SPEAKER = re.compile(r"(.+\.onnx|[^:/\\]+):(.+)")
 
@@ -36,6 +39,21 @@ class Voice:
     speaker_id: int | None = None  # None where the model has only one
 
 
+def default_voices() -> Sequence[str]:
+    """The language's own, or else two single speakers of medium quality from Piper's catalogue."""
+    if (language := current_language()).piper:
+        return language.piper
+    catalogue = read_json(hub_file(_REPOSITORY, "voices.json"))
+    ranked = sorted(
+        (voice["quality"] != "medium", voice["num_speakers"], name)
+        for name, voice in catalogue.items()
+        if voice["language"]["family"] == language.iso
+    )
+    if not ranked:
+        raise NoisyfsError(f"Piper has no voice for {language.name}. Use --tts espeak.")
+    return [name for *_, name in ranked[:2]]
+
+
 def voice_files(source: str) -> tuple[Path, Path]:
     """A voice's model and its configuration."""
     if source.endswith(".onnx"):
@@ -46,12 +64,14 @@ def voice_files(source: str) -> tuple[Path, Path]:
     match = re.fullmatch(r"(([a-z]+)_[A-Z]+)-([\w]+)-(\w+)", source)
     if not match:
         raise NoisyfsError(
-            f"{source!r} is not a Piper voice: give a name like {DEFAULT_VOICES[0]} "
-            "or an .onnx file"
+            f"{source!r} is not a Piper voice: give a name like en_US-john-medium or an .onnx file"
         )
     locale, language, speaker, quality = match.groups()
     name = f"{language}/{locale}/{speaker}/{quality}/{source}.onnx"
-    return hub_file(_REPOSITORY, name), hub_file(_REPOSITORY, f"{name}.json")
+    try:
+        return hub_file(_REPOSITORY, name), hub_file(_REPOSITORY, f"{name}.json")
+    except NoisyfsError as error:
+        raise NoisyfsError(f"{error} `--tts espeak` needs no download.") from None
 
 
 def find_voices(named: tuple[str, ...]) -> dict[str, Voice]:

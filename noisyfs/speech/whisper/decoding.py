@@ -16,7 +16,7 @@ from noisyfs.speech.whisper.network import Encoding, WhisperNetwork
 
 MAX_TOKENS = 224  # Whisper's own limit for one window
 _NO_SPEECH_PROBABILITY, _MIN_MEAN_LOG_PROBABILITY = 0.6, -1.0  # and its own test for silence
-_ENGLISH_TOKENS = 51_864  # a multilingual model has more
+ENGLISH_TOKENS = 51_864  # a multilingual model has more
 _GUESSES_IN_STEP, _GUESSES_ADRIFT, _LOOK_AHEAD = 7, 2, 6
 
 
@@ -66,12 +66,12 @@ class Draft:
 class GreedyDecoder:
     """Knows Whisper's special tokens and those that it must not write, and decodes greedily."""
 
-    def __init__(self, weights: Weights, network: WhisperNetwork) -> None:
+    def __init__(self, weights: Weights, network: WhisperNetwork, language: str) -> None:
         self.network = network
         self.tokenizer = Tokenizer.from_file(str(weights.file("tokenizer.json")))
         settings = network.config | read_json(weights.file("generation_config.json"))
-        is_multilingual = settings.get("is_multilingual", settings["vocab_size"] > _ENGLISH_TOKENS)
-        task = ["en", "transcribe"] if is_multilingual else []
+        is_multilingual = settings.get("is_multilingual", settings["vocab_size"] > ENGLISH_TOKENS)
+        task = [language, "transcribe"] if is_multilingual else []
         self.start = tuple(self._special(n) for n in ("startoftranscript", *task, "notimestamps"))
         self.end = self._special("endoftext")
         self._no_speech = self._special("notimestamps") - 1

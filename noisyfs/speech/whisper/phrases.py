@@ -1,4 +1,4 @@
-"""How much likelier a text is as a request to one assistant than as English in general.
+"""How much likelier a text is as a request to one assistant than as speech in general.
 
 The assistant's side is a word trigram model of its templates, in which a slot is one symbol that
 stands for any of its wordings. The general side is word frequency. Both also score a text that
@@ -10,19 +10,25 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from heapq import nlargest
 from itertools import accumulate, islice
 from typing import NamedTuple
 
 from noisyfs.corpus.catalogue import entity_of
 from noisyfs.language.numerals import spell
+from noisyfs.language.profile import (
+    cached_by_language,
+    is_english,
+)
+from noisyfs.language.vocabulary import frequencies
+from noisyfs.language.wer import normalise
 from noisyfs.repair.file import Repair
 
 _START, _END, _UNKNOWN = "<s>", "</s>", "<unk>"
 _WORD = re.compile(r"\d+|[^\W\d_]+(?:'[^\W\d_]*)?")
 _COMMON_WORDS = 30_000
-_RARE_SHARE, _PER_LETTER = 0.03, 0.1  # how general English spells a word outside those
+_RARE_SHARE, _PER_LETTER = 0.03, 0.1  # how everyday speech spells a word outside those
 _UNKNOWN_SHARE = 0.5  # of what the templates leave to words that they never saw in this place
 _LEAST_SURPRISE = 0.05  # what they leave to those at least, however often they repeat
 _NEW_VALUE_GOES_ON = 0.5
@@ -34,9 +40,11 @@ _KEPT_PARSES = 6
 History = tuple[str, str]
 
 
-@lru_cache(maxsize=50_000)
+@cached_by_language(50_000)
 def spoken_words(text: str) -> tuple[str, ...]:
     """A text's words, in lower case with small numbers spelt out and no punctuation."""
+    if not is_english():
+        return tuple(normalise(text).split())
     words = _WORD.findall(text.lower().replace("’", "'"))
     return tuple(part for word in words for part in (_spelt(word) if word.isdecimal() else [word]))
 
@@ -48,7 +56,7 @@ def _spelt(digits: str) -> list[str]:
 
 def _with_other_numbers(wordings: Mapping[str, float]) -> dict[str, float]:
     """Where `twelve ounce` is known, expect `fourteen ounce` too, or it is misheard as that."""
-    numbers = [spell(number) for number in range(1, 101)]
+    numbers = [" ".join(spoken_words(str(number))) for number in range(1, 101)]
     pattern = re.compile(rf"\b(?:{'|'.join(reversed(numbers))})\b")
     frames: dict[tuple[str, str], float] = defaultdict(float)
     for wording in islice(wordings, _NUMBERED_WORDINGS):
@@ -74,23 +82,18 @@ class _Table:
         return self._sums[bisect_left(self._keys, prefix + "\U0010ffff", first)] - self._sums[first]
 
 
-@cache
-def _english() -> _Table:
+@cached_by_language(8)
+def _common_words() -> _Table:
     from wordfreq import get_frequency_dict
 
-    frequencies = get_frequency_dict("en", "small")
-    return _Table(
-        {
-            f"{w} ": frequencies[w]
-            for w in nlargest(_COMMON_WORDS, frequencies, frequencies.__getitem__)
-        }
-    )
+    shares = get_frequency_dict("en", "small") if is_english() else frequencies()
+    return _Table({f"{w} ": shares[w] for w in nlargest(_COMMON_WORDS, shares, shares.__getitem__)})
 
 
-@lru_cache(maxsize=50_000)
+@cached_by_language(50_000)
 def _general(prefix: str) -> float:
-    """The probability that a word of English starts so. A whole word ends in a space."""
-    return _english().starting(prefix) + _RARE_SHARE * _PER_LETTER ** min(len(prefix), 12)
+    """The probability that an everyday word starts so. A whole word ends in a space."""
+    return _common_words().starting(prefix) + _RARE_SHARE * _PER_LETTER ** min(len(prefix), 12)
 
 
 class _Parse(NamedTuple):
@@ -157,7 +160,7 @@ class PhraseModel:
             novelty = self._novelty[symbol] = repair.novelty.get(slot, 0.5)
             weights: dict[str, float] = defaultdict(float)
             for wording, probability in repair.wordings(slot).items():
-                if words := spoken_words.__wrapped__(wording):
+                if words := spoken_words(wording):
                     weights[" ".join(words) + " "] += probability * (1 - novelty)
             self._values[symbol] = _Table(_with_other_numbers(weights))
         return symbol
@@ -261,7 +264,7 @@ class PhraseModel:
         return math.log(min(chance + _LEAST_ENDING, 1))
 
     def log_ratio(self, text: str) -> float:
-        """How much likelier a whole text is as a request than as English, as a natural log."""
+        """How much likelier a whole text is as a request than in general, as a natural log."""
         words = spoken_words(text)
         return self._parses(words).log_ratio + self._ending(words) - math.log(_GENERAL_ENDING)
 
@@ -281,6 +284,6 @@ class PhraseModel:
 
 
 def _word_fit(probability: float, general: float) -> float:
-    """A word's log-probability above the usual. Being rare in English costs it only so much."""
+    """A word's log-probability above the usual. Being rare in general costs it only so much."""
     ratio, rarity = math.log(probability / general + 1e-9), min(-math.log(general), _MOST_RARITY)
     return min(ratio - rarity, 0) + _USUAL_COST

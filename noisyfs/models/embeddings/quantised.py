@@ -1,4 +1,4 @@
-"""MPNet (Song et al. 2020) on ONNX Runtime, with its products in 8-bit integers."""
+"""MPNet and XLM-RoBERTa on ONNX Runtime, with their products in 8-bit integers."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -19,9 +19,14 @@ _HEAD_SIZE = 64
 _FIRST_POSITION = 2
 # Attention's bias has 16 buckets each way: one for each distance under 8, then wider up to 128.
 _BUCKETS, _NEAR, _FAR = 16, 8, 128
+# In each kind's file, the names of attention's query, key, value and output, and of its norm.
+_ATTENTION = {
+    "mpnet": ("attn.q", "attn.k", "attn.v", "attn.o", "LayerNorm"),
+    "xlm-roberta": ("self.query", "self.key", "self.value", "output.dense", "output.LayerNorm"),
+}
 
 
-class MPNetEmbedder(PieceEmbedder):
+class QuantisedEmbedder(PieceEmbedder):
     """Runs the encoder without torch. A text's vectors do not depend on the rest of its batch."""
 
     @property
@@ -41,20 +46,21 @@ class MPNetEmbedder(PieceEmbedder):
 
     @cached_property
     def _session(self) -> Any:
-        name = f"mpnet-{content_hash(self.settings)[:16]}"
+        name = f"encoder-{content_hash(self.settings)[:16]}"
         return cached_session(name, self._build, thread_count())
 
     def _encode(self, texts: list[str]) -> Iterable[tuple[Offsets, np.ndarray]]:
         encodings, states = list(map(self._tokenizer.encode, texts)), {}
-        # The table is a third of the weights, so its rows are read from disk as they are needed.
+        # The table is large, so its rows are read from disk as they are needed.
         table = self._file.get_slice("embeddings.word_embeddings.weight")
         for length, group in grouped(range(len(texts)), lambda n: len(encodings[n])).items():
             rows = [[table[piece : piece + 1][0] for piece in encodings[n].ids] for n in group]
             inputs = {
                 "pieces": np.array(rows, np.float32),
                 "positions": np.arange(length) + _FIRST_POSITION,
-                "buckets": _distance_buckets(length),
             }
+            if self._config["model_type"] == "mpnet":
+                inputs["buckets"] = _distance_buckets(length)
             states.update(zip(group, self._session.run(None, inputs)[0], strict=True))
         return [(encoding.offsets, states[n]) for n, encoding in enumerate(encodings)]
 
@@ -79,17 +85,21 @@ class MPNetEmbedder(PieceEmbedder):
             return g("Gather", tensor(f"{table}.weight"), g.input(name, [None] * rank, np.int64))
 
         places = looked_up("embeddings.position_embeddings", "positions", 1)
-        bias = g(
-            "Transpose", looked_up("encoder.relative_attention_bias", "buckets", 2), perm=[2, 0, 1]
-        )
+        bias = None
+        if self._config["model_type"] == "mpnet":
+            bias = looked_up("encoder.relative_attention_bias", "buckets", 2)
+            bias = g("Transpose", bias, perm=[2, 0, 1])
+        else:
+            places = g("Add", places, tensor("embeddings.token_type_embeddings.weight")[0])
         states = [norm(g.input("pieces", [None, None, size]), places, "embeddings.LayerNorm")]
         for index in range(self._config["num_hidden_layers"]):
             x, layer = states[-1], f"encoder.layer.{index}"
-            q, k, v = (by_head(linear(x, f"{layer}.attention.attn.{part}")) for part in "qkv")
+            parts = [f"{layer}.attention.{p}" for p in _ATTENTION[self._config["model_type"]]]
+            q, k, v = (by_head(linear(x, part)) for part in parts[:3])
             scores = g("FusedMatMul", q, k, transB=1, alpha=_HEAD_SIZE**-0.5, domain=RUNTIME)
-            mixed = g("MatMul", g("Softmax", g("Add", scores, bias)), v)
+            mixed = g("MatMul", g("Softmax", g("Add", scores, bias) if bias else scores), v)
             joined = g("Reshape", g("Transpose", mixed, perm=[0, 2, 1, 3]), [0, 0, size])
-            x = norm(linear(joined, f"{layer}.attention.attn.o"), x, f"{layer}.attention.LayerNorm")
+            x = norm(linear(joined, parts[3]), x, parts[4])
             hidden = g("Gelu", linear(x, f"{layer}.intermediate.dense"), domain=RUNTIME)
             output = linear(hidden, f"{layer}.output.dense")
             states.append(norm(output, x, f"{layer}.output.LayerNorm"))
