@@ -174,7 +174,7 @@ def application(model: Model, repair: Repair | None = None, token: str = "") -> 
     routes = [Route("/model/parse", answer, methods=["POST"])]
     routes += [Route(path, health) for path in ("/", "/health")]
     refusals = dict.fromkeys((HTTPException, NoisyfsError), _refuse)
-    return Starlette(routes=routes, exception_handlers=refusals, lifespan=lifespan)  # type: ignore[arg-type]
+    return Starlette(routes=routes, exception_handlers=refusals, lifespan=lifespan)
 
 
 def serve(model: str | Path, host: str, port: int, repair: str | None, device: str) -> None:

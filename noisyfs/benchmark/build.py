@@ -138,8 +138,8 @@ def build_for(
     splits = rows.splits if builtin else resplit(rows.splits, _split_rule(settings))
     rebuild = "" if overwrite else rebuild_command(old)
     drawn = draw_clean(splits, settings, bool(builtin), rows.tokeniser, changes, rebuild)
-    facts = {"name": name, "dataset": builtin, "tokeniser": rows.tokeniser, "sources": rows.sources}
-    facts |= {"language": language, "language_doubt": doubt}
+    facts: dict[str, Any] = {"name": name, "dataset": builtin, "sources": rows.sources}
+    facts |= {"tokeniser": rows.tokeniser, "language": language, "language_doubt": doubt}
     facts |= {"settings": asdict(settings), "episodes": drawn.episodes, "splits": drawn.splits}
     with editing(folder) as benchmark:
         is_raced = benchmark.manifest["configs"] and not old and not overwrite

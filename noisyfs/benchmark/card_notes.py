@@ -66,7 +66,8 @@ def _merged(old: list[str], theirs: list[str], new: list[str]) -> Iterator[str]:
     }
     for index in range(1, len(old)):
         places[index] = kept.get(index, kept.get(index - 1, places[index - 1] - 1) + 1)
-    notes, ours = defaultdict(list), {line.rstrip() for line in (*old, *new)} - {""}
+    notes: dict[int, list[str]] = defaultdict(list)
+    ours = {line.rstrip() for line in (*old, *new)} - {""}
     for kind, start, end, first, last in _matcher(old, theirs).get_opcodes():
         if kind in ("insert", "replace") and any(
             line.strip() and line.rstrip() not in ours for line in theirs[first:last]

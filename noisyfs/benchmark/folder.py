@@ -226,8 +226,8 @@ def editing(folder: Path) -> Iterator[Benchmark]:
 def _save(benchmark: Benchmark, before: Manifest | None) -> None:
     folder, manifest = benchmark.folder, benchmark.manifest
     # A fixed order makes the manifest the same whichever condition came first.
-    for part in ("conditions", "configs"):
-        manifest[part] = {n: manifest[part][n] for n in sorted(manifest[part], key=_rank)}
+    manifest["conditions"] = dict(sorted(manifest["conditions"].items(), key=lambda p: _rank(p[0])))
+    manifest["configs"] = dict(sorted(manifest["configs"].items(), key=lambda p: _rank(p[0])))
     manifest["version"] = current_version(manifest)
     generated = render_card(manifest)
     card = with_card_edits(generated, folder, before) if before else generated

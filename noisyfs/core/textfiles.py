@@ -36,7 +36,7 @@ def quoted(value: Any, limit: int = 60) -> str:
 
 def kind_of(value: Any) -> str:
     """What a JSON value is, for a message: a number as it is, and anything longer by its kind."""
-    kinds = {dict: "an object", list: "a list", str: "text"}
+    kinds: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
     return kinds.get(type(value)) or quoted(value)
 
 

@@ -55,7 +55,7 @@ def _fetch_blob(repository: str, filename: str, revision: str | None) -> None:
     """Put a large file where the Hub's client looks for it, by a download that can resume."""
     from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
     from huggingface_hub.file_download import repo_folder_name
-    from huggingface_hub.utils import build_hf_headers
+    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
     url = hf_hub_url(repository, filename, revision=revision)
     found = get_hf_file_metadata(url)

@@ -23,7 +23,7 @@ class HeardValue(NamedTuple):
 
     slot: str
     written: str
-    canonical: str
+    canonical: str | int | float
     said: tuple[str, ...]
     heard: tuple[str, ...]  # empty where the slot was lost
     kind: str  # same, spelling or misheard

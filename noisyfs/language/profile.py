@@ -18,7 +18,8 @@ from typing import Any, ParamSpec, TypeVar
 from noisyfs.core.errors import NoisyfsError, listing
 
 ENGLISH = "en"
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 Words = frozenset[str]  # written with spaces between them
 _ALIASES = {"nb": "no", "cmn": "zh", "zh-hant": "zh-tw", "zh-hk": "zh-tw"}
 _IN_FORCE = ContextVar("language", default=ENGLISH)

@@ -104,7 +104,7 @@ def inner_edges(tokens: Sequence[str]) -> set[int]:
 
 
 def _senses(words: Words) -> Iterator[Sense]:
-    inside_until, unit_may_start = 0, set()
+    inside_until, unit_may_start = 0, set[int]()
     for index, word in enumerate(words):
         found = list(_plain(words, index))
         if index >= inside_until and (word in _OPENS_QUANTITY or is_number(word)):

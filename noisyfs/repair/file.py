@@ -99,7 +99,7 @@ class Repair(Usage):
         listed = corpus.listed if isinstance(corpus, Corpus) else Catalogue()
         listed = listed | catalogue if catalogue is not None else listed
         with in_language(getattr(corpus, "language", None)) as language:
-            usage = vars(Usage.count(rows, listed)) | {"language": language.code}
+            usage: dict[str, Any] = vars(Usage.count(rows, listed)) | {"language": language.code}
         return cls(**usage, catalogue=listed.with_rows(rows), strengths=strengths or Strengths())
 
     def __repr__(self) -> str:
@@ -181,7 +181,8 @@ class Repair(Usage):
         stored = vars(_FORMAT.parse(document, path))
         with located(path):
             stored["language"] = language_named(stored["language"]).code
-            return cls(**stored | {"catalogue": Catalogue.from_json(stored["catalogue"])})
+            stored["catalogue"] = Catalogue.from_json(stored["catalogue"])
+            return cls(**stored)
 
     def to_text(self) -> str:
         """Give the repair's file: JSON, with each value and template on a line of its own."""

@@ -79,9 +79,9 @@ def _versions(lexicon: Lexicon, tokens: Tokens, alternatives: Sequence[Tokens]) 
     for rank, other in enumerate(alternatives[:MOST_ALTERNATIVES], 1):
         placed: list[list[Sound]] = [[] for _ in tokens]
         sounds = lexicon.sounds(other)
-        for _, start, end, first, last in Levenshtein.opcodes(tokens, other):
-            for n, sound in enumerate(sounds[first:last]):
-                placed[max(min(start + n, end - 1), 0)].append(sound)
+        for step in Levenshtein.opcodes(tokens, other):
+            for n, sound in enumerate(sounds[step.dest_start : step.dest_end]):
+                placed[max(min(step.src_start + n, step.src_end - 1), 0)].append(sound)
         versions.append(_Version(list(map(join, placed)), _RANK_EDITS * rank**0.5))
     return versions
 

@@ -208,7 +208,8 @@ def draw(plot: Plot, summaries: Sequence[Summary]) -> Figure | None:
 def _legend(figure: Figure, keys: list[tuple[str, Line2D]], side: str) -> None:
     names, handles = zip(*keys, strict=True)
     columns = max(1, int(10 * figure.get_figwidth()) // (max(map(len, names)) + 7))  # what fits
-    figure.legend(handles, names, loc=f"outside {side} center", ncols=columns, frameon=False)
+    place: Any = f"outside {side} center"
+    figure.legend(handles, names, loc=place, ncols=columns, frameon=False)
 
 
 def paper_figures(summaries: Sequence[Summary]) -> dict[str, bytes]:

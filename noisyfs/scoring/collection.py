@@ -80,7 +80,7 @@ def _results(source: Source, notes: list[str]) -> Iterator[Result]:
     if not (benchmark := benchmark_of(source)):
         yield source if isinstance(source, Result) else Result.load(str(source))
         return
-    scored = set()
+    scored: set[object] = set()
     for path in sorted(benchmark.folder.glob(f"{RESULTS}/*.json")):
         try:
             result = Result.load(path)

@@ -175,13 +175,13 @@ def test_with_the_channel_or_no_check_the_untried_steps_keep_their_defaults(cli)
 
 
 def test_with_real_speech(cli):
-    drinks = ("macchiato", "cortado", "affogato")
-    phrases = ("Can I get a {}?", "Brew me one {}.")
-    rows = [marked(p.format(f"[{drink}](drink)"), "order") for p in phrases for drink in drinks]
+    names = ("Kathryn", "Geoff", "Shaun")  # each has a commoner spelling
+    phrases = ("Send a message to {}.", "Can you call {}?", "Where is {}?")
+    rows = [marked(p.format(f"[{name}](who)"), "contact") for p in phrases for name in names]
     noisyfs.write_corpus(rows, "nlu.yml")
-    line = "harden nlu.yml --presets cafe --max-utterances 4 --model tests.support.models:Overlap"
+    line = "harden nlu.yml --presets room --max-utterances 4 --model tests.support.models:Overlap"
     assert "Heard, after" in cli(line).stdout
     report = json.loads(Path("nlu-hardened.yml.report.json").read_text())
     assert report["unchecked"] == []
     assert acceptance(report)[0] < acceptance(report)[1]
-    assert len(read_rows(cli("convert nlu-hardened.yml").stdout)) == 6 + report["added"]
+    assert len(read_rows(cli("convert nlu-hardened.yml").stdout)) == 9 + report["added"]

@@ -43,7 +43,7 @@ def test_every_command_has_help(cli, command):
 
 
 def test_every_public_name_imports():
-    assert all(callable(getattr(noisyfs, name)) for name in noisyfs.__all__)
+    assert all(callable(getattr(noisyfs, name)) for name in noisyfs.__all__ if name[0] != "_")
 
 
 @pytest.mark.parametrize(

@@ -81,8 +81,9 @@ def test_a_word_is_not_taken_for_a_language():
     for team in ("it", "hr"):
         write(f"c/{team}.csv", f"text,intent\ncall {team},{team}\n")
     assert len(read_corpus("c")) == 2
-    write("c/de.csv", "text,intent\nhallo,greet\n")
-    with pytest.raises(NoisyfsError, match="Choose from de, hr, it"):
+    for code in ("de", "fr"):
+        write(f"c/{code}.csv", "text,intent\nhallo,greet\n")
+    with pytest.raises(NoisyfsError, match="Choose from de, fr, it"):
         read_corpus("c")
 
 

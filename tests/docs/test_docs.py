@@ -44,7 +44,7 @@ def workplace(snips, hub, monkeypatch):
     (episode,) = benchmark.episodes()
     place = {"condition": "clean", "episode_id": episode.episode_id}
     write_rows("predictions.jsonl", [place | row.to_row() for row in episode.query])
-    write("my_module.py", "from tests.support.models import Overlap as MyModel")
+    write("my_module.py", "from tests.support.models import Overlap\nclass MyModel(Overlap): ...")
     recipe = re.sub(
         r"(?m)^(seeds|episodes|k_\w+) = .*\n", "", (ROOT / "pipelines/snips-fs.toml").read_text()
     )

@@ -27,7 +27,7 @@ from tests.support.repairs import CAFE, repair_of
 from tests.support.speech import Scripted, scripted
 
 PHRASES = PhraseModel(CAFE)
-CONTACTS = repair_of(["send a message to {who}", "call {who}"], {"who": ["Kaytlinn", "Jaxsyn"]})
+CONTACTS = repair_of(["send a message to {who}", "call {who}"], {"who": ["Geoff", "Jaxsyn"]})
 
 
 def spoken(text):
@@ -69,14 +69,14 @@ def test_branches_of_a_tree_do_not_see_each_other():
 
 @pytest.mark.parametrize("off", [{}, {"fusion": 0}])
 def test_a_name_is_spelt_as_the_catalogue_has_it(off):
-    clip, whisper = spoken("Send a message to Caitlin."), Whisper()
-    assert "Kaytlinn" not in whisper.recognise(clip)
+    clip, whisper = spoken("Send a message to Jeff."), Whisper()
+    assert "Geoff" not in whisper.recognise(clip)
     biased = pickle.loads(pickle.dumps(whisper.biased(CONTACTS.with_strengths(**off))))  # as on Ray
-    assert "Kaytlinn" in biased.recognise(clip)
+    assert "Geoff" in biased.recognise(clip)
 
 
 @pytest.mark.parametrize(
-    "text", ["Cancel the timer for the pasta.", "Can I get a fourteen ounce latte?"]
+    "text", ["Cancel the timer in the kitchen.", "Can I get a fourteen ounce latte?"]
 )
 def test_other_speech_comes_through_as_it_was_said(text):
     heard = Whisper().biased(CAFE).recognise(spoken(text)).replace("14", "fourteen")

@@ -22,6 +22,14 @@ QUICK = [
     {"name": "CRFEntityExtractor", "L1_c": 0.0, "L2_c": 0.01},
     {"name": "EntitySynonymMapper"},
 ]
+# Rasa's default pipeline, less its response selector and fallback.
+DIET = [
+    *({"name": name} for name in ("WhitespaceTokenizer", "RegexFeaturizer")),
+    *({"name": name} for name in ("LexicalSyntacticFeaturizer", "CountVectorsFeaturizer")),
+    {"name": "CountVectorsFeaturizer", "analyzer": "char_wb", "min_ngram": 1, "max_ngram": 4},
+    {"name": "DIETClassifier", "epochs": 100, "constrain_similarities": True},
+    {"name": "EntitySynonymMapper"},
+]
 _ENVIRONMENT = {"RASA_TELEMETRY_ENABLED": "false", "PYTHONPATH": ""}
 
 

@@ -57,6 +57,7 @@ def _restored(stored: list[object]) -> HeardValue:
 
 def _damage(command: Command, heard: str, catalogue: Catalogue) -> Damage:
     text = command.text
+    errors: dict[str, int] | None
     if command.row:
         hypothesis = Hypothesis(command.row, heard, "")
         tokens, tags = hypothesis.heard.tokens, hypothesis.heard.tags

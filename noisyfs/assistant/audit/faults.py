@@ -65,7 +65,7 @@ def typos(rows: Sequence[Utterance], listed: Catalogue) -> list[dict[str, str]]:
 
     Inside a slot only the corpus counts, since a name is often one letter from a common word.
     """
-    counts, example, in_slot = Counter[str](), {}, set()
+    counts, example, in_slot = Counter[str](), dict[str, str](), set[str]()
     for row in {row.tokens: row for row in rows}.values():
         counts.update(row.tokens)
         for token, tag in zip(row.tokens, row.tags, strict=True):

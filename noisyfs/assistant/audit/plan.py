@@ -60,7 +60,7 @@ class Plan:
         self.commands = self._choose_commands()
         # The recogniser is only biased here. Text is mended later, whatever its source.
         bias = repair and repair.with_strengths(resolve=0)
-        bias_hash = bias and content_hash(bias.fingerprint, repr(bias.strengths))
+        bias_hash = content_hash(bias.fingerprint, repr(bias.strengths)) if bias else None
         self._plain: CaseSource | None = None
         if baseline and is_default and not self._listed and not _is_default(baseline):
             self.source: CaseSource = _Replayed(baseline, bias_hash)

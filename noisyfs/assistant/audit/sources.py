@@ -104,7 +104,7 @@ class Recorded(CaseSource):
         self.settings = trip.settings | {"clips": [r.clip_key for r in self._requests.values()]}
 
     def cases(self) -> list[Case]:
-        found = {}
+        found: dict[tuple[Command, str, str], list[Any]] = {}
         for preset, trip in self._trips.items():
             keys = [key for key in self._requests if key[1] == preset]
             found.update(zip(keys, trip.rank([self._requests[key] for key in keys]), strict=True))

@@ -134,7 +134,7 @@ class Check:
         """The first of `KINDS` that lowers acceptance in no form, and the answers around it."""
         before = self._answers(self.trainable, None)
         variants = {fold: self._variants_for(fold) for fold in self._folds}
-        refused = []
+        refused: list[dict[int, list[Variant]]] = []
         for kind, is_kept in KINDS.items():
             kept = {fold: list(filter(is_kept, own)) for fold, own in variants.items()}
             if kept in refused:

@@ -56,7 +56,7 @@ class Listener:
             return list(map(self._simulate, cases))
         is_biased = repair and (repair.strengths.prompt or repair.strengths.fusion)
         trip = self._plain.biased(repair) if repair and is_biased else self._plain
-        trips, heard = self._trips(trip, cases), {}
+        trips, heard = self._trips(trip, cases), dict[Case, str]()
         for preset, group in grouped(cases, lambda case: case.preset).items():
             requests = [trips[preset].request(case.said.text, case.voice) for case in group]
             heard.update(zip(group, trips[preset].hear(requests), strict=True))

@@ -115,7 +115,7 @@ class StrengthSearch:
 
     def _try(self, strengths: Strengths, is_loud_only: bool = True) -> float:
         """The score of some strengths, in commands; minus infinity if they harm other speech."""
-        said, plain, mended = [], [], []
+        said, plain, mended = list[Utterance](), list[str](), list[str]()
         for fold, planned in self._plan.tuning.items():
             cases: Sequence[Case] = [c for c in planned if c.preset == LOUD or not is_loud_only]
             repair = self._repairs[fold].with_strengths(**vars(strengths))

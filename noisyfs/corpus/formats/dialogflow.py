@@ -90,7 +90,7 @@ def _one_locale(
     locales = sorted({file["locale"] for file in files})
     locale = choose_locale(locales, options.language, package.path)
     others = ((f"{package.path} in {name}", ANOTHER_LOCALE) for name in locales if name != locale)
-    notes = chain(others, [(str(package.path), Declared(locale))])
+    notes: Rows = chain(others, [(str(package.path), Declared(locale))])
     return [file for file in files if file["locale"] == locale], locale, notes
 
 

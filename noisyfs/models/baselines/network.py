@@ -78,7 +78,7 @@ class Encoder(nn.Module):
         self.output_size = 2 * hidden_size
         self._start_as_pass_through()
 
-    def _weights(self, layer: int) -> list[list[Tensor]]:
+    def _weights(self, layer: int) -> list[list[nn.Parameter]]:
         """For each direction: the input and recurrent weights, then their biases."""
         return self.lstm.all_weights[2 * layer : 2 * layer + 2]
 

@@ -53,7 +53,8 @@ class PieceEmbedder(Embedder):
 
 def _joined(tokens: Tokens) -> tuple[str, Offsets]:
     """The text that the encoder reads, and where each token lies in it."""
-    text, ranges = "", []
+    text = ""
+    ranges: Offsets = []
     for last, token in pairwise(("", *tokens)):
         text += " " * bool(ranges and not (is_unspaced(last) and is_unspaced(token))) + token
         ranges.append((len(text) - len(token), len(text)))

@@ -50,7 +50,8 @@ class QuantisedEmbedder(PieceEmbedder):
         return cached_session(name, self._build, thread_count())
 
     def _encode(self, texts: list[str]) -> Iterable[tuple[Offsets, np.ndarray]]:
-        encodings, states = list(map(self._tokenizer.encode, texts)), {}
+        encodings = list(map(self._tokenizer.encode, texts))
+        states: dict[int, np.ndarray] = {}
         # The table is large, so its rows are read from disk as they are needed.
         table = self._file.get_slice("embeddings.word_embeddings.weight")
         for length, group in grouped(range(len(texts)), lambda n: len(encodings[n])).items():

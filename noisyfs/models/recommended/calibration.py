@@ -59,7 +59,7 @@ class HeldOut:
         rows = [group[0] for group in self._groups]
         scores, cosines = wanted[rows], sentences[rows] @ sentences.T
         for number, group in enumerate(self._groups):
-            block = inverse[np.ix_(group, np.searchsorted(self._columns, group))]
+            block = inverse[group][:, np.searchsorted(self._columns, group)]
             scores[number] -= np.linalg.solve(block, weights[group])[0]
             cosines[number, group] = 0
         is_right = wanted[rows] == wanted[rows].max(axis=1, keepdims=True)

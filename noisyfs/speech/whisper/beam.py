@@ -46,14 +46,15 @@ class BeamSearch:
     def run(self, tree: TokenTree, expected_text: str) -> list[Path]:
         """The hypotheses that end in time, best first. `expected_text` only saves passes."""
         start, draft = self.decoder.start, Draft(self.decoder.tokenizer, expected_text)
-        beam, finished = [Path(0.0, 0.0, (), "")], []
+        beam = [Path(0.0, 0.0, (), "")]
+        finished: list[Path] = []
         for _ in range(token_limit(tree.encoding.seconds)):
             if missing := [p.tokens for p in beam if start + p.tokens not in tree.logits]:
                 tree.grow(
                     (*start, *tokens, *draft.after(tokens)[: _GUESSES if rank else None])
                     for rank, tokens in enumerate(missing)
                 )
-            longer = []
+            longer: list[Path] = []
             for path in beam:
                 for extended in self._extensions(path, tree.logits[start + path.tokens]):
                     (finished if extended.tokens == path.tokens else longer).append(extended)

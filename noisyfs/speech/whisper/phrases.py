@@ -129,8 +129,8 @@ class PhraseModel:
         self._novelty: dict[str, float] = {}
         for pieces, count in repair.phrases():
             symbols = [_START, _START]
-            for text, slot in pieces:
-                symbols += [self._add_slot(repair, slot.label)] if slot else spoken_words(text)
+            for text, gap in pieces:
+                symbols += [self._add_slot(repair, gap.label)] if gap else spoken_words(text)
             following = [*symbols[2:], _END]
             for first, second, third in zip(symbols, symbols[1:], following, strict=False):
                 counts[first, second][third] += count
@@ -142,7 +142,7 @@ class PhraseModel:
             counts[()][self._add_slot(repair, slot)] += 1
         counts[()][_END] += 1
         self._followers = {history: self._estimate(history, c) for history, c in counts.items()}
-        openings = Counter(self._followers[()].words.weights)
+        openings = defaultdict(float, self._followers[()].words.weights)
         self._slots_opened: dict[str, list[str]] = defaultdict(list)
         for slot, share in self._followers[()].slots.items():
             for value, weight in self._values[slot].weights.items():

@@ -27,7 +27,8 @@ class TokenTree:
 
     def grow(self, paths: Iterable[Tokens]) -> None:
         """Add these paths, in one pass over the decoder."""
-        size, new = self._memory[0].shape[1], []
+        size = self._memory[0].shape[1]
+        new: list[Tokens] = []
         for path in paths:
             for node in (path[:length] for length in range(1, len(path) + 1)):
                 if node not in self._visible:

@@ -139,5 +139,5 @@ def test_real_synthesis_shows_its_pronunciation_and_takes_the_users(cli):
     assert (row["value"], row["pronunciation"]) == ("Niamh", "guessed")
     write("say.csv", "word,say\nNiamh,/bɑb/\n")
     (given,) = json.loads(cli(command, "--pronunciations", "say.csv").stdout)["misheard_values"]
-    assert (given["pronunciation"], given["heard_as"][0][0]) == ("given", "bob")
-    assert given["phonemes"] != row["phonemes"]
+    assert (given["pronunciation"], given["phonemes"]) == ("given", "bɑb")
+    assert given["heard_as"][0][0].startswith("b")

@@ -1,0 +1,104 @@
+"""Times `noisyfs serve` beside Rasa's DIET, over HTTP on loopback, on 15 intents x 20 of SLURP.
+
+    NOISYFS_RASA=.../rasa NOISYFS_DATA_DIR=... python -m benchmarks.serving FOLDER
+
+FOLDER keeps both models. No text is sent twice, so no cache answers. Run it on an idle machine.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+
+import noisyfs
+from noisyfs.assistant.acceptance import is_accepted, label_of
+from noisyfs.assistant.answers import read_answer
+from noisyfs.core.groups import grouped
+from noisyfs.core.hashing import Draws
+from noisyfs.core.markdown import table
+from tests.support import rasa
+
+SLURP = Path(os.environ["NOISYFS_DATA_DIR"], "formats/slurp/devel.jsonl")
+CLIENTS, ROUNDS, WARM_UP = 8, 4, 100
+
+
+def ask(url, texts):
+    """Each request's milliseconds and answer, on one connection."""
+    connection, found = HTTPConnection(urlsplit(url).netloc), []
+    for text in texts:
+        start = time.perf_counter()
+        connection.request("POST", "/model/parse", json.dumps({"text": text}))
+        response = connection.getresponse()
+        body = response.read()
+        assert response.status == 200, body
+        found.append((1000 * (time.perf_counter() - start), json.loads(body)))
+    return found
+
+
+def at_once(url, texts):
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        parts = pool.map(lambda n: ask(url, texts[n::CLIENTS]), range(CLIENTS))
+        return [each for part in parts for each in part]
+
+
+@contextmanager
+def process(*arguments):
+    with subprocess.Popen([sys.executable, *arguments], stderr=subprocess.PIPE, text=True) as child:
+        try:
+            yield child
+        finally:
+            child.kill()
+
+
+def in_turns(urls, texts, send):
+    """The servers take turns, so that a change in the machine's pace slows both alike."""
+    found = {name: [] for name in urls}
+    for part in np.array_split(texts, ROUNDS):
+        for name, url in urls.items():
+            found[name] += send(url, part.tolist())
+    return found
+
+
+def main(folder):
+    corpus = noisyfs.read_corpus(SLURP)
+    distinct = Draws("serving").sample(list({r.tokens: r for r in corpus}.values()), len(corpus))
+    groups = sorted(grouped(distinct, lambda row: row.intent).values(), key=len)[-15:]
+    support, queries = ([r for rows in groups for r in rows[n : n + 20]] for n in (0, 20))
+    others = [row.text for row in distinct if row not in {*support, *queries}]
+    if not (folder / "models/nlu.tar.gz").exists():
+        noisyfs.write_corpus(support, folder / "nlu.yml")
+        rasa.train(folder / "nlu.yml", folder, rasa.DIET)
+    noisyfs.load_model().fit(noisyfs.read_corpus(folder / "nlu.yml")).save(folder / "ours")
+    with ExitStack() as stack:
+        line = ["-m", "noisyfs", "serve", "--port", "0", "--model", folder / "ours"]
+        urls = {"noisyfs": stack.enter_context(process(*line)).stderr.readline().split()[-1]}
+        urls["Rasa"] = stack.enter_context(rasa.running(folder.resolve() / "models/nlu.tar.gz"))
+        in_turns(urls, others[:WARM_UP], ask)
+        alone = in_turns(urls, [row.text for row in queries], ask)
+        together = in_turns(urls, others[WARM_UP:700], at_once)
+        for _ in range(2):
+            stack.enter_context(process("-c", "while True: pass"))
+        busy = in_turns(urls, others[700:1300], at_once)
+    lines = []
+    for name in urls:
+        labels = [label_of(row, corpus.catalogue) for row in queries]
+        answers = [read_answer(answer) for _, answer in alone[name]]
+        times = [[ms for ms, _ in found[name]] for found in (alone, together, busy)]
+        cells = ["{:.1f}, {:.0f}".format(*np.quantile(each, [0.5, 0.99])) for each in times]
+        lines.append(
+            [name, f"{100 * np.mean(list(map(is_accepted, labels, answers))):.1f}", *cells]
+        )
+    header = ["Median and 99th percentile, ms", "Acceptance", "1 client", "8", "8, cores busy"]
+    print(table(header, lines))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
