@@ -19,7 +19,7 @@ _REBUILDABLE = {
     "audits.sqlite": "how audits' hypotheses differ from what was said",
     "audit-clips.sqlite": "the clips of audits' pages",
     "lexicon.sqlite": "the error channel's word list",
-    "graphs": "Piper and Whisper, converted",
+    "graphs": "Piper, Whisper and the encoder, converted",
     "corpora": "downloaded corpora",
     "pulled": "downloaded benchmarks",
 }
