@@ -24,7 +24,9 @@ def with_evidence(
         *(resolver.analyse(tokens, (), 1.0).evidence(labels) for tokens in words.utterances),
         strict=True,
     )
-    by_value = np.concatenate(ratios).clip(*_BY_VALUE)
+    # A new value often holds a known one, so the more open a slot is, the less a match counts.
+    trust = 1 - resolver.grammar.novelty[list(map(resolver.grammar.number, labels))]
+    by_value = trust * np.concatenate(ratios).clip(*_BY_VALUE)
     shares = np.concatenate(posteriors).clip(1e-6, 1 - 1e-6)
     by_phrasing = np.log(shares / (1 - shares)).clip(*_BY_PHRASING)
     bonuses = by_value + _PHRASING_WEIGHT * by_phrasing + _OFFSET  # (tokens, length - 1, labels)
