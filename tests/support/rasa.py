@@ -53,6 +53,13 @@ def train(data, folder, pipeline=QUICK):
     return folder / "models/nlu.tar.gz"
 
 
+def _is_up(url):
+    try:
+        return bool(parse(url, "hello"))
+    except OSError:
+        return False
+
+
 @contextmanager
 def running(model, seconds=600):
     """Yield the URL of the model's `/model/parse`, once it answers."""
@@ -69,7 +76,7 @@ def running(model, seconds=600):
     ):
         try:
             deadline = time.monotonic() + seconds
-            while "up and running" not in log.read_text():
+            while not _is_up(url):
                 assert server.poll() is None and time.monotonic() < deadline, log.read_text()
                 time.sleep(0.2)
             yield url
