@@ -1,22 +1,26 @@
-"""Writes the tables and the figure of docs/results.md from the three benchmarks' result files.
+"""Writes the tables and the figure of docs/results.md, and the cards, from the four benchmarks.
 
-python benchmarks/paper.py noisyfs-out/snips noisyfs-out/atis noisyfs-out/top
+python benchmarks/paper.py noisyfs-out/snips noisyfs-out/atis noisyfs-out/top noisyfs-out/slurp
 """
 
+import json
 import re
 import statistics
 import sys
 from pathlib import Path
 
 import noisyfs
+from noisyfs.benchmark.card import render_card
 from noisyfs.core.markdown import table
 from noisyfs.report.figures import paper_figures
 from noisyfs.report.tables import paper_tables
-from noisyfs.scoring.metrics import HEADLINE
+from noisyfs.scoring.metrics import HEADLINE, METRICS
 from noisyfs.scoring.stored import current_part, result_path
 
 DOCS = Path(__file__).parents[1] / "docs"
 BASELINES = ("finetune", "maml", "proto")
+MODELS = (*BASELINES, "recommended")
+EPISODES_BY_C = 6  # of each seed, for the conditions that only Figure 2 needs
 # Li et al.'s Tables 2 and 3, with BERT: accuracy, then F1, on SNIPS-fs, ATIS-fs and TOP-fs. After
 # a slash comes the mean absolute difference from clean.
 PAPER = """
@@ -55,12 +59,13 @@ def what_was_run(results):
     return table(["Episodes × seeds", *titles], [[m, *s.values()] for m, s in sizes.items()])
 
 
-def claims(by_benchmark):
+def claims(by_benchmark, by_c):
     """Rankings are on the episodes that all the baselines were scored on."""
     columns = []
-    for results in by_benchmark:
+    for results, swept in zip(by_benchmark, by_c, strict=True):
         shared = set.intersection(*(set(results[name].layout.episode_ids) for name in BASELINES))
         found = {name: results[name].only(shared).summary()["conditions"] for name in BASELINES}
+        swept = {name: swept[name].summary()["conditions"] for name in BASELINES}
 
         def ranked(score, sign, found=found):
             order = sorted(found, key=lambda name: sign * score(found[name]))
@@ -73,12 +78,11 @@ def claims(by_benchmark):
         def lost(conditions):
             return -conditions["asr_paper_wer"][HEADLINE[0]]["from_clean"]["signed"]
 
-        whole = {name: result.summary()["conditions"] for name, result in results.items()}
-        pairs = ((n, moved(c, ["remove"]), moved(c, ["replace"])) for n, c in whole.items())
+        pairs = ((n, moved(c, ["remove"]), moved(c, ["replace"])) for n, c in swept.items())
         columns.append(
             [
                 *(ranked(lambda c, metric=m: c["clean"][metric]["mean"], -1) for m in HEADLINE),
-                ranked(lambda conditions: moved(conditions, ["remove", "replace"]), 1),
+                ranked(lambda conditions: moved(conditions, ["remove", "replace"]), 1, swept),
                 ranked(lost, 1),
                 ", ".join("{} {:.1f} / {:.1f}".format(*pair) for pair in pairs),
             ]
@@ -88,10 +92,26 @@ def claims(by_benchmark):
         "Clean slot F1, best first",
         "Absolute change in accuracy over all c, least first",
         "Accuracy lost at the paper's WER, least first",
-        "Absolute change in accuracy, remove / replace, on all of each model's episodes",
+        "Absolute change in accuracy over all c, remove / replace",
     ]
     header = ["", *(results["proto"].benchmark for results in by_benchmark)]
     return table(header, zip(titles, *columns, strict=True))
+
+
+def people_and_synthesis(results):
+    """Each model's loss to people's speech, and to synthetic speech of the same WER."""
+    rows = []
+    for metric in (*HEADLINE, "value_recall"):
+        for name, result in results.items():
+            found = result.summary()["conditions"]
+            changes = (found[heard][metric]["from_clean"] for heard in ("human", "synthetic"))
+            cells = (
+                "{:.1f} ({:.1f} to {:.1f})".format(c["signed"], *c["interval"]) for c in changes
+            )
+            rows.append(
+                [METRICS[metric].title, name, f"{found['clean'][metric]['mean']:.1f}", *cells]
+            )
+    return table(["Metric", "Model", "Clean", "Change, people", "Change, synthetic"], rows)
 
 
 def conditions(benchmarks):
@@ -99,7 +119,8 @@ def conditions(benchmarks):
     for benchmark in benchmarks:
         for name, facts in benchmark.manifest["conditions"].items():
             for heard in facts.get("summary", []):
-                snr_db = facts["calibration"].get("query", {}).get("snr_db")
+                drawn = json.loads(benchmark.rows(f"{name}_hypotheses")[0]["acoustics"])
+                snr_db = drawn.get("snr_db")
                 rates = (f"{heard[k]:.1f}" for k in ("normalised_wer", "wer", "value_survival"))
                 noise = "None" if snr_db is None else f"Pink, {snr_db:g} dB"
                 rows.append([benchmark.manifest["name"], name, noise, heard["utterances"], *rates])
@@ -107,25 +128,35 @@ def conditions(benchmarks):
     return table(header.split("|"), rows)
 
 
+def stored(benchmark):
+    return {
+        name: current_part(noisyfs.Result.load(result_path(benchmark, name)), benchmark)
+        for name in MODELS
+    }
+
+
 def main(folders):
-    benchmarks = list(map(noisyfs.Benchmark.open, folders))
-    by_benchmark = [
-        {
-            name: current_part(noisyfs.Result.load(result_path(benchmark, name)), benchmark)
-            for name in (*BASELINES, "recommended")
-        }
-        for benchmark in benchmarks
+    *benchmarks, slurp = map(noisyfs.Benchmark.open, folders)
+    by_benchmark = list(map(stored, benchmarks))
+    by_c = [
+        {m: noisyfs.evaluate(m, each, episodes=EPISODES_BY_C, name=f"{m}-by-c") for m in MODELS}
+        for each in benchmarks
     ]
     results = [result for found in by_benchmark for result in found.values()]
     summaries = [result.summary() for result in results]
     parts = {name: beside_the_paper(ours) for name, ours in paper_tables(summaries).items()}
-    parts |= {"runs": what_was_run(results), "claims": claims(by_benchmark)}
-    parts["conditions"] = conditions(benchmarks)
+    parts["runs"] = what_was_run([*results, *stored(slurp).values()])
+    parts |= {"claims": claims(by_benchmark, by_c), "slurp": people_and_synthesis(stored(slurp))}
+    parts["conditions"] = conditions([*benchmarks, slurp])
     page = (DOCS / "results.md").read_text()
     generated = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
     page = generated.sub(lambda match: f"{match[1]}\n{parts[match[2]]}\n\n{match[3]}", page)
     (DOCS / "results.md").write_text(page)
-    (DOCS / "figure2.png").write_bytes(paper_figures(summaries)["figure2.png"])
+    swept = [r.summary() | {"name": name} for found in by_c for name, r in found.items()]
+    (DOCS / "figure2.png").write_bytes(paper_figures(swept)["figure2.png"])
+    for benchmark in (*benchmarks, slurp):
+        card = DOCS.with_name("data_cards") / f"{benchmark.manifest['dataset']}-fs.md"
+        card.write_text(render_card(benchmark.manifest))
 
 
 if __name__ == "__main__":
