@@ -83,7 +83,6 @@ def predict(
 
     With no TEXTS, it reads the lines of standard input.
     """
-    from noisyfs.corpus.read import load_corpus
     from noisyfs.language.profile import in_language
     from noisyfs.models.interface import checked_model
     from noisyfs.models.parse import parse
@@ -103,6 +102,8 @@ def predict(
     named = model or ("recommended" if dataset else DEFAULT_SAVED_MODEL)
     instance = noisyfs.load_model(named, device, language=language)
     if dataset:
+        from noisyfs.corpus.read import load_corpus
+
         checked_model(instance).fit(load_corpus(dataset, language=language))
     if audio:
         with in_language(getattr(instance, "language", language)):

@@ -22,7 +22,7 @@ from noisyfs.models.recommended.arrays import (
     unit,
     with_zero_row,
 )
-from noisyfs.models.recommended.sounds import likeness
+from noisyfs.models.recommended.sounds import Sounds
 
 ENCODER_KINDS = {"mpnet": "", "xlm-roberta": "-multilingual"}  # each has weights of its own
 TYPE, OPEN, CLOSE, SPAN = range(4)  # the ridge heads
@@ -41,10 +41,10 @@ def weights_file(encoder_kind: str, noise_aware: bool) -> Path:
 class TokenFeatures(NamedTuple):
     """What the kernels compare about each token."""
 
-    layers: np.ndarray  # (tokens, layers, size)
+    layers: np.ndarray  # (layers, tokens, size)
     projected: Array  # (tokens, projection)
     identity: np.ndarray  # (tokens,), equal where two tokens are the same word
-    sounds: list[str]  # for a noise-aware scorer
+    sounds: Sounds  # for a noise-aware scorer
     intent: np.ndarray  # (tokens,), of each token's utterance
     left: np.ndarray  # (tokens,): each one's neighbour, as in `Words`
     right: np.ndarray
@@ -78,14 +78,14 @@ class Scorer:
     def _similarities(self, rows: TokenFeatures, support: TokenFeatures) -> Array:
         """Two blends of the ways to compare tokens, for a token itself and for it as context."""
         xp, blends = self.library, self._weights["blends"]
-        layers = zip(rows.layers.swapaxes(0, 1), support.layers.swapaxes(0, 1), strict=True)
+        layers = zip(rows.layers, support.layers, strict=True)
         ways = [
             *(like(blends, own @ other.T) for own, other in layers),
             rows.projected @ support.projected.T,
             like(blends, rows.identity[:, None] == support.identity),
         ]
         if self.noise_aware:
-            ways.append(like(blends, likeness(rows.sounds, support.sounds)))
+            ways.append(like(blends, rows.sounds.likeness(support.sounds)))
             blends = xp.hstack([blends, self._weights["sound_blends"]])
         return xp.tensordot(softmax(blends), xp.stack(ways), 1)
 

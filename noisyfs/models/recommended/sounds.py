@@ -1,6 +1,6 @@
 """How alike words and spans sound, for the noise-aware tagger."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from rapidfuzz.distance import Indel
@@ -21,16 +21,17 @@ def sound_key(token: str) -> str:
     return "".join(map(str.__add__, classes.upper(), phonemes)) or token
 
 
-def likeness(sounds: Sequence[str], others: Sequence[str]) -> np.ndarray:
-    """Say how alike two lists of sound keys are, from 0 to 1: (sounds, others)."""
-    (rows, row_of), (columns, column_of) = map(_distinct, (sounds, others))
-    shared = cdist(rows, columns, scorer=Indel.normalized_similarity, dtype=np.float32)
-    alike = ((shared - _CHANCE_LIKENESS) / (1 - _CHANCE_LIKENESS)).clip(0) ** 2
-    return alike.take(column_of, axis=1).take(row_of, axis=0)
+class Sounds:
+    """A list of sound keys, each distinct one of which is compared only once."""
 
+    def __init__(self, keys: Iterable[str]) -> None:
+        self.keys, places = list(keys), dict[str, int]()
+        self._places = np.array([places.setdefault(key, len(places)) for key in self.keys], int)
+        self._distinct = list(places)
 
-def _distinct(keys: Sequence[str]) -> tuple[list[str], list[int]]:
-    """The keys without repeats, and the place of each key among those."""
-    places: dict[str, int] = {}
-    found = [places.setdefault(key, len(places)) for key in keys]
-    return list(places), found
+    def likeness(self, others: "Sounds") -> np.ndarray:
+        """Say how alike these and others are, from 0 to 1: (keys, others' keys)."""
+        scorer = Indel.normalized_similarity
+        shared = cdist(self._distinct, others._distinct, scorer=scorer, dtype=np.float32)
+        alike = ((shared - _CHANCE_LIKENESS) / (1 - _CHANCE_LIKENESS)).clip(0) ** 2
+        return alike.take(others._places, axis=1).take(self._places, axis=0)

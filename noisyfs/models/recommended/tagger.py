@@ -19,7 +19,7 @@ from noisyfs.models.recommended.arrays import (
     with_zero_row,
 )
 from noisyfs.models.recommended.scorer import CLOSE, OPEN, SPAN, TYPE, Scorer, TokenFeatures
-from noisyfs.models.recommended.sounds import likeness, sound_key
+from noisyfs.models.recommended.sounds import Sounds, sound_key
 from noisyfs.models.recommended.words import Words, label_words
 
 _LONGEST_SPAN = 10  # unless the support has a longer one
@@ -104,10 +104,10 @@ class Tagger:
     def _features(self, words: Words, intents: Sequence[str]) -> TokenFeatures:
         directions = words.directions(self._centre)
         return TokenFeatures(
-            directions,
+            np.ascontiguousarray(directions.swapaxes(0, 1)),
             self._scorer.project(directions),
             np.array([self._ids.get(token, -1) for token in words.tokens]),
-            list(map(sound_key, words.tokens)) if self._scorer.noise_aware else [],
+            Sounds(map(sound_key, words.tokens if self._scorer.noise_aware else ())),
             np.array([self._intents.index(intent) for intent in intents])[words.utterance],
             words.left,
             words.right,
@@ -155,7 +155,7 @@ class Tagger:
         self._variety = values / (self._spans + 1)
         self._first_values = values.cumsum() - values  # where each label's begin
         if self._scorer.noise_aware:
-            self._value_sounds = ["".join(map(sound_key, value)) for _, value in known]
+            self._value_sounds = Sounds("".join(map(sound_key, value)) for _, value in known)
         per_row = (Counter(span.label for span in row.spans) for row in rows)
         self.repeatable = {label for counts in per_row for label, n in counts.items() if n > 1}
 
@@ -170,7 +170,7 @@ class Tagger:
         # The constants only bring each kind of evidence to a similar range.
         counted = [
             2 * self._known_values(words, spans)[span, label],
-            8 * spans.mean(rows.layers[:, -1] @ self.heads.names.T)[span, label],
+            8 * spans.mean(rows.layers[-1] @ self.heads.names.T)[span, label],
             np.log(self._spans)[label] - 1.5,
             np.log(uses) + 1,
             log_length,
@@ -228,8 +228,8 @@ class Tagger:
     ) -> np.ndarray:
         """Give each candidate's likeness to known values, and its rarity: (candidates, kinds)."""
         edges = zip(spans.first.tolist(), spans.last.tolist(), strict=True)
-        heard = ["".join(rows.sounds[first : last + 1]) for first, last in edges]
-        alike = likeness(heard, self._value_sounds)
+        heard = Sounds("".join(rows.sounds.keys[first : last + 1]) for first, last in edges)
+        alike = heard.likeness(self._value_sounds)
         nearest = np.maximum.reduceat(alike, self._first_values, axis=1)  # (spans, labels)
         rarity = relu(np.array([[1 - zipf_frequency(t) / _COMMON_ZIPF] for t in words.tokens]))
         rare = np.hstack([spans.mean(rarity), *spans.edges(rarity)[2:]])
