@@ -139,7 +139,10 @@ def build_for(
     rebuild = "" if overwrite else rebuild_command(old)
     drawn = draw_clean(splits, settings, bool(builtin), rows.tokeniser, changes, rebuild)
     facts: dict[str, Any] = {"name": name, "dataset": builtin, "sources": rows.sources}
-    facts |= {"tokeniser": rows.tokeniser, "language": language, "language_doubt": doubt}
+    facts |= {"tokeniser": rows.tokeniser}
+    # An earlier release's English benchmark is not rewritten only to say that it is English.
+    if not old or "language" in old.manifest or language != ENGLISH:
+        facts |= {"language": language, "language_doubt": doubt}
     facts |= {"settings": asdict(settings), "episodes": drawn.episodes, "splits": drawn.splits}
     with editing(folder) as benchmark:
         is_raced = benchmark.manifest["configs"] and not old and not overwrite
@@ -230,7 +233,7 @@ def _drop_stale_conditions(
     old = {c: {s: e["sha256"] for s, e in manifest["configs"][c].items()} for c in tables}
     new = {c: {s: rows_hash(rows) for s, rows in table.items()} for c, table in tables.items()}
     # A benchmark from before languages were recorded may learn its own, and keep its conditions.
-    is_same_language = facts["language"] == manifest.get("language", facts["language"])
+    is_same_language = "language" not in manifest or facts["language"] == manifest["language"]
     if old == new and facts["tokeniser"] == benchmark.tokeniser and is_same_language:
         return
     if not overwrite:

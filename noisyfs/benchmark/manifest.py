@@ -170,10 +170,12 @@ class Manifest(TypedDict):
 
 
 def _from_version_1(document: Document) -> Document:
-    """Version 1 had one tokeniser, and no choice of ways. Damage is left for validation to name."""
+    """Version 1 had one tokeniser, and no ways or language. Validation names any damage."""
     for part in ("settings", "episodes"):
         if isinstance(document.get(part), dict):
             document[part]["ways"] = None
+    if isinstance(document.get("settings"), dict):
+        document["settings"]["language"] = None
     conditions = document.get("conditions")
     for condition in conditions.values() if isinstance(conditions, dict) else ():
         if isinstance(condition, dict) and condition.get("kind") == "asr":
