@@ -20,7 +20,7 @@ from noisyfs.scoring.stored import current_part, result_path
 DOCS = Path(__file__).parents[1] / "docs"
 BASELINES = ("finetune", "maml", "proto")
 MODELS = (*BASELINES, "recommended")
-EPISODES_BY_C = 6  # of each seed, for the conditions that only Figure 2 needs
+EPISODES_BY_C = 4  # of each seed, for the conditions that only Figure 2 needs
 # Li et al.'s Tables 2 and 3, with BERT: accuracy, then F1, on SNIPS-fs, ATIS-fs and TOP-fs. After
 # a slash comes the mean absolute difference from clean.
 PAPER = """

@@ -71,7 +71,7 @@ def episode_f1(model, episode):
             for tokens, tags, _ in columns
         ]
 
-    support, queries = rows(episode["support"]), rows(episode["batch"])
+    support, queries = rows(episode["support"]), rows(episode["query"])
     model.prepare(support, queries)
     found = model.fit(support).predict([row.tokens for row in queries])
     guessed = {(n, span) for n, each in enumerate(found) for span in spans_of(each.tags)}
