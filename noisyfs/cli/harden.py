@@ -33,6 +33,7 @@ def harden(path: str, dry_run: bool, as_json: bool, **options: Any) -> None:
 
 
 def _print_files(report: Mapping[str, Any]) -> None:
+    from noisyfs.assistant.audit.wording import counted
     from noisyfs.assistant.harden.variants import REASONS
 
     steps = (
@@ -42,8 +43,8 @@ def _print_files(report: Mapping[str, Any]) -> None:
     origin = "simulated" if report["simulated"] else "heard"
     click.echo(
         f"Wrote {report['repair']}: {', '.join(steps)}.\n"
-        f"Wrote {report['out']}: {report['added']:,} {origin} variants and "
-        f"{len(report['synonyms']):,} synonyms, from {report['hearings']:,} hypotheses of "
+        f"Wrote {report['out']}: {counted(report['added'], f'{origin} variant')} and "
+        f"{counted(len(report['synonyms']), 'synonym')}, from {report['hearings']:,} hypotheses of "
         f"{report['utterances']:,} utterances. Left out:"
     )
     for reason, count in report["left_out"].items():
