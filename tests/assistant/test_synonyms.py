@@ -224,7 +224,8 @@ GARBLES = {
 def awkward_project():
     synonym = "- synonym: MC\n  examples: |\n    - mastercard\n"
     write("data/more.yml", f"nlu:\n- intent: hi\n  examples: |\n    - hello\n    - hi\n{synonym}")
-    path = nlu_file(*AWKWARD, name="data/nlu.yml")
+    # Rasa cannot read an escaped brace in a plain block, so our writer quotes these rows.
+    noisyfs.write_corpus(noisyfs.read_corpus(nlu_file(*AWKWARD)), path := "data/nlu.yml")
     report = noisyfs.harden(path, None, scripted(GARBLES), presets=["clean"], check=False)
     return report, exports(suggested(path, GARBLES), [])["synonyms.yml"]
 
