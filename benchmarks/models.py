@@ -24,7 +24,7 @@ from noisyfs.scoring.tally import layout_of, tally
 
 def run_ours(episode):
     model = noisyfs.load_model()  # afresh, so that no utterance is already embedded
-    model.embedder.embed([("warming", "up")])
+    model.fit(list(noisyfs.read_corpus("demo"))[::20]).predict([["warming", "up"]])
     start = time.perf_counter()
     intents = [intent for intent, _ in answers_for(model.fit(episode.support), episode.query)]
     return intents, time.perf_counter() - start

@@ -1,6 +1,5 @@
 """The command that audits an assistant."""
 
-import logging
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
     from noisyfs.assistant.audit.comparison import Comparison
     from noisyfs.assistant.audit.findings import Findings
 
-logger = logging.getLogger(__name__)
 
 _FAILED_GATE = 3
 _SHOWN = 5
@@ -68,14 +66,14 @@ def audit(path: str, out: str, dry_run: bool, as_json: bool, **options: Any) -> 
         return
     found = job.run()
     for line in (*wording.caveats(found), *wording.describe_faults(found)):
-        logger.info(line)
+        click.echo(line, err=True)
     if as_json:
         print_json(found)
     else:
         _print_findings(found)
         click.echo(f"Wrote {out}")
     for failure in found["gate"]["failures"]:
-        logger.warning(f"Failed: {failure['message']}")
+        click.echo(f"Failed: {failure['message']}", err=True)
     if not found["gate"]["passed"]:
         raise SystemExit(_FAILED_GATE)
 

@@ -1,14 +1,11 @@
 """The command that converts a corpus."""
 
-import logging
 from pathlib import Path
 
 import click
 
 from noisyfs.cli import options as shared
 from noisyfs.cli.output import print_or_write
-
-logger = logging.getLogger(__name__)
 
 _FORMATS = ("jsonl", "json", "rasa", "csv", "tsv", "conll", "catalogue", "xlsx", "parquet", "seq")
 
@@ -46,6 +43,6 @@ def convert(
     corpus = load_corpus(path, reader, catalogue=catalogue, language=language)
     if output:
         output.write(corpus)
-        logger.info(f"Wrote {out} from {len(corpus):,} utterances")
+        click.echo(f"Wrote {out} from {len(corpus):,} utterances", err=True)
     else:
         print_or_write(TEXT_FORMATS[to or "jsonl"](corpus), None)

@@ -1,6 +1,5 @@
 """The `noisyfs` command."""
 
-import logging
 import os
 import sys
 from itertools import chain
@@ -51,13 +50,6 @@ _JOBS = {
 }
 
 
-class _StandardError(logging.Handler):
-    """Prints log records on whatever standard error is now: a progress bar redirects it."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr, flush=True)
-
-
 class _Commands(click.Group):
     """Lists the commands by job, and shows a user's errors without a traceback."""
 
@@ -85,9 +77,9 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="noisyfs")
 def main() -> None:
     """Few-shot, noisy benchmarks for intent classification and slot labelling."""
-    logger = logging.getLogger("noisyfs")
-    logger.handlers = [_StandardError()]
-    logger.setLevel(logging.INFO)
+    from noisyfs.cli.messages import show_messages  # `--help` does without `logging`
+
+    show_messages()
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     if hasattr(sys.stdout, "reconfigure"):  # JSON Lines are UTF-8, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8")

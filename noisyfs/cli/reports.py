@@ -8,7 +8,6 @@ import click
 
 import noisyfs
 from noisyfs.cli import options as shared
-from noisyfs.core.outputs import is_unedited
 
 _correcting = partial(shared.option, topic="Corrections")
 
@@ -35,6 +34,7 @@ def review(
     **options: Any,
 ) -> None:
     """Correct projected labels in a page, or apply its exports."""
+    from noisyfs.core.outputs import is_unedited
     from noisyfs.report.review import default_page
 
     if exports and (withdraw or withdraw_stale):
@@ -66,6 +66,8 @@ def review(
 @shared.overwrite
 def report(sources: tuple[str, ...], to: str | None, overwrite: bool, **options: Any) -> None:
     """Write results as tables and figures for a paper."""
+    from noisyfs.core.outputs import is_unedited
+
     named = [shared.open_benchmark(options).folder] if any(options.values()) or not sources else []
     folder: Path = noisyfs.write_report([*named, *sources], to, overwrite=overwrite)
     for table in filter(is_unedited, (folder / "results.md", folder / "shots.md")):

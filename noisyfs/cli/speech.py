@@ -1,6 +1,5 @@
 """Commands that make hypotheses, or learn from them, with no episodes."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +13,8 @@ from noisyfs.cli.output import (
     print_estimate,
     print_or_write,
 )
-from noisyfs.core.outputs import Output
 from noisyfs.hypotheses.options import SourceOptions
 from noisyfs.speech.options import RepairOptions
-
-logger = logging.getLogger(__name__)
 
 
 @shared.command()
@@ -40,6 +36,7 @@ def transcribe(
     **options: Any,
 ) -> None:
     """Speak a corpus, recognise it, and project its labels."""
+    from noisyfs.core.outputs import Output
     from noisyfs.corpus.read import load_corpus_to_speak
     from noisyfs.hypotheses.summary import summarise
     from noisyfs.hypotheses.transcribe import open_source
@@ -57,7 +54,7 @@ def transcribe(
         corpus, speech, keep_audio=keep_audio, overwrite=overwrite, **SourceOptions.given(options)
     )
     print_or_write(json_lines(rows), output)
-    logger.info(describe_errors(summarise(rows), corpus.language))
+    click.echo(describe_errors(summarise(rows), corpus.language), err=True)
 
 
 @shared.command("learn-channel")
@@ -67,6 +64,8 @@ def transcribe(
 @shared.overwrite
 def learn_channel(pairs: tuple[str, ...], out: str, language: str | None, overwrite: bool) -> None:
     """Learn an error channel from your recogniser's logs."""
+    from noisyfs.core.outputs import Output
+
     Output(Path(out), overwrite, pairs)  # refuses before the slow work
     channel = noisyfs.learn_channel(pairs, language)
     channel.save(out, overwrite)
