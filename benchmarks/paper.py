@@ -137,7 +137,7 @@ def stored(benchmark):
 
 def main(folders):
     *benchmarks, slurp = map(noisyfs.Benchmark.open, folders)
-    by_benchmark = list(map(stored, benchmarks))
+    by_benchmark, on_slurp = list(map(stored, benchmarks)), stored(slurp)
     by_c = [
         {m: noisyfs.evaluate(m, each, episodes=EPISODES_BY_C, name=f"{m}-by-c") for m in MODELS}
         for each in benchmarks
@@ -145,8 +145,8 @@ def main(folders):
     results = [result for found in by_benchmark for result in found.values()]
     summaries = [result.summary() for result in results]
     parts = {name: beside_the_paper(ours) for name, ours in paper_tables(summaries).items()}
-    parts["runs"] = what_was_run([*results, *stored(slurp).values()])
-    parts |= {"claims": claims(by_benchmark, by_c), "slurp": people_and_synthesis(stored(slurp))}
+    parts["runs"] = what_was_run([*results, *on_slurp.values()])
+    parts |= {"claims": claims(by_benchmark, by_c), "slurp": people_and_synthesis(on_slurp)}
     parts["conditions"] = conditions([*benchmarks, slurp])
     page = (DOCS / "results.md").read_text()
     generated = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -7,9 +7,7 @@ from rapidfuzz.process import extractOne
 
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.language.meaning import is_reversed, same_numbers
-from noisyfs.language.profile import (
-    current_language,
-)
+from noisyfs.language.profile import current_language
 from noisyfs.language.sounds import sound_of
 from noisyfs.language.vocabulary import zipf_frequency
 from noisyfs.projection.differences import line_up

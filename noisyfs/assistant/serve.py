@@ -24,10 +24,7 @@ from noisyfs.assistant.endpoint import is_loopback
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.textfiles import parse_json
 from noisyfs.corpus.utterance import ROLE_SEPARATOR
-from noisyfs.language.profile import (
-    ENGLISH,
-    in_own_language,
-)
+from noisyfs.language.profile import ENGLISH, in_own_language
 from noisyfs.models.interface import Model
 from noisyfs.models.parse import checked_text, parse
 from noisyfs.repair.file import Repair, load_repair

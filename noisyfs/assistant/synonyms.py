@@ -14,9 +14,7 @@ from noisyfs.corpus.formats.rasa_writer import block_yaml
 from noisyfs.hypotheses.hypothesis import HeardValue
 from noisyfs.language.kinds import holds_people, is_given_name
 from noisyfs.language.meaning import has_quantity, is_reversed
-from noisyfs.language.profile import (
-    current_language,
-)
+from noisyfs.language.profile import current_language
 from noisyfs.language.sounds import join, sounds_of
 from noisyfs.language.tokens import join_tokens, tokenise
 from noisyfs.language.vocabulary import zipf_frequency

@@ -22,10 +22,7 @@ from noisyfs.hypotheses.options import SourceOptions
 from noisyfs.hypotheses.source import HypothesisSource
 from noisyfs.hypotheses.transcribe import open_source
 from noisyfs.language.detection import other_language
-from noisyfs.language.profile import (
-    current_language,
-    in_own_language,
-)
+from noisyfs.language.profile import current_language, in_own_language
 from noisyfs.speech.budget import Budget, Estimate
 from noisyfs.speech.options import Speech
 

@@ -35,11 +35,7 @@ from noisyfs.corpus.languages import retokenised
 from noisyfs.corpus.read import Dataset, load_corpus
 from noisyfs.corpus.splits import SPLITS, SplitRule
 from noisyfs.episodes.sizes import Change
-from noisyfs.language.profile import (
-    ENGLISH,
-    in_language,
-    language_named,
-)
+from noisyfs.language.profile import ENGLISH, in_language, language_named
 from noisyfs.language.tokens import TOKENISER_VERSION
 
 logger = logging.getLogger(__name__)

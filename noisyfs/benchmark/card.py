@@ -11,10 +11,7 @@ import yaml
 from noisyfs.benchmark.manifest import Manifest, entries, is_simulated
 from noisyfs.core import markdown
 from noisyfs.core.textfiles import read_text
-from noisyfs.language.profile import (
-    ENGLISH,
-    language_named,
-)
+from noisyfs.language.profile import ENGLISH, language_named
 
 CARD = "README.md"
 _TITLES = {"snips": "SNIPS-fs", "atis": "ATIS-fs", "top": "TOP-fs", "slurp": "SLURP-fs"}

@@ -30,9 +30,7 @@ from noisyfs.core.textfiles import read_text
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode, episodes_from_rows
 from noisyfs.episodes.pools import Pool, at_least, distinct_texts
-from noisyfs.language.profile import (
-    ENGLISH,
-)
+from noisyfs.language.profile import ENGLISH
 
 DEFAULT_ROOT = Path("noisyfs-out")
 _OWN_FOLDER = ".noisyfs"  # holds the lock, and marks a folder whose first build was cut short

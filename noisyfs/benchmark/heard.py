@@ -16,9 +16,7 @@ from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
 from noisyfs.hypotheses.rows import HypothesisRow, UtteranceRow
 from noisyfs.hypotheses.summary import count_kept, summarise
-from noisyfs.language.profile import (
-    in_own_language,
-)
+from noisyfs.language.profile import in_own_language
 from noisyfs.projection.project import project
 
 logger = logging.getLogger(__name__)

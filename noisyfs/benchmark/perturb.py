@@ -20,9 +20,7 @@ from noisyfs.episodes.perturb import MODES, SupportChange
 from noisyfs.episodes.pools import distinct_texts
 from noisyfs.episodes.sizes import Change, SizePlanner
 from noisyfs.episodes.textnoise import DEFAULT_RATE, TEXT_MODES, TextNoise
-from noisyfs.language.profile import (
-    language_named,
-)
+from noisyfs.language.profile import language_named
 
 NOISY_SPLITS = ("validation", "test")
 

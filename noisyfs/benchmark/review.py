@@ -26,9 +26,7 @@ from noisyfs.core.textfiles import read_json
 from noisyfs.core.versioned import validated
 from noisyfs.hypotheses.clips import saved_clips
 from noisyfs.hypotheses.rows import HypothesisRow
-from noisyfs.language.profile import (
-    in_own_language,
-)
+from noisyfs.language.profile import in_own_language
 from noisyfs.projection.differences import Stretch, line_up
 from noisyfs.projection.project import FLAGS
 

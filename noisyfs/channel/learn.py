@@ -15,10 +15,7 @@ from noisyfs.core.records import read_records, text_field
 from noisyfs.core.textfiles import mend_surrogates
 from noisyfs.corpus.utterance import MAX_CHARACTERS
 from noisyfs.language.detection import other_language
-from noisyfs.language.profile import (
-    current_language,
-    in_language,
-)
+from noisyfs.language.profile import current_language, in_language
 from noisyfs.language.tokens import tokenise
 
 _Pair = tuple[Tokens, Tokens]

@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from Levenshtein import opcodes
 
-from noisyfs.language.profile import (
-    cached_by_language,
-)
+from noisyfs.language.profile import cached_by_language
 from noisyfs.language.sounds import UNKNOWN_WORDS, join, sounds_of
 from noisyfs.language.values import same_value
 from noisyfs.language.vocabulary import zipf_frequency

@@ -14,9 +14,7 @@ from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.corpus.catalogue import Catalogue, loose_name
 from noisyfs.corpus.origins import with_origins
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.profile import (
-    current_language,
-)
+from noisyfs.language.profile import current_language
 from noisyfs.language.tokens import text_key
 
 logger = logging.getLogger(__name__)

@@ -16,10 +16,7 @@ from noisyfs.corpus.folders import read_folder
 from noisyfs.corpus.formats import huggingface
 from noisyfs.corpus.languages import refuse_doubt, with_language
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.profile import (
-    ENGLISH,
-    in_language,
-)
+from noisyfs.language.profile import ENGLISH, in_language
 
 logger = logging.getLogger(__name__)
 

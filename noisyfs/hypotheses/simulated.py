@@ -10,10 +10,7 @@ from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.hypotheses.options import SourceOptions
 from noisyfs.hypotheses.source import HypothesisSource
-from noisyfs.language.profile import (
-    current_language,
-    language_named,
-)
+from noisyfs.language.profile import current_language, language_named
 from noisyfs.language.tokens import TOKENISER_VERSION
 from noisyfs.language.wer import normalised_wer
 from noisyfs.speech.calibrate import check_target_wer

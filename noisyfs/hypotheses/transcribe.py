@@ -17,9 +17,7 @@ from noisyfs.hypotheses.rows import HypothesisRow
 from noisyfs.hypotheses.simulated import SimulatedSource
 from noisyfs.hypotheses.source import HypothesisSource
 from noisyfs.hypotheses.spoken import RecordingSource, SynthesisSource
-from noisyfs.language.profile import (
-    in_language,
-)
+from noisyfs.language.profile import in_language
 from noisyfs.language.tokens import TOKENISER_VERSION
 from noisyfs.speech.budget import Budget
 from noisyfs.speech.engines import round_trip

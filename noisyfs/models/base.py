@@ -12,11 +12,7 @@ from noisyfs.corpus.catalogue import Catalogue
 from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.languages import with_language
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.profile import (
-    ENGLISH,
-    current_language,
-    in_own_language,
-)
+from noisyfs.language.profile import ENGLISH, current_language, in_own_language
 from noisyfs.language.tokens import TOKENISER_VERSION, locate
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.interface import Prediction, Queries, Support, as_queries, as_support

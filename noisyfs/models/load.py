@@ -10,10 +10,7 @@ from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.plugins import is_plugin, load_plugin
 from noisyfs.core.textfiles import read_toml
 from noisyfs.core.versioned import validated
-from noisyfs.language.profile import (
-    ENGLISH,
-    in_language,
-)
+from noisyfs.language.profile import ENGLISH, in_language
 from noisyfs.models.saved import MODEL_FILE, read_header
 from noisyfs.models.settings import (
     ADAPTED,

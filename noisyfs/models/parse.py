@@ -8,9 +8,7 @@ from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.spans import spans_of
 from noisyfs.corpus.corpus import NO_INTENT
 from noisyfs.corpus.utterance import Piece, Utterance
-from noisyfs.language.profile import (
-    in_language,
-)
+from noisyfs.language.profile import in_language
 from noisyfs.language.tokens import TOKENISER_VERSION, tokenise, value_range
 from noisyfs.models.interface import Model
 from noisyfs.repair.file import Repair, check_language, load_repair

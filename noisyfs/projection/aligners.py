@@ -9,9 +9,7 @@ from typing import NamedTuple
 from Levenshtein import opcodes
 
 from noisyfs.core.spans import Span
-from noisyfs.language.profile import (
-    current_language,
-)
+from noisyfs.language.profile import current_language
 from noisyfs.language.sounds import UNKNOWN_WORDS, Sound, join, sounds_of
 
 # Costs are in edits of one sound.

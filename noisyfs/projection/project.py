@@ -6,9 +6,7 @@ from itertools import groupby
 
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.spans import Span, check_lengths, spans_of, tags_of
-from noisyfs.language.profile import (
-    in_language,
-)
+from noisyfs.language.profile import in_language
 from noisyfs.language.readings import spoken_order
 from noisyfs.language.sounds import join, sounds_of
 from noisyfs.language.tokens import TOKENISER_VERSION, fold, tokenise

@@ -10,9 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from noisyfs.corpus.catalogue import entity_of
-from noisyfs.language.profile import (
-    cached_by_language,
-)
+from noisyfs.language.profile import cached_by_language
 from noisyfs.language.sounds import UNKNOWN_WORDS
 from noisyfs.language.tokens import tokenise
 from noisyfs.language.vocabulary import zipf_frequency

@@ -3,11 +3,7 @@
 from collections.abc import Iterable
 
 from noisyfs.language.meaning import has_quantity, is_reversed, numbers_in, same_numbers
-from noisyfs.language.profile import (
-    cached_by_language,
-    current_language,
-    is_english,
-)
+from noisyfs.language.profile import cached_by_language, current_language, is_english
 from noisyfs.language.sounds import join
 from noisyfs.language.tokens import is_unspaced
 from noisyfs.repair.lexicon import Entry, Lexicon, Tokens

@@ -9,9 +9,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist, cpdist
 
-from noisyfs.language.profile import (
-    cached_by_language,
-)
+from noisyfs.language.profile import cached_by_language
 from noisyfs.language.readings import readings, spoken_order
 from noisyfs.language.sounds import UNKNOWN_WORDS, Sound, join, sound_of
 from noisyfs.repair.lexicon import LONGEST_VALUE, Entry, Lexicon, Tokens

@@ -10,10 +10,7 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.corpus.catalogue import Value
 from noisyfs.corpus.utterance import MAX_CHARACTERS
 from noisyfs.language.meaning import has_quantity
-from noisyfs.language.profile import (
-    current_language,
-    is_english,
-)
+from noisyfs.language.profile import current_language, is_english
 from noisyfs.language.sounds import sound_of
 from noisyfs.language.tokens import locate, tokenise, value_range
 from noisyfs.repair.guards import cuts_number

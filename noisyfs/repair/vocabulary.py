@@ -7,10 +7,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.language.profile import (
-    current_language,
-    in_own_language,
-)
+from noisyfs.language.profile import current_language, in_own_language
 from noisyfs.language.readings import spell_out
 from noisyfs.language.tokens import tokenise
 from noisyfs.repair.file import Repair

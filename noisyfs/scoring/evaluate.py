@@ -10,9 +10,7 @@ from noisyfs.benchmark.folder import Benchmark
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.plugins import is_plugin
-from noisyfs.language.profile import (
-    in_own_language,
-)
+from noisyfs.language.profile import in_own_language
 from noisyfs.models.base import is_built_in
 from noisyfs.models.interface import Model, checked_model
 from noisyfs.models.load import find_settings, is_saved, open_model

@@ -12,9 +12,7 @@ from noisyfs.benchmark.manifest import is_simulated, origin
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import content_hash
 from noisyfs.episodes.episode import Episode
-from noisyfs.language.profile import (
-    in_own_language,
-)
+from noisyfs.language.profile import in_own_language
 from noisyfs.scoring.outcomes import Answer
 from noisyfs.scoring.result import ConditionScores, Result
 from noisyfs.scoring.tally import layout_of, tally

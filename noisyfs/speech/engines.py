@@ -6,11 +6,7 @@ from typing import Any
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.plugins import is_plugin, load_plugin
-from noisyfs.language.profile import (
-    current_language,
-    find_language,
-    is_english,
-)
+from noisyfs.language.profile import current_language, find_language, is_english
 from noisyfs.speech.acoustics import Acoustics
 from noisyfs.speech.aws.client import Account
 from noisyfs.speech.aws.polly import Polly

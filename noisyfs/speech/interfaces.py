@@ -11,10 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.language.profile import (
-    Language,
-    find_language,
-)
+from noisyfs.language.profile import Language, find_language
 
 if TYPE_CHECKING:
     from noisyfs.repair.file import Repair

@@ -9,11 +9,7 @@ import numpy as np
 
 from noisyfs.core.weights import Weights
 from noisyfs.language.aloud import in_own_script
-from noisyfs.language.profile import (
-    ENGLISH,
-    current_language,
-    in_own_language,
-)
+from noisyfs.language.profile import ENGLISH, current_language, in_own_language
 from noisyfs.speech.audio import SAMPLE_RATE, resample, split_at_pauses
 from noisyfs.speech.interfaces import Clip, Recogniser, loaded_once
 from noisyfs.speech.whisper.decoding import MAX_TOKENS

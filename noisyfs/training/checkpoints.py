@@ -11,9 +11,7 @@ from noisyfs.benchmark.manifest import row_hashes
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.progress import duration
-from noisyfs.language.profile import (
-    in_language,
-)
+from noisyfs.language.profile import in_language
 from noisyfs.models.base import BuiltInModel
 from noisyfs.models.load import create_model, find_settings, is_saved
 from noisyfs.models.settings import BaselineSettings, Embeddings, ScheduleName, model_options

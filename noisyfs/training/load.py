@@ -5,10 +5,7 @@ from typing import Any
 
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.plugins import is_plugin
-from noisyfs.language.profile import (
-    in_language,
-    language_named,
-)
+from noisyfs.language.profile import in_language, language_named
 from noisyfs.models.base import is_built_in
 from noisyfs.models.load import find_settings, is_saved, open_model
 from noisyfs.models.settings import BaselineSettings, Embeddings, ScheduleName, model_options

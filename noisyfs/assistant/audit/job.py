@@ -27,9 +27,7 @@ from noisyfs.corpus.catalogue import Catalogue
 from noisyfs.corpus.corpus import Reader
 from noisyfs.corpus.read import Dataset, load_corpus_to_speak
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.profile import (
-    in_own_language,
-)
+from noisyfs.language.profile import in_own_language
 from noisyfs.language.tokens import text_key
 from noisyfs.speech.budget import Estimate
 from noisyfs.speech.options import Speech

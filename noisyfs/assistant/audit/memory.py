@@ -10,9 +10,7 @@ from typing import Any
 
 from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.core.store import Store
-from noisyfs.language.profile import (
-    current_language,
-)
+from noisyfs.language.profile import current_language
 
 _LIBRARIES = ("jiwer", "num2words", "piper-tts", "whisper-normalizer", "wordfreq")
 

@@ -26,9 +26,7 @@ from noisyfs.corpus.corpus import Reader
 from noisyfs.corpus.read import load_corpus_to_speak
 from noisyfs.hypotheses.grid import open_grid
 from noisyfs.hypotheses.hypothesis import Hypothesis
-from noisyfs.language.profile import (
-    in_own_language,
-)
+from noisyfs.language.profile import in_own_language
 from noisyfs.repair.file import Repair, Strengths
 from noisyfs.repair.vocabulary import check_vocabulary_language
 from noisyfs.speech.budget import Budget, Estimate

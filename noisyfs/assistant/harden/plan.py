@@ -11,9 +11,7 @@ from noisyfs.core.groups import grouped, in_turn
 from noisyfs.core.hashing import content_hash
 from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.utterance import Piece, Utterance
-from noisyfs.language.profile import (
-    current_language,
-)
+from noisyfs.language.profile import current_language
 
 OFF_TOPIC = "(off topic)"  # as an intent
 _TUNING_TEXTS, _TUNING_TEXTS_WITH_SLOTS = 80, 60

@@ -16,9 +16,7 @@ from noisyfs.corpus.read import Dataset, load_corpus
 from noisyfs.corpus.utterance import MAX_CHARACTERS
 from noisyfs.hypotheses.given import FileSource
 from noisyfs.hypotheses.options import Aligner
-from noisyfs.language.profile import (
-    in_own_language,
-)
+from noisyfs.language.profile import in_own_language
 from noisyfs.language.tokens import tokenise
 from noisyfs.models.embeddings.base import Tokens
 from noisyfs.models.settings import AdaptSettings, Reconstruction, System

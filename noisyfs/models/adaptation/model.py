@@ -11,11 +11,7 @@ from torch import Tensor
 from noisyfs.core.groups import grouped
 from noisyfs.core.spans import legal_tags
 from noisyfs.core.weights import checked_device
-from noisyfs.language.profile import (
-    ENGLISH,
-    current_language,
-    in_own_language,
-)
+from noisyfs.language.profile import ENGLISH, current_language, in_own_language
 from noisyfs.language.tokens import TOKENISER_VERSION, fold
 from noisyfs.models.adaptation.network import EDGE, FIRST_WORD, UNKNOWN, Tagger
 from noisyfs.models.interface import Prediction, Queries, as_queries

@@ -24,10 +24,7 @@ from noisyfs.core.files import write_file
 from noisyfs.core.progress import progress
 from noisyfs.core.weights import Weights
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.profile import (
-    ENGLISH,
-    in_language,
-)
+from noisyfs.language.profile import ENGLISH, in_language
 from noisyfs.models.embeddings.base import Embedder
 from noisyfs.models.embeddings.quantised import QuantisedEmbedder
 from noisyfs.models.recommended.practice import Groups, practice_corpus, practice_episode

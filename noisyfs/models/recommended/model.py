@@ -13,11 +13,7 @@ from noisyfs.core.cores import blas_threads_for
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.weights import Weights
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.profile import (
-    cached_by_language,
-    in_language,
-    in_own_language,
-)
+from noisyfs.language.profile import cached_by_language, in_language, in_own_language
 from noisyfs.models.base import BuiltInModel
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.embeddings.quantised import QuantisedEmbedder

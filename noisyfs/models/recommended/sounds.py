@@ -6,9 +6,7 @@ import numpy as np
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cdist
 
-from noisyfs.language.profile import (
-    cached_by_language,
-)
+from noisyfs.language.profile import cached_by_language
 from noisyfs.language.sounds import sound_of
 
 _CHANCE_LIKENESS = 0.45  # unrelated words share about this much

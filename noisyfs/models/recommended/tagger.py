@@ -52,7 +52,7 @@ class _Spans:
         steps = np.arange(min(longest, words.remaining.max(initial=1)))
         self.first, self._extra = (steps < words.remaining[:, None]).nonzero()
         self.last, self.length = self.first + self._extra, self._extra[:, None] + 1
-        self.before, self.after = words.left[self.first], words.right[self.last]
+        self.ends = self.first, self.last, words.left[self.first], words.right[self.last]
         count = len(words.tokens)
         self._windows = np.minimum(np.arange(count)[:, None] + steps, count - 1)
 
@@ -66,7 +66,7 @@ class _Spans:
     def edges(self, values: Array) -> list[Array]:
         """The values at each span's first and last token, and at the one on either side."""
         padded = with_zero_row(values)
-        return [padded[place] for place in (self.first, self.last, self.before, self.after)]
+        return [padded[place] for place in self.ends]
 
 
 class Tagger:
@@ -184,7 +184,8 @@ class Tagger:
             like(kernels, np.stack(counted, axis=1)),
         ]
         whole, *sides = self._scorer.probes(rows.projected)
-        views = [spans.mean(whole), *(spans.edges(side)[n] for n, side in enumerate(sides))]
+        at_ends = (with_zero_row(side)[end] for side, end in zip(sides, spans.ends, strict=True))
+        views = [spans.mean(whole), *at_ends]
         probed, is_aware = self._xp.hstack(views)[span], self._scorer.noise_aware
         by_sound = self._sound_evidence(words, rows, spans, span, label) if is_aware else None
         score = self._scorer.log_odds(self._xp.hstack(evidence), probed, by_sound)

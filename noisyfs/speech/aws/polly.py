@@ -9,9 +9,7 @@ from xml.sax.saxutils import escape
 import numpy as np
 
 from noisyfs.core.errors import NoisyfsError, listing
-from noisyfs.language.profile import (
-    current_language,
-)
+from noisyfs.language.profile import current_language
 from noisyfs.speech.audio import SAMPLE_RATE
 from noisyfs.speech.aws.client import Account, aws_errors
 from noisyfs.speech.interfaces import ClipError, Synthesiser, check_voice

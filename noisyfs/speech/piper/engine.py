@@ -12,9 +12,7 @@ import numpy as np
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.onnx_graph import cached_session
 from noisyfs.core.textfiles import read_json
-from noisyfs.language.profile import (
-    current_language,
-)
+from noisyfs.language.profile import current_language
 from noisyfs.language.wording import reworded
 from noisyfs.speech.audio import resample
 from noisyfs.speech.interfaces import Synthesiser, check_voice, loaded_once

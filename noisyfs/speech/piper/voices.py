@@ -9,9 +9,7 @@ from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.core.textfiles import read_json
 from noisyfs.core.weights import hub_file
-from noisyfs.language.profile import (
-    current_language,
-)
+from noisyfs.language.profile import current_language
 
 _REPOSITORY = "rhasspy/piper-voices"
 _WITH_SPEAKER = re.compile(r"(.+\.onnx|[^:/\\]+):(.+)")

@@ -17,10 +17,7 @@ from typing import NamedTuple
 
 from noisyfs.corpus.catalogue import entity_of
 from noisyfs.language.numerals import spell
-from noisyfs.language.profile import (
-    cached_by_language,
-    is_english,
-)
+from noisyfs.language.profile import cached_by_language, is_english
 from noisyfs.language.vocabulary import frequencies
 from noisyfs.language.wer import normalise
 from noisyfs.repair.file import Repair
