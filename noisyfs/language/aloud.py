@@ -57,8 +57,9 @@ def number_words(number: int, kind: str = "cardinal") -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _in_turn(*choices: Iterable[str]) -> list[str]:
-    return [" ".join(words) for words in islice(product(*choices), _MOST_READINGS)]
+def combined(*choices: Iterable[str]) -> list[str]:
+    """The ways to say some parts in a row, given the ways to say each."""
+    return [" ".join(filter(None, words)) for words in islice(product(*choices), _MOST_READINGS)]
 
 
 def _digit_by_digit(digits: str) -> list[str]:
@@ -82,7 +83,7 @@ def _clock(hour: int, minute: int) -> list[str]:
     found = []
     for form in [*(clock.get("any", ()) if minute else ()), *clock.get(str(minute), ())]:
         parts = enumerate(re.split(r" ?\{(\w+)\} ?", form))
-        found += _in_turn(*(number_words(numbers[p]) if n % 2 else [p] for n, p in parts if p))
+        found += combined(*(number_words(numbers[p]) if n % 2 else [p] for n, p in parts if p))
     return found
 
 
@@ -100,7 +101,7 @@ def _number(token: str) -> list[str]:
         whole, fraction = _whole(decimal[1] or "0")[:2], decimal[2]
         parts = _digit_by_digit(fraction) + _whole(fraction)[:1]
         parts += _digit_by_digit(fraction.rstrip("0") or "0")
-        as_decimal = _in_turn(whole, language.point.split(), parts)
+        as_decimal = combined(whole, language.point.split(), parts)
         found = as_decimal + found if point in token else found + as_decimal
     return found
 
@@ -111,13 +112,13 @@ def readings_aloud(token: str) -> tuple[str, ...]:
     if token in said_as:
         return tuple(said_as[token])
     if token[:1] in ("-", "+") and token[1:]:
-        return tuple(_in_turn(said_as.get(token[0], token[0]), readings_aloud(token[1:])))
+        return tuple(combined(said_as.get(token[0], token[0]), readings_aloud(token[1:])))
     if not re.search(r"\d", token):
         return (token,)
     found = _number(token)
     if not found and not re.search(r"\d[.,:/]\d", token):  # such as `mp3` or `555-0142`
         parts = _PARTS.findall(token)
-        found = _in_turn(*(_whole(p) + _digit_by_digit(p) if p.isdecimal() else [p] for p in parts))
+        found = combined(*(_whole(p) + _digit_by_digit(p) if p.isdecimal() else [p] for p in parts))
     return tuple(dict.fromkeys(found)) or (token,)
 
 

@@ -2,18 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import islice, product
 
-from noisyfs.language.aloud import plain, readings_aloud
+from noisyfs.language.aloud import combined, plain, readings_aloud
 from noisyfs.language.numbers import SCALES
 from noisyfs.language.numerals import spell, spell_fraction
 from noisyfs.language.profile import cached_by_language, current_language, is_english
 from noisyfs.language.tokens import is_currency, is_number
 from noisyfs.language.units import MEASURES, SUBUNITS, UNITS
 
-_MAX_READINGS = 48
 _MAX_NUMBER_DIGITS = 15
 _CURRENCY_CODES = ("usd", "eur", "gbp", "inr", "jpy", "chf", "cny", "krw", "rs")
 # How a symbol is said when it is a token of its own; the units among them are in `units`.
@@ -77,11 +75,6 @@ _PARTS = re.compile(
 )
 
 
-def _combine(*choices: Iterable[str]) -> list[str]:
-    combinations = islice(product(*choices), _MAX_READINGS)
-    return [" ".join(filter(None, words)) for words in combinations]
-
-
 def _digit_by_digit(digits: str) -> list[str]:
     spelled = " ".join(spell(int(digit)) for digit in digits)
     return [spelled, spelled.replace("zero", "oh"), spelled.replace("zero", "o")]
@@ -99,9 +92,9 @@ def _whole_number(digits: str) -> list[str]:
     cardinal = spell(int(digits))
     found = [cardinal.replace(" and ", " "), cardinal]
     if len(cardinal.split()) > 1 and cardinal.startswith("one "):
-        found += _combine(["a", ""], [words.removeprefix("one ") for words in found])
+        found += combined(["a", ""], [words.removeprefix("one ") for words in found])
     if len(digits) in (3, 4):  # years, flights and times go in pairs: "nineteen eighty four"
-        pairs = _combine([spell(int(digits[:-2]))], _last_two(digits[-2:]))
+        pairs = combined([spell(int(digits[:-2]))], _last_two(digits[-2:]))
         is_year = digits[:2] in ("18", "19", "20") and len(digits) == 4 and digits[1:3] != "00"
         found = pairs + found if is_year else found + pairs
     return found + _digit_by_digit(digits)
@@ -113,11 +106,11 @@ def _number(written: str) -> list[str]:
         may_be_a_date = len(whole) <= 2 and 1 <= int(whole) <= 31  # "May 3" is said "May third"
         return _whole_number(whole) + (_ordinal(f"{whole}th") if may_be_a_date else [])
     if not whole:
-        return _combine(["", "zero"], ["point"], _digit_by_digit(fraction))
+        return combined(["", "zero"], ["point"], _digit_by_digit(fraction))
     wholes = _whole_number(whole)[:2]
-    found = _combine(wholes + [""] * (whole == "0"), ["point"], _digit_by_digit(fraction))
+    found = combined(wholes + [""] * (whole == "0"), ["point"], _digit_by_digit(fraction))
     if fraction == "5":
-        found += _combine(wholes, ["and a half"])
+        found += combined(wholes, ["and a half"])
     if len(fraction) == 2 and len(whole) <= 2:  # recognisers write 6:45 as 6.45 too
         found += _clock(f"{whole}:{fraction}")
     return found
@@ -128,18 +121,18 @@ def _clock(written: str) -> list[str]:
     on_dial, next_hour = spell((hour - 1) % 12 + 1), spell(hour % 12 + 1)
     hours, half_day = [spell(hour), on_dial], "pm" if 12 <= hour < 24 else "am"
     if written[0] == "0":
-        hours += _combine(["oh", "zero"], hours[:1])
+        hours += combined(["oh", "zero"], hours[:1])
     if minute == 0:
         named = {0: ["midnight"], 12: ["noon", "midday"], 24: ["midnight"]}.get(hour, [])
         endings = ["o'clock", "", "hundred hours", "hundred"]
-        return [*_combine(hours, endings), f"{on_dial} {half_day}", *named]
+        return [*combined(hours, endings), f"{on_dial} {half_day}", *named]
     minutes = _last_two(written[-2:])
-    found = _combine(hours, minutes) + _combine([on_dial], minutes, [half_day])
+    found = combined(hours, minutes) + combined([on_dial], minutes, [half_day])
     fractions = {15: ["quarter", "a quarter"], 30: ["half"]}
     if minute <= 30:
-        return found + _combine([spell(minute), *fractions.get(minute, [])], ["past"], [on_dial])
+        return found + combined([spell(minute), *fractions.get(minute, [])], ["past"], [on_dial])
     to_go = [spell(abs(60 - minute)), *fractions.get(60 - minute, [])]
-    return found + _combine(to_go, ["to"], [next_hour])
+    return found + combined(to_go, ["to"], [next_hour])
 
 
 def _money(written: str) -> list[str]:
@@ -148,17 +141,17 @@ def _money(written: str) -> list[str]:
     amounts, units = _whole_number(whole)[:4], _INNER_SIGNS[written[0]]
     if subunit and len(fraction) == 2 and int(fraction):
         change, subunits = [spell(int(fraction))], [subunit.plural, subunit.singular, ""]
-        found = _combine(amounts[:2], units, ["and", ""], change, subunits)
-        found += _combine(amounts, change) + _combine(change * (whole == "0"), subunits[:2])
-        return found + _combine(_number(written[1:])[:3], units)
-    return _combine(amounts if not fraction.strip("0") else _number(written[1:]), units)
+        found = combined(amounts[:2], units, ["and", ""], change, subunits)
+        found += combined(amounts, change) + combined(change * (whole == "0"), subunits[:2])
+        return found + combined(_number(written[1:])[:3], units)
+    return combined(amounts if not fraction.strip("0") else _number(written[1:]), units)
 
 
 def _fraction(written: str) -> list[str]:
     top, bottom = map(int, written.split("/"))
     spelled = [spell_fraction(top, bottom)] * (top < bottom)
     spelled += [words.replace("one", article) for words in spelled for article in ("a", "")]
-    return [words.strip() for words in spelled] + _combine(
+    return [words.strip() for words in spelled] + combined(
         [spell(top)], _INNER_SIGNS["/"], [spell(bottom)]
     )
 
@@ -205,7 +198,7 @@ def readings(token: str) -> tuple[str, ...]:
     bare = unicodedata.normalize("NFKD", bare).replace("\u2044", "/")
     bare = "".join(char for char in bare if not unicodedata.combining(char))
     parts = [_READERS[match.lastgroup](match[0]) for match in _PARTS.finditer(bare)]
-    return tuple(dict.fromkeys(_combine(*parts))) or ("",)
+    return tuple(dict.fromkeys(combined(*parts))) or ("",)
 
 
 def letters(words: str) -> str:
