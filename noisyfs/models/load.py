@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError, listing, located
+from noisyfs.core.extras import require_extra
 from noisyfs.core.plugins import is_plugin, load_plugin
 from noisyfs.core.textfiles import read_toml
 from noisyfs.core.versioned import validated
@@ -62,6 +63,8 @@ def find_settings(model: str | Path, options: Mapping[str, Any] = {}) -> Setting
 def _settings(values: dict[str, Any]) -> Settings:
     if (method := values.get("method")) not in list(_CLASSES):
         raise NoisyfsError(f"`method` must be one of {listing(_CLASSES)}")
+    if method in BASELINES:
+        require_extra("torch", f"the baseline {method}")
     kind = BaselineSettings if method in BASELINES else RecommendedSettings
     known = [field.name for field in fields(kind)]
     if unknown := values.keys() - set(known):
@@ -79,6 +82,7 @@ def open_model(model: str | Path, device: str = "cpu", options: Mapping[str, Any
     if isinstance(model, str) and is_plugin(model):
         return load_plugin(model)
     if _is_adapted(model):
+        require_extra("torch", f"{model}, which `noisyfs adapt` trained,")
         from noisyfs.models.adaptation.model import AdaptedTagger
 
         return AdaptedTagger.load(Path(model), device)

@@ -35,7 +35,7 @@ def _checkpoint_folder(model: BuiltInModel, benchmark: Benchmark, seed: int) -> 
 
 def trained(settings: BaselineSettings, benchmark: Benchmark, seed: int, device: str) -> Any:
     """Load the baseline's checkpoint for this seed, training it first if there is none."""
-    from noisyfs.training.pretraining import pretrain
+    from noisyfs.training.pretraining import pretrain  # it imports torch
 
     if "pretrain" not in benchmark.splits("clean"):
         raise NoisyfsError(

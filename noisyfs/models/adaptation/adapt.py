@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError, located
+from noisyfs.core.extras import require_extra
 from noisyfs.core.records import JSON_SUFFIXES, find_header, is_json_lines, read_records, text_field
 from noisyfs.core.textfiles import filled_lines, mend_surrogates, place
 from noisyfs.core.workbooks import is_workbook
@@ -81,6 +82,7 @@ def adapt(
         A model with `predict` and `save`.
     """
     settings = AdaptSettings.pick(locals())
+    require_extra("torch", "adapt")
     check_aligner(aligner)
     given = {"--asr-output": asr_output, "--labelled-asr": labelled_asr}
     needed = _NEEDS.get(settings.system, "--asr-output")

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from noisyfs.core.errors import NoisyfsError, import_extra
+from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.extras import require_extra
 from noisyfs.core.hashing import file_hash
 from noisyfs.core.textfiles import read_json
 from noisyfs.models.embeddings.base import Embedder, Tokens, with_mean_row
@@ -34,7 +35,8 @@ def elmo_files(folder: str | None) -> tuple[Path, Path]:
 
 class ElmoNetwork:
     def __init__(self, options: Path, weights: Path) -> None:
-        h5py = import_extra("h5py", "elmo")
+        import h5py
+
         settings = read_json(options)
         self._cnn, self._lstm = settings["char_cnn"], settings["lstm"]
         self._weights: dict[str, Tensor] = {}
@@ -109,6 +111,7 @@ class ElmoWithGloVe(Embedder):
     """The mean of ELMo's layers, beside GloVe."""
 
     def __init__(self, folder: str | None, glove: str | None) -> None:
+        require_extra("elmo", "ELMo")
         super().__init__()
         self._files, self._glove = elmo_files(folder), GloVe(glove)
         self._hashes = [file_hash(file) for file in self._files]

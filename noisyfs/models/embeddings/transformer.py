@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from noisyfs.core.extras import require_extra
 from noisyfs.models.embeddings.pieces import MAX_PIECES, Offsets, PieceEmbedder
 
 _ROW_PIECES = 64
@@ -17,6 +18,7 @@ class TransformerEmbedder(PieceEmbedder):
     """Runs an encoder in Transformers, in single precision."""
 
     def __init__(self, encoder: str, layers: Sequence[int] = (-1,), device: str = "cpu") -> None:
+        require_extra("torch", f"the encoder {encoder} on {device}")
         super().__init__(encoder, layers)
         self._device = device
 
