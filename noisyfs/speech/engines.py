@@ -1,6 +1,5 @@
 """Makes the engines and the round trip that a user's options name."""
 
-import logging
 from dataclasses import fields
 from typing import Any
 
@@ -21,8 +20,6 @@ from noisyfs.speech.pronunciations import Pronunciations
 from noisyfs.speech.roundtrip import RoundTrip
 from noisyfs.speech.torch_recognisers import CTC, TorchWhisper
 from noisyfs.speech.whisper.engine import Whisper
-
-logger = logging.getLogger(__name__)
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -72,20 +69,14 @@ def synthesiser(speech: Speech) -> Synthesiser:
 
 
 def recogniser(speech: Speech) -> Recogniser:
-    """The engine that `speech.asr` names, biased by any repair."""
-    engine = _unbiased_recogniser(speech)
+    """The engine that `speech.asr` names."""
+    engine = _named_recogniser(speech)
     if engine.n_best < (speech.n_best or 1):
         raise NoisyfsError("--n-best needs Whisper on the CPU, or ranked lists in --hypotheses")
-    if speech.repair is None:
-        return engine
-    from noisyfs.repair.file import check_language, load_repair
-
-    if speech.asr == "whisper" and not engine.can_be_biased:
-        logger.warning("Whisper is biased only on the CPU; here the repair just mends its text.")
-    return engine.biased(check_language(load_repair(speech.repair)))
+    return engine
 
 
-def _unbiased_recogniser(speech: Speech) -> Recogniser:
+def _named_recogniser(speech: Speech) -> Recogniser:
     model = _given(model=speech.asr_model)
     if speech.asr == "whisper" and speech.device == "cpu":
         return Whisper(**model, full_window=speech.full_window, n_best=speech.n_best or 1)

@@ -39,11 +39,11 @@ class EngineOptions(Options):
 
 @dataclass(frozen=True)
 class RepairOptions(Options):
-    """The repair that biases the recogniser and mends its text."""
+    """The repair that mends what the recogniser heard. The engines know nothing of it."""
 
     topic = "Speech engines"
     repair: "str | Path | Repair | None" = option(
-        None, "A repair from `harden`, to use in the recogniser and on its text.", path="always"
+        None, "A repair from `harden`, to mend the text with.", path="always"
     )
 
 

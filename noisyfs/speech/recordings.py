@@ -47,8 +47,7 @@ def recognise_files(
 
     Args:
         paths: The files.
-        speech: The recogniser and any acoustics. Its `repair` biases Whisper, but the text is
-            left for the caller to mend.
+        speech: The recogniser and any acoustics. Its `repair` is not applied here.
         budget: One that several calls to paid services share.
 
     Returns:

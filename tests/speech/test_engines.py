@@ -114,6 +114,14 @@ def test_a_loop_or_an_early_stop_falls_back_to_the_full_window(
     assert windows == [False, True]
 
 
+def test_a_clip_that_was_just_recognised_is_not_encoded_again(sentence, windows):
+    Whisper().recognise(Clip(sentence))
+    remembered = Whisper().encoding(sentence.copy())
+    assert windows == [False]
+    assert len(Whisper(full_window=True).encoding(sentence).bias) > len(remembered.bias)
+    assert windows == [False, True]
+
+
 def test_one_word_gets_the_full_window(windows):
     assert tokenise(Whisper().recognise(Clip(speak("Yes.")))) == ["yes"]
     assert windows == [True]

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from noisyfs.language.aloud import in_own_script
 from noisyfs.language.profile import (
     ENGLISH,
     current_language,
+    in_language,
     in_own_language,
     is_english,
     language_named,
@@ -21,12 +21,9 @@ from noisyfs.language.profile import (
 from noisyfs.speech.audio import SAMPLE_RATE, split_at_pauses
 from noisyfs.speech.interfaces import Alternative, Clip, Recogniser, loaded_once
 from noisyfs.speech.whisper.decoding import ENGLISH_TOKENS, MAX_TOKENS, GreedyDecoder, token_limit
-from noisyfs.speech.whisper.network import GRAPH_VERSION, WhisperNetwork
+from noisyfs.speech.whisper.network import GRAPH_VERSION, Encoding, WhisperNetwork
 from noisyfs.speech.whisper.ranking import Decoded, decode_plainly, joined, ranked
-
-if TYPE_CHECKING:
-    from noisyfs.repair.file import Repair
-    from noisyfs.speech.whisper.bias import Bias
+from noisyfs.speech.whisper.recent import RecentEncodings
 
 DEFAULT_MODEL, MULTILINGUAL_MODEL = "base.en", "base"
 # The short window was measured on this checkpoint alone. On `tiny`, `base` and `small` it drops the
@@ -54,9 +51,16 @@ def whisper_weights(model: str | None) -> Weights:
 
 
 @loaded_once
-def _load(weights: Weights, language: str = ENGLISH) -> tuple[WhisperNetwork, GreedyDecoder]:
-    network = WhisperNetwork(weights)
-    return network, GreedyDecoder(weights, network, language_named(language).iso)
+def _network(weights: Weights) -> WhisperNetwork:
+    return WhisperNetwork(weights)
+
+
+@loaded_once
+def _decoder(weights: Weights, iso: str) -> GreedyDecoder:
+    return GreedyDecoder(weights, _network(weights), iso)
+
+
+_recent = RecentEncodings()  # shared, since a recogniser and a repair each have their own `Whisper`
 
 
 def repeats_itself(tokens: Sequence[int]) -> bool:
@@ -66,17 +70,21 @@ def repeats_itself(tokens: Sequence[int]) -> bool:
 
 
 class Whisper(Recogniser):
-    """Whisper in 8 bits: greedy, unless it is biased or asked for an n-best list."""
+    """Whisper in 8 bits: greedy, unless it is asked for an n-best list."""
 
     thread_safe = True
-    can_be_biased = True
 
     def __init__(
-        self, model: str | None = None, full_window: bool = False, n_best: int = 1
+        self,
+        model: str | None = None,
+        full_window: bool = False,
+        n_best: int = 1,
+        *,
+        language: str | None = None,
     ) -> None:
-        self._weights, self.language = whisper_weights(model), current_language().code
+        with in_language(language) as named:
+            self._weights, self.language = whisper_weights(model), named.code
         self._full_window = full_window or self._weights.revision != _MEASURED_REVISION
-        self._bias: Bias | None = None
         self.n_best = n_best
 
     @property
@@ -89,25 +97,22 @@ class Whisper(Recogniser):
             "runtime": f"onnx-int8-v{GRAPH_VERSION}",
             **({"language": self.language} if self.language != ENGLISH else {}),
             **({"n_best": self.n_best} if self.n_best > 1 else {}),
-            **({"bias": self._bias.settings} if self._bias else {}),
         }
 
-    def biased(self, repair: "Repair") -> "Whisper":
-        from noisyfs.speech.whisper.bias import Bias
-
-        other = copy(self)
-        other._bias = Bias(repair) if repair.strengths.prompt or repair.strengths.fusion else None
-        return other
+    @property
+    def decoder(self) -> GreedyDecoder:
+        """The decoder, with its `network` and `tokenizer`. It is loaded on first use."""
+        return _decoder(self._weights, language_named(self.language).iso)
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        _load(self._weights, self.language)
+        _ = self.decoder
         yield
 
     @in_own_language
     def recognise(self, clip: Clip) -> str:
         parts = split_at_pauses(clip.samples, WINDOW_SECONDS)
-        tokenizer = _load(self._weights, self.language)[1].tokenizer
+        tokenizer = self.decoder.tokenizer
         texts = (tokenizer.decode(self._decode(part, clip.draft).tokens) for part in parts)
         return in_own_script("".join(texts))
 
@@ -119,15 +124,33 @@ class Whisper(Recogniser):
         )
         return [Alternative(in_own_script(t), score) for t, score in joined(lists, self.n_best)]
 
+    def encoding(self, samples: np.ndarray, draft: str = "") -> Encoding:
+        """What the decoder attends to for a clip of up to 30 s, in the window that suits it.
+
+        A clip that was just recognised is not encoded again. Any other is decoded to choose its
+        window, so the answer is the same either way; `draft`, its likely text, speeds that up.
+        """
+        if len(samples) > WINDOW_SECONDS * SAMPLE_RATE:
+            raise ValueError(f"one encoding holds at most {WINDOW_SECONDS} s of audio")
+        return _recent.get(self._listener, samples) or self._decode(samples, draft).tree.encoding
+
+    @property
+    def _listener(self) -> tuple[str, str, bool]:
+        """All but the samples that decides an encoding."""
+        return self._weights.revision, self.language, self._full_window
+
     def _decode(self, samples: np.ndarray, draft: str) -> Decoded:
-        network, decoder = _load(self._weights, self.language)
-        decode = self._bias.decode if self._bias else decode_plainly
-        seconds = len(samples) / SAMPLE_RATE
-        limit = token_limit(seconds)
+        found = self._decode_in_best_window(samples, draft)
+        _recent.put(self._listener, samples, found.tree.encoding)
+        return found
+
+    def _decode_in_best_window(self, samples: np.ndarray, draft: str) -> Decoded:
+        decoder, seconds = self.decoder, len(samples) / SAMPLE_RATE
+        encode, limit = decoder.network.encode, token_limit(seconds)
         if not self._full_window and _SHORTEST_S <= seconds <= _LONGEST_S:
-            found = decode(decoder, network.encode(samples, full_window=False), draft, limit)
+            found = decode_plainly(decoder, encode(samples, full_window=False), draft, limit)
             # Too few tokens means that it stopped early; too many, that it looped.
             if seconds < len(found.tokens) < limit and not repeats_itself(found.tokens):
                 return found
             draft = draft or decoder.tokenizer.decode(found.tokens).strip()
-        return decode(decoder, network.encode(samples, full_window=True), draft, MAX_TOKENS)
+        return decode_plainly(decoder, encode(samples, full_window=True), draft, MAX_TOKENS)
