@@ -14,6 +14,7 @@ from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.corpus.catalogue import Catalogue, loose_name
 from noisyfs.corpus.origins import with_origins
 from noisyfs.corpus.utterance import Utterance
+from noisyfs.language import Language
 from noisyfs.language.profile import current_language
 from noisyfs.language.tokens import text_key
 
@@ -82,7 +83,7 @@ class Corpus(Sequence[Utterance]):
     set_aside: dict[str, list[str]] = field(default_factory=dict)
     listed: Catalogue = field(default_factory=Catalogue)
     skipped: dict[str, list[str]] = field(default_factory=dict)
-    language: str = field(default_factory=lambda: current_language().code)
+    language: Language = field(default_factory=current_language)
     declared: str = ""
     doubt: str = ""
 

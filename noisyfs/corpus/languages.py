@@ -24,7 +24,7 @@ def with_language(corpus: Corpus, given: str | None, name: object) -> Corpus:
     language = found if found and not given else expected
     with in_language(language.code):
         rows = retokenised(corpus)
-    return replace(rows, language=language.code, doubt=doubt)
+    return replace(rows, language=language, doubt=doubt)
 
 
 def refuse_doubt(doubt: str, language: str) -> None:
@@ -35,7 +35,7 @@ def refuse_doubt(doubt: str, language: str) -> None:
 
 def retokenised(corpus: Corpus, version: int = TOKENISER_VERSION) -> Corpus:
     """The corpus as that version of the tokeniser reads it, in the language in force."""
-    if version == TOKENISER_VERSION and is_english():  # as the readers have it
+    if version == TOKENISER_VERSION and is_english() and all(r.language.is_english for r in corpus):
         return corpus
     rows = (
         (row.id, Utterance.from_pieces(row.pieces, row.intent, own_id(row), row.source, version))

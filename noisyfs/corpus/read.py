@@ -15,7 +15,7 @@ from noisyfs.corpus.files import read_file
 from noisyfs.corpus.folders import read_folder
 from noisyfs.corpus.formats import huggingface
 from noisyfs.corpus.languages import refuse_doubt, with_language
-from noisyfs.corpus.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance, language_of_rows
 from noisyfs.language.profile import ENGLISH, in_language
 
 logger = logging.getLogger(__name__)
@@ -83,6 +83,9 @@ def load_corpus(
     if isinstance(dataset, (str, Path)):
         corpus = read_corpus(dataset, reader, catalogue=catalogue, language=language)
     else:
+        carried = [row for row in dataset if isinstance(row, Utterance)]
+        if not language and carried and (own := language_of_rows(carried, "the corpus")) != ENGLISH:
+            language = own
         with in_language(ENGLISH):
             corpus = collect([("", _own_rows(dataset, "the corpus"))])
         corpus = _with_values(with_language(corpus, language, "the corpus"), _supplied(catalogue))

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
-from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.spans import Span, check_lengths, legal_tags, spans_of, tags_of
-from noisyfs.language.tokens import TOKENISER_VERSION, locate, text_key, tokenise
+from noisyfs.language import Language, language_named, stored_language
+from noisyfs.language.profile import current_language
+from noisyfs.language.tokens import TOKENISER_VERSION, locate
 
 MAX_CHARACTERS = 5_000
 ROLE_SEPARATOR = "@"  # `city@departure` is the entity `city` in the role `departure`
@@ -46,8 +48,11 @@ class Utterance:
     markup: tuple[Piece, ...] = field(default=(), compare=False, repr=False)
     # The text of the template or row that this one was made from; "" if it stands alone.
     source: str = field(default="", compare=False, repr=False)
+    language: Language = field(default_factory=current_language, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
+        if not isinstance(self.language, Language):
+            object.__setattr__(self, "language", language_named(self.language))
         if isinstance(self.tokens, str) or isinstance(self.tags, str):
             raise NoisyfsError("tokens and tags must be lists, not strings")
         object.__setattr__(self, "tokens", tuple(self.tokens))
@@ -70,18 +75,22 @@ class Utterance:
         id: str = "",
         source: str = "",
         version: int = TOKENISER_VERSION,
+        *,
+        language: Language | None = None,
     ) -> "Utterance":
         """Tokenise marked-up text, by that `version` of the rules. A slot's edge ends a word."""
-        tidied = _tidy(pieces, version)
+        language = language or stored_language(current_language(), version)
+        version = language.tokeniser_version
+        tidied = _tidy(pieces, language)
         text = "".join([piece.text for piece in tidied])
         if len(text) > MAX_CHARACTERS:
             raise NoisyfsError(
                 f"the utterance has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}"
             )
         if version == 1 or len(tidied) == 1 or not _DEPENDS_ON_NEIGHBOURS.search(text):
-            groups = [tokenise(piece.text, version) for piece in tidied]
+            groups = [language.tokenise(piece.text) for piece in tidied]
         else:
-            groups = _tokens_by_piece(text, tidied)
+            groups = _tokens_by_piece(text, tidied, language)
         tokens: list[str] = []
         spans, has_more_to_say = [], False
         for (words, slot), group in zip(tidied, groups, strict=True):
@@ -92,7 +101,7 @@ class Utterance:
                 has_more_to_say |= not edges.isalnum() or slot[1:] != (None, None)
         tags = legal_tags(tuple(tags_of(spans, len(tokens))))
         markup = tuple(tidied) if has_more_to_say else ()
-        return cls(id, text, tuple(tokens), tags, intent, markup, source)
+        return cls(id, text, tuple(tokens), tags, intent, markup, source, language=language)
 
     @classmethod
     def from_words(
@@ -104,17 +113,33 @@ class Utterance:
         id: str = "",
         source: str = "",
         version: int = TOKENISER_VERSION,
+        *,
+        language: Language | None = None,
     ) -> "Utterance":
         """Retokenise words that another tool split and tagged."""
         check_lengths(words, tags)
         text = text or " ".join(words)
-        tokens = tokenise(text, version)
+        language = language or stored_language(current_language(), version)
+        tokens = language.tokenise(text)
         if tokens == words and _is_plain(text, tokens, tags):  # most rows, at a third of the cost
-            return cls(id, text, tuple(tokens), legal_tags(tuple(tags)), intent, (), source)
-        return cls.from_pieces(_cut(text, words, spans_of(tags)), intent, id, source, version)
+            return cls(
+                id,
+                text,
+                tuple(tokens),
+                legal_tags(tuple(tags)),
+                intent,
+                (),
+                source,
+                language=language,
+            )
+        return cls.from_pieces(
+            _cut(text, words, spans_of(tags)), intent, id, source, language=language
+        )
 
     @classmethod
-    def coerce(cls, row: "Utterance | Mapping[str, Any]") -> "Utterance":
+    def coerce(
+        cls, row: "Utterance | Mapping[str, Any]", language: Language | None = None
+    ) -> "Utterance":
         """Take an Utterance, or a dict with `tokens`, `tags` and `intent`, as it is."""
         if isinstance(row, Utterance):
             return row
@@ -124,12 +149,20 @@ class Utterance:
         tags = ["O"] * len(tokens) if tags is None else tags_of(spans_of(tags), len(tags))
         text = row.get("text", " ".join(map(str, tokens)))
         id, source = str(row.get("id", "")), str(row.get("derived_from") or "")
-        return cls(id, text, tokens, tuple(tags), row.get("intent", ""), source=source)
+        return cls(
+            id,
+            text,
+            tokens,
+            tuple(tags),
+            row.get("intent", ""),
+            source=source,
+            language=language or current_language(),
+        )
 
     @property
     def group(self) -> str:
         """The key of the rows that must stay on one side of any fold or episode."""
-        return text_key(self.source or self.text)
+        return self.language.text_key(self.source or self.text)
 
     @property
     def spans(self) -> list[Span]:
@@ -155,14 +188,25 @@ class Utterance:
         }
 
 
-def _tokens_by_piece(text: str, pieces: Sequence[Piece]) -> list[list[str]]:
+def language_of_rows(rows: Iterable[Utterance], what: str = "the rows") -> Language:
+    """The one language of some rows. `what` names them in the error for a mix, or for none."""
+    found = {row.language for row in rows}
+    if not found:
+        raise NoisyfsError(f"{what}: there are no utterances")
+    if len(found) > 1:
+        names = listing(sorted(language.name for language in found))
+        raise NoisyfsError(f"{what}: the utterances are in several languages ({names}). Use one.")
+    return found.pop()
+
+
+def _tokens_by_piece(text: str, pieces: Sequence[Piece], language: Language) -> list[list[str]]:
     """Tokenise the text as a whole, and share the tokens out among its pieces.
 
     A token that crosses an edge is cut there, unless that would only part it from its sign.
     """
     edges = [0, *accumulate(len(piece.text) for piece in pieces)]
     groups: list[list[str]] = [[] for _ in pieces]
-    tokens = tokenise(text)
+    tokens = language.tokenise(text)
     for token, (start, end) in zip(tokens, locate(text, tokens) or (), strict=False):
         first, last = bisect_right(edges, start) - 1, bisect_left(edges, end)
         if last == first + 1:
@@ -175,7 +219,9 @@ def _tokens_by_piece(text: str, pieces: Sequence[Piece]) -> list[list[str]]:
             groups[first + (worded or [len(parts) - 1])[0]].append(token)
         else:
             for index in worded:
-                groups[first + index] += tokenise(parts[index].lstrip("-+." if index else ""))
+                groups[first + index] += language.tokenise(
+                    parts[index].lstrip("-+." if index else "")
+                )
     return groups
 
 
@@ -213,12 +259,12 @@ def cut_at(text: str, slots: Iterable[tuple[int, int, Slot]]) -> list[Piece]:
     return [piece for piece in (*pieces, Piece(text[position:])) if piece.text]
 
 
-def _tidy(pieces: Iterable[Piece], version: int) -> list[Piece]:
+def _tidy(pieces: Iterable[Piece], language: Language) -> list[Piece]:
     """Trim the text and its slots, drop slots that hold no word, and join what lies outside."""
     tidied, outside = [], ""
     for text, slot in pieces:
         text = unicodedata.normalize("NFC", text)
-        if slot is None or not (text[:1].isalnum() or tokenise(text, version)):
+        if slot is None or not (text[:1].isalnum() or language.tokenise(text)):
             outside += text
             continue
         if not slot.label.strip():

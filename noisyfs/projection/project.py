@@ -51,6 +51,7 @@ def project(
     """
     if language:
         with in_language(language):
+            version = min(version, getattr(language, "tokeniser_version", version))
             return project(tokens, tags, hypothesis, aligner, version)
     check_aligner(aligner)
     if isinstance(tokens, str) or isinstance(tags, str):

@@ -12,14 +12,15 @@ import noisyfs
 from noisyfs.core.spans import spans_of, tags_of
 from noisyfs.corpus.builtin import builtin_corpora
 from noisyfs.corpus.formats.markup import parse_rasa
+from noisyfs.language import ENGLISH
 
 DEMO = noisyfs.read_corpus("demo")
 DEMO_TEST_ROWS = [row for row in DEMO if row.intent in builtin_corpora()["demo"]["intents"]["test"]]
 COMMAND = [sys.executable, "-m", "noisyfs"]
 
 
-def marked(text, intent="intent", id=""):
-    return noisyfs.Utterance.from_pieces(parse_rasa(text), intent, id)
+def marked(text, intent="intent", id="", language=ENGLISH):
+    return noisyfs.Utterance.from_pieces(parse_rasa(text), intent, id, language=language)
 
 
 def numbered_corpus(intents, rows):
