@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from noisyfs.core.options import Options, option
+from noisyfs.core.options import LanguageOptions, option
 
 
 @dataclass(frozen=True)
-class AssistantOptions(Options):
+class AssistantOptions(LanguageOptions):
     """How much of a corpus is spoken, under which conditions, and which NLU is scored."""
 
     topic = "What to test"
@@ -16,7 +16,6 @@ class AssistantOptions(Options):
     presets: Sequence[str] = option(("clean", "cafe", "phone"), "Acoustic conditions.")
     max_utterances: int = option(1_000, "A larger corpus is sampled evenly by intent.", ge=1)
     catalogue: Any = option(None, "More known values: slot, value, synonym.", path="always")
-    language: str | None = option(None, "Such as de or zh-TW.", shown="the file's, or English")
     endpoint: str | None = option(
         None, "The URL of Rasa's /model/parse. A token is read from NOISYFS_ENDPOINT_TOKEN."
     )

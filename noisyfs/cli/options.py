@@ -13,7 +13,7 @@ import click
 import noisyfs
 from noisyfs.benchmark.options import BuildSettings
 from noisyfs.core.groups import grouped
-from noisyfs.core.options import Options, choices_of, value_type
+from noisyfs.core.options import LanguageOptions, Options, choices_of, value_type
 from noisyfs.speech.options import (
     AcousticOptions,
     ComputeOptions,
@@ -106,7 +106,7 @@ _PARSERS: dict[Any, tuple[Callable[[str], Any], str]] = {
 
 def declared(kind: type[Options], *only: str) -> Decorator:
     """The options of a dataclass, or `only` some. One that is not given arrives as None."""
-    chosen = [f for f in fields(kind) if f.metadata and (f.name in only or not only)]
+    chosen = [f for f in fields(kind) if "help" in f.metadata and (f.name in only or not only)]
     return group(*(_from_field(kind, field) for field in chosen))
 
 
@@ -127,7 +127,7 @@ def _from_field(kind: type[Options], field: Field[Any]) -> Decorator:
         details["metavar"] = "N" if written is int else "X"
         details["type"] = bounded(facts.get("ge", facts.get("gt")), facts.get("le"), "gt" in facts)
     else:
-        metavar = "PATH" if facts.get("path") == "always" else None
+        metavar = facts.get("metavar", "PATH" if facts.get("path") == "always" else None)
         details["type"], details["metavar"] = _PARSERS.get(written, (written, metavar))
     flags = filter(None, [f"--{name}", facts.get("flag")])
     return option(*flags, required=facts.get("required", False), **details)
@@ -139,9 +139,7 @@ out = click.option(
 )
 overwrite = click.option("--overwrite", is_flag=True, help="Replace an edited or foreign file.")
 reader = click.option("--reader", metavar="MODULE:CLASS", help="Your own corpus reader.")
-language = click.option(
-    "--language", metavar="CODE", help="Such as de or zh-TW.  [default: the file's, or English]"
-)
+language = declared(LanguageOptions)
 device = click.option("--device", default="cpu", show_default=True, help="cpu or cuda.")
 benchmark = group(
     click.option("--dataset", help="A built-in corpus, a path or hf:OWNER/NAME."), out

@@ -3,15 +3,18 @@
 `--help` imports the modules that declare options, so those import nothing slow.
 """
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from functools import reduce
 from operator import or_
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Literal, Self, Union, get_args, get_origin
+from typing import Any, Literal, Self, TypeVar, Union, get_args, get_origin
 
 from noisyfs.core.errors import NoisyfsError, listing
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def option(default: Any, help: str, **details: Any) -> Any:
@@ -23,7 +26,8 @@ def option(default: Any, help: str, **details: Any) -> Any:
         details: `topic` heads its group in `--help`, where that is not the class's own;
             `ge`, `gt` and `le` bound a number, or each number of a list; `shown` is the default
             as `--help` gives it; `required` means that it must be given;
-            `flag` is another flag for it;
+            `flag` is another flag for it; `metavar` names its value in `--help`;
+            `python` describes it for `help()`, where it takes more than a command line can give;
             `path` makes a recipe's value relative to the recipe ("always", or "if it exists").
     """
     return field(default=default, metadata={"help": help, **details})
@@ -65,8 +69,46 @@ class Options:
 
     @classmethod
     def pick(cls, values: Mapping[str, Any]) -> Self:
-        """Take this class's options from a function's arguments; None stands for the default."""
+        """Take this class's options from among others; None stands for the default."""
         return cls(**cls.given(values))
+
+    @classmethod
+    def named(cls, keywords: Mapping[str, Any]) -> Self:
+        """Take a function's `**options`, all of which must be this class's."""
+        if unknown := keywords.keys() - {each.name for each in fields(cls)}:
+            raise TypeError(f"unexpected keyword argument {listing(sorted(map(repr, unknown)))}")
+        return cls.pick(keywords)
+
+
+@dataclass(frozen=True)
+class LanguageOptions(Options):
+    """The language of a corpus, for every job that reads one."""
+
+    language: str | None = option(
+        None, "Such as de or zh-TW.", shown="the file's, or English", metavar="CODE"
+    )
+
+
+def takes_options(kind: type[Options]) -> Callable[[Function], Function]:
+    """Show `kind`'s fields in place of a function's `**options`, for `help()` and for editors.
+
+    The docstring must have a line `**options` among its arguments.
+    """
+
+    def describe(function: Function) -> Function:
+        signature, keyword = inspect.signature(function), inspect.Parameter.KEYWORD_ONLY
+        own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
+        added = [inspect.Parameter(f.name, keyword, default=f.default) for f in fields(kind)]
+        lines = [
+            f"{f.name}: {f.metadata.get('python') or f.metadata['help']}" for f in fields(kind)
+        ]
+        vars(function)["__signature__"] = signature.replace(parameters=own + added)
+        function.__doc__ = (inspect.getdoc(function) or "").replace(
+            "**options", "\n    ".join(lines)
+        )
+        return function
+
+    return describe
 
 
 def _check(name: str, value: Any, choices: tuple[Any, ...], bounds: Mapping[str, Any]) -> None:
