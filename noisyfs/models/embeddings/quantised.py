@@ -1,4 +1,4 @@
-"""MPNet and XLM-RoBERTa on ONNX Runtime, with their products in 8-bit integers."""
+"""BERT, MPNet and XLM-RoBERTa on ONNX Runtime, with their products in 8-bit integers."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -15,15 +15,12 @@ from noisyfs.core.onnx_graph import RUNTIME, Graph, cached_session
 from noisyfs.models.embeddings.pieces import MAX_PIECES, Offsets, PieceEmbedder
 
 _GRAPH_VERSION = 1  # raise it when the graph changes
-_HEAD_SIZE = 64
-_FIRST_POSITION = 2
+_FIRST_POSITIONS = {"bert": 0, "mpnet": 2, "xlm-roberta": 2}
 # Attention's bias has 16 buckets each way: one for each distance under 8, then wider up to 128.
 _BUCKETS, _NEAR, _FAR = 16, 8, 128
-# In each kind's file, the names of attention's query, key, value and output, and of its norm.
-_ATTENTION = {
-    "mpnet": ("attn.q", "attn.k", "attn.v", "attn.o", "LayerNorm"),
-    "xlm-roberta": ("self.query", "self.key", "self.value", "output.dense", "output.LayerNorm"),
-}
+# In a model's file, the names of attention's query, key, value and output, and of its norm.
+_MPNET_ATTENTION = ("attn.q", "attn.k", "attn.v", "attn.o", "LayerNorm")
+_BERT_ATTENTION = ("self.query", "self.key", "self.value", "output.dense", "output.LayerNorm")
 
 
 class QuantisedEmbedder(PieceEmbedder):
@@ -58,7 +55,7 @@ class QuantisedEmbedder(PieceEmbedder):
             rows = [[table[piece : piece + 1][0] for piece in encodings[n].ids] for n in group]
             inputs = {
                 "pieces": np.array(rows, np.float32),
-                "positions": np.arange(length) + _FIRST_POSITION,
+                "positions": np.arange(length) + _FIRST_POSITIONS[self._config["model_type"]],
             }
             if self._config["model_type"] == "mpnet":
                 inputs["buckets"] = _distance_buckets(length)
@@ -68,6 +65,7 @@ class QuantisedEmbedder(PieceEmbedder):
     def _build(self) -> bytes:
         """From (texts, pieces, size) embeddings to the chosen layers' states, side by side."""
         g, size = Graph(), self._config["hidden_size"]
+        head_size = size // self._config["num_attention_heads"]
 
         def tensor(name: str) -> np.ndarray:
             return self._file.get_tensor(name).astype(np.float32)
@@ -80,7 +78,7 @@ class QuantisedEmbedder(PieceEmbedder):
             return g("LayerNormalization", *parts, epsilon=self._config["layer_norm_eps"])
 
         def by_head(x: str) -> str:
-            return g("Transpose", g("Reshape", x, [0, 0, -1, _HEAD_SIZE]), perm=[0, 2, 1, 3])
+            return g("Transpose", g("Reshape", x, [0, 0, -1, head_size]), perm=[0, 2, 1, 3])
 
         def looked_up(table: str, name: str, rank: int) -> str:
             return g("Gather", tensor(f"{table}.weight"), g.input(name, [None] * rank, np.int64))
@@ -95,9 +93,11 @@ class QuantisedEmbedder(PieceEmbedder):
         states = [norm(g.input("pieces", [None, None, size]), places, "embeddings.LayerNorm")]
         for index in range(self._config["num_hidden_layers"]):
             x, layer = states[-1], f"encoder.layer.{index}"
-            parts = [f"{layer}.attention.{p}" for p in _ATTENTION[self._config["model_type"]]]
+            parts = [
+                f"{layer}.attention.{p}" for p in (_MPNET_ATTENTION if bias else _BERT_ATTENTION)
+            ]
             q, k, v = (by_head(linear(x, part)) for part in parts[:3])
-            scores = g("FusedMatMul", q, k, transB=1, alpha=_HEAD_SIZE**-0.5, domain=RUNTIME)
+            scores = g("FusedMatMul", q, k, transB=1, alpha=head_size**-0.5, domain=RUNTIME)
             mixed = g("MatMul", g("Softmax", g("Add", scores, bias) if bias else scores), v)
             joined = g("Reshape", g("Transpose", mixed, perm=[0, 2, 1, 3]), [0, 0, size])
             x = norm(linear(joined, parts[3]), x, parts[4])

@@ -9,12 +9,12 @@ from noisyfs.corpus.utterance import Utterance
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.recommended.arrays import one_hot, softmax, solve_ridge
 from noisyfs.models.recommended.calibration import HeldOut, scope_scores
-from noisyfs.models.recommended.views import SENTENCE, VIEWS, Viewer, each_to_unit
+from noisyfs.models.recommended.views import SENTENCE, VIEW_OF_BLOCK, Viewer, each_to_unit
 from noisyfs.models.recommended.words import label_words, without_shared_prefix
 
 # The kernel is linear in all the views, plus a Gaussian one on the sentence vector, which tells
 # close intents apart. The weights sum to 1.
-_VIEW_WEIGHTS = (0.21, 0.174, 0.09, 0.072, 0.054)
+_VIEW_WEIGHTS = np.array([0.21, 0.174, 0.09, 0.072, 0.054], np.float32)
 _GAUSSIAN_WEIGHT, _GAUSSIAN_SHARPNESS = 0.4, 3.0
 _RIDGE = 0.2
 _VARIANT_RIDGE = 1.6  # a variant is fitted loosely, or it costs accuracy on clean text
@@ -29,8 +29,8 @@ class IntentClassifier(NamedTuple):
 
     centre: np.ndarray  # and `detector`: a `Viewer`'s
     detector: np.ndarray
-    mean: np.ndarray  # (total size,): of the views, with every intent counting alike
-    linear: np.ndarray  # (total size, intents)
+    mean: np.ndarray  # (blocks, size): of the views, with every intent counting alike
+    linear: np.ndarray  # (blocks * size, intents)
     sentences: np.ndarray  # (examples, size): their sentence vectors
     gaussian: np.ndarray  # (examples, intents)
     sharpness: np.ndarray  # (1,): turns ridge scores into calibrated probabilities
@@ -54,7 +54,7 @@ class IntentClassifier(NamedTuple):
         views, classes = viewer.views(embedder, utterances), np.array(targets)
         sizes = np.bincount(classes[: len(written)])
         shares = (1 / len(intents) / sizes[classes[: len(written)]]).astype(np.float32)
-        mean, sentences = shares @ views[: len(written)], views[:, SENTENCE].copy()
+        mean, sentences = np.tensordot(shares, views[: len(written)], 1), views[:, SENTENCE].copy()
         features = _features(views, mean)
         kernel = _gaussian_kernel(sentences @ sentences.T, sentences, sentences, mean)
         kernel += features @ features.T
@@ -82,12 +82,11 @@ class IntentClassifier(NamedTuple):
 
 
 def _features(views: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """Centre and weight (utterances, total size), in place."""
+    """Centre and weight (utterances, blocks, size) in place, and lay the blocks side by side."""
     views -= mean
     each_to_unit(views)
-    for view, weight in zip(VIEWS, _VIEW_WEIGHTS, strict=True):
-        views[:, view] *= weight**0.5
-    return views
+    views *= _VIEW_WEIGHTS[VIEW_OF_BLOCK, None] ** 0.5
+    return views.reshape(len(views), -1)
 
 
 def _gaussian_kernel(

@@ -1,9 +1,9 @@
 """Trains the shipped scorers through the ridge solve, as in R2-D2 (Bertinetto et al. 2019).
 
-    python -m noisyfs.models.recommended.metatrain [LANGUAGE]
+    python -m noisyfs.models.recommended.metatrain ENCODER
 
 They see only the model-written practice grammar, and the default channel's variants of it. It is
-English, also for the multilingual encoder, which any other LANGUAGE names.
+English, also for the multilingual encoders.
 """
 
 import random
@@ -22,23 +22,21 @@ from noisyfs.channel.model import Channel
 from noisyfs.channel.variants import variant
 from noisyfs.core.files import write_file
 from noisyfs.core.progress import progress
-from noisyfs.core.weights import Weights
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.profile import ENGLISH, in_language
 from noisyfs.models.embeddings.base import Embedder
 from noisyfs.models.embeddings.quantised import QuantisedEmbedder
+from noisyfs.models.recommended.encoders import LAYER_COUNT, KnownEncoder
 from noisyfs.models.recommended.practice import Groups, practice_corpus, practice_episode
-from noisyfs.models.recommended.scorer import SPAN_VIEWS, Scorer, weights_file
+from noisyfs.models.recommended.scorer import SPAN_VIEWS, Scorer
 from noisyfs.models.recommended.tagger import Tagger
-from noisyfs.models.recommended.words import LAYER_SIZE, LAYERS, Words
-from noisyfs.models.settings import RecommendedSettings, encoder_in_force
+from noisyfs.models.recommended.words import Words
 
 STEPS, NOISY_STEPS = 900, 500
 _WARM_UP_STEPS = 10
 _SHARE_WITH_NAMES = 0.8  # of episodes, in which the tagger may read the labels' names
 _PROJECTION_RATE, _KERNEL_RATE, _NETWORK_RATE, _LARGEST_GRADIENT = 0.001, 0.03, 0.008, 3
 _SHARE_MISHEARD, _QUERY_STRENGTH = 0.7, 2.0
-_PROJECTION, _HIDDEN, _DROPOUT = 384, 48, 0.4
+_HIDDEN, _DROPOUT = 48, 0.4
 _PROBES = 4  # learned features of each view of a span
 _EVIDENCE, _SOUND_EVIDENCE = 30, 6  # numbers that the tagger gives for each candidate
 _VIEWS_OF_RIVALS, _RIVALS_HIDDEN = 6, 24
@@ -47,13 +45,13 @@ _VIEWS_OF_RIVALS, _RIVALS_HIDDEN = 6, 24
 class ScorerWeights(nn.Module):
     """The weights that `Scorer` computes with, at their starting values."""
 
-    def __init__(self, noise_aware: bool = False) -> None:
+    def __init__(self, size: int, noise_aware: bool = False) -> None:
         super().__init__()
         self.noise_aware = noise_aware
-        self.projection = nn.Linear(len(LAYERS) * LAYER_SIZE, _PROJECTION, bias=False)
-        self.probes = nn.Linear(_PROJECTION, SPAN_VIEWS * _PROBES)
+        self.projection = nn.Linear(LAYER_COUNT * size, size // 2, bias=False)
+        self.probes = nn.Linear(size // 2, SPAN_VIEWS * _PROBES)
         # These are logarithms. Training starts from plain ridge on a token and its neighbours.
-        self.blends = nn.Parameter(torch.tensor([[0.0] * len(LAYERS) + [-0.5, -1.5]] * 2))
+        self.blends = nn.Parameter(torch.tensor([[0.0] * LAYER_COUNT + [-0.5, -1.5]] * 2))
         self.sharpness = nn.Parameter(torch.tensor(1.0))
         self.terms = nn.Parameter(
             -torch.tensor(
@@ -166,29 +164,25 @@ def metatrain(
     return losses
 
 
-def main(language: str = ENGLISH) -> None:
-    """Train the plain scorer, then the noise-aware one from it, for this language's encoder."""
-    with in_language(language):
-        encoder = encoder_in_force(RecommendedSettings.encoder)
-    embedder, kind = (
-        QuantisedEmbedder(encoder, LAYERS),
-        Weights.find(encoder).config()["model_type"],
-    )
+def main(name: str) -> None:
+    """Train the plain scorer, then the noise-aware one from it, for the encoder of this name."""
+    encoder = KnownEncoder.find(name)
+    embedder = QuantisedEmbedder(encoder.name, encoder.layers)
     groups = practice_corpus()
     rows = [row for group in groups.values() for rows in group.values() for row in rows]
     embedder.prepare(version.tokens for row in rows for version in (row, _noisy(row)))
     torch.manual_seed(0)
-    metatrain(plain := ScorerWeights(), embedder, groups)
-    _ship(plain.state_dict(), weights_file(kind, noise_aware=False))
+    metatrain(plain := ScorerWeights(encoder.size), embedder, groups)
+    _ship(plain.state_dict(), encoder.weights_file("scorer"))
 
     torch.manual_seed(0)
-    scorer = ScorerWeights(noise_aware=True)
+    scorer = ScorerWeights(encoder.size, noise_aware=True)
     scorer.load_state_dict(plain.state_dict(), strict=False)
     start = deepcopy(scorer.state_dict())
     metatrain(scorer, embedder, groups, NOISY_STEPS)
     # Halfway there beats either end, on clean and on recognised validation queries.
     halfway = {name: (start[name] + end) / 2 for name, end in scorer.state_dict().items()}
-    _ship(halfway, weights_file(kind, noise_aware=True))
+    _ship(halfway, encoder.weights_file("scorer", noise_aware=True))
 
 
 def _ship(weights: dict[str, Tensor], path: Path) -> None:

@@ -10,8 +10,6 @@ import numpy as np
 from cachetools import LRUCache
 
 from noisyfs.core.cores import blas_threads_for
-from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.weights import Weights
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.language.profile import cached_by_language, in_language, in_own_language
 from noisyfs.models.base import BuiltInModel
@@ -23,11 +21,12 @@ from noisyfs.models.recommended import sampling
 from noisyfs.models.recommended.arrays import softmax
 from noisyfs.models.recommended.calibration import in_scope_chances
 from noisyfs.models.recommended.decode import Tagging, decode
+from noisyfs.models.recommended.encoders import KnownEncoder
 from noisyfs.models.recommended.evidence import with_evidence
 from noisyfs.models.recommended.intents import IntentClassifier
-from noisyfs.models.recommended.scorer import ENCODER_KINDS, shipped_scorer
+from noisyfs.models.recommended.scorer import shipped_scorer
 from noisyfs.models.recommended.tagger import Heads, Tagger
-from noisyfs.models.recommended.words import LAYERS, Words
+from noisyfs.models.recommended.words import Words
 from noisyfs.models.saved import EMBEDDINGS
 from noisyfs.models.settings import RecommendedSettings, encoder_in_force
 
@@ -45,7 +44,7 @@ _REVISION = "revision.json"
 class Recommended(BuiltInModel):
     """The default model, which needs no pre-training on the user's domain."""
 
-    revision = 3
+    revision = 4
     settings: RecommendedSettings
 
     def __init__(self, settings: RecommendedSettings, device: str = "cpu") -> None:
@@ -53,17 +52,10 @@ class Recommended(BuiltInModel):
         super().__init__(settings, self._new_embedder(settings))
 
     def _new_embedder(self, settings: RecommendedSettings) -> Embedder:
-        encoder = encoder_in_force(settings.encoder)
-        self._kind = Weights.find(encoder).config().get("model_type", "")
-        if self._kind not in ENCODER_KINDS:
-            raise NoisyfsError(
-                f"the recommended model's weights were trained for "
-                f"{encoder_in_force(RecommendedSettings.encoder)}; "
-                "--encoder can only name a copy of it"
-            )
+        self._encoder = encoder = KnownEncoder.find(encoder_in_force(settings.encoder))
         if self._device == "cpu":
-            return QuantisedEmbedder(encoder, LAYERS)
-        return TransformerEmbedder(encoder, LAYERS, self._device)
+            return QuantisedEmbedder(encoder.name, encoder.layers)
+        return TransformerEmbedder(encoder.name, encoder.layers, self._device)
 
     def _change_language(self, language: str) -> None:
         if language != self.language:
@@ -108,7 +100,7 @@ class Recommended(BuiltInModel):
     def _tagger(self, name: str) -> Tagger:
         """Set a tagger up when it is needed. Its heads are solved only the first time."""
         if (tagger := self._taggers.get(name)) is None:
-            scorer = shipped_scorer(self._kind, self.settings.noise_aware)
+            scorer = shipped_scorer(self._encoder.weights_file("scorer", self.settings.noise_aware))
             rows, heads = self._tagger_rows(name), self._heads.get(name)
             tagger = Tagger(scorer, self.embedder, rows, self.settings.label_names, heads)
             self._taggers[name], self._heads[name] = tagger, tagger.heads

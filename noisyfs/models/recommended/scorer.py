@@ -24,18 +24,12 @@ from noisyfs.models.recommended.arrays import (
 )
 from noisyfs.models.recommended.sounds import Sounds
 
-ENCODER_KINDS = {"mpnet": "", "xlm-roberta": "-multilingual"}  # each has weights of its own
 TYPE, OPEN, CLOSE, SPAN = range(4)  # the ridge heads
 SPAN_VIEWS = 5  # the whole span, its first and last token, and the one on either side
 _EDGE_SIMILARITY = 0.5  # of the edge of one utterance to that of another
 _LEAST_SCORE = -12  # weaker candidates are all equally hopeless
 _HIDDEN_GAIN = 3  # lets a small network move the log odds far
 _KERNEL_CELLS = 2**15  # worked on at once, so that they stay in the processor's cache
-
-
-def weights_file(encoder_kind: str, noise_aware: bool) -> Path:
-    name = f"scorer{ENCODER_KINDS[encoder_kind]}{'-noise-aware' * noise_aware}.safetensors"
-    return Path(__file__).with_name(name)
 
 
 class TokenFeatures(NamedTuple):
@@ -145,7 +139,7 @@ class Scorer:
 
 
 @cache
-def shipped_scorer(encoder_kind: str, noise_aware: bool) -> Scorer:
+def shipped_scorer(path: Path) -> Scorer:
     """The scorer whose weights come with the package."""
-    weights = load_file(weights_file(encoder_kind, noise_aware))
+    weights = load_file(path)
     return Scorer({name: array.astype(np.float32) for name, array in weights.items()})

@@ -8,9 +8,7 @@ import numpy as np
 from noisyfs.language.tokens import tokenise
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.recommended.arrays import unit
-
-LAYERS = (4, 8, 12)  # of the encoder
-LAYER_SIZE = 768
+from noisyfs.models.recommended.encoders import LAYER_COUNT
 
 
 def label_words(label: str) -> Tokens:
@@ -59,4 +57,5 @@ class Words:
 
 
 def _by_layer(matrices: list[np.ndarray]) -> np.ndarray:
-    return np.concatenate(matrices, dtype=np.float32).reshape(-1, len(LAYERS), LAYER_SIZE)
+    joined = np.concatenate(matrices, dtype=np.float32)
+    return joined.reshape(len(joined), LAYER_COUNT, joined.shape[1] // LAYER_COUNT)
