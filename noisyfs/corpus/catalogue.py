@@ -7,16 +7,37 @@ what a person says for it, such as "the big apple".
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError, located
-from noisyfs.core.records import Record, read_records, text_field
+from noisyfs.core.records import (
+    JSON_SUFFIXES,
+    Record,
+    find_header,
+    is_json_lines,
+    read_records,
+    text_field,
+)
+from noisyfs.core.textfiles import filled_lines, kind_of, read_json
+from noisyfs.core.workbooks import is_workbook
+from noisyfs.corpus.slot_values import (
+    SlotValues,
+    ValueList,
+    is_value,
+    listed_values,
+    stored_value,
+    tidy,
+)
+from noisyfs.corpus.slot_values import Value as Value
 from noisyfs.corpus.utterance import ROLE_SEPARATOR, Piece, Utterance
 from noisyfs.language.tokens import text_key
 
-Value = str | int | float
+ValueLists = Mapping[str, ValueList]  # by slot
+MOST_VALUES = 500_000  # in a repair, and rows in a catalogue's file
 
 _SLOT = ("slot", "entity", "slot_name", "entity_name", "slot_type", "entity_type")
 _VALUE = ("value", "canonical", "canonical_value", "slot_value")
@@ -44,19 +65,12 @@ def stated_synonyms(pieces: Iterable[Piece]) -> dict[str, Value]:
     }
 
 
-@dataclass
-class _SlotValues:
-    wordings: dict[Value, list[str]] = field(default_factory=dict)
-    closed: bool | None = None
-    built_in_type: str | None = None
-    # Values by the `text_key` of their wordings, and of their own names.
-    by_wording: dict[str, tuple[Value, ...]] = field(default_factory=dict, compare=False)
-    by_name: dict[str, Value] = field(default_factory=dict, compare=False)
-
-    def copy(self) -> "_SlotValues":
-        wordings = {value: list(texts) for value, texts in self.wordings.items()}
-        return replace(
-            self, wordings=wordings, by_wording=dict(self.by_wording), by_name=dict(self.by_name)
+def check_size(count: int, what: str = "values") -> None:
+    """Refuse a catalogue that is too large to repair with."""
+    if count > MOST_VALUES:
+        raise NoisyfsError(
+            f"more than the limit of {MOST_VALUES:,} {what}. Keep those that a caller can ask "
+            "for, or make a repair for each region or customer."
         )
 
 
@@ -70,7 +84,24 @@ class Catalogue:
     """
 
     shared_synonyms: dict[str, Value] | None = None
-    _slots: dict[str, _SlotValues] = field(default_factory=dict)
+    _slots: dict[str, SlotValues] = field(default_factory=dict)
+    _is_frozen: bool = field(default=False, compare=False)
+
+    @classmethod
+    def from_values(cls, values: ValueLists) -> "Catalogue":
+        """Make a catalogue of `{slot: [value, ...]}`, or of `{slot: {value: [synonym, ...]}}`."""
+        if not isinstance(values, Mapping):
+            raise NoisyfsError('give the values by their slot, as in {"city": ["Leeds", "York"]}')
+        catalogue = cls()
+        for slot, listed in values.items():
+            if not isinstance(slot, str) or not slot.strip():
+                raise NoisyfsError(f"a slot's name must be text, not {slot!r}")
+            known = catalogue._own(slot)
+            with located(f"slot `{slot}`"):
+                for value, wordings in islice(listed_values(listed), MOST_VALUES + 1):
+                    known.add(value, wordings)
+            check_size(len(catalogue))
+        return catalogue
 
     @classmethod
     def from_rows(cls, rows: Iterable[Utterance]) -> "Catalogue":
@@ -90,7 +121,7 @@ class Catalogue:
 
     def values(self, slot: str) -> Mapping[Value, Sequence[str]]:
         """A slot's values, each with at least one wording."""
-        return self._known(slot).wordings
+        return MappingProxyType(self._known(slot).wordings)
 
     def entries(self) -> Iterator[tuple[str, Value, str]]:
         """Yield the slot, value and wording of everything known."""
@@ -111,12 +142,12 @@ class Catalogue:
         if self.shared_synonyms and text.lower() in self.shared_synonyms:
             return self.shared_synonyms[text.lower()]
         known, key = self._known(slot), text_key(text)
-        found = known.by_wording.get(key, ())
+        found = known.keys.by_wording.get(key, ())
         if len(found) > 1:  # `a part` and `apart` share a key, but each may be written exactly
             found = tuple(value for value in found if text in known.wordings[value]) or found
         if len(found) == 1:
             return found[0]
-        return text if text in known.wordings else known.by_name.get(key)
+        return text if text in known.wordings else next(iter(known.keys.by_name.get(key, ())), None)
 
     def value_of(self, piece: Piece) -> Value:
         """What a marked slot means: the value written on it, else the known one, else its text."""
@@ -133,8 +164,8 @@ class Catalogue:
         found = [
             (slot, value)
             for slot, known in self._slots.items()
-            for value in (*known.by_wording.get(key, ()), known.by_name.get(key))
-            if value is not None
+            for table in known.keys
+            for value in table.get(key, ())
         ]
         shared = (self.shared_synonyms or {}).get(text.lower())
         if shared is not None and all(value != shared for _, value in found):
@@ -143,18 +174,8 @@ class Catalogue:
 
     def add(self, slot: str, value: Value, wordings: Iterable[str] = ()) -> None:
         """Add a value with its wordings. With none, the value is its own wording."""
-        known = self._own(slot)
-        if value not in known.wordings:
-            known.wordings[value] = []
-            known.by_name.setdefault(text_key(str(value)), value)
-        own = known.wordings[value]
-        for wording in list(wordings) or [str(value)]:
-            key = text_key(wording)
-            if value not in (meant := known.by_wording.get(key, ())):
-                known.by_wording[key] = (*meant, value)
-            elif wording in own:
-                continue
-            own.append(wording)
+        texts = [wordings] if isinstance(wordings, str) else list(wordings)
+        self._own(slot).add(value, texts or [str(value)])
 
     def describe(self, slot: str, closed: bool | None, built_in_type: str | None = None) -> None:
         """Record what a format says of a slot. A slot that is open anywhere stays open."""
@@ -165,6 +186,7 @@ class Catalogue:
 
     def update(self, other: "Catalogue") -> None:
         """Add all that another catalogue knows."""
+        self._check_unfrozen()
         if other.shared_synonyms is not None:
             self.shared_synonyms = other.shared_synonyms | (self.shared_synonyms or {})
         for slot, known in other._slots.items():
@@ -180,6 +202,30 @@ class Catalogue:
         merged.update(self)
         merged.update(other)
         return merged
+
+    def frozen(self) -> "Catalogue":
+        """Give a copy that cannot be changed, for a repair to hold."""
+        return self if self._is_frozen else (self | Catalogue())._freeze()
+
+    def with_values(self, values: "ValueLists | Catalogue") -> "Catalogue":
+        """Give a frozen copy that also knows these values."""
+        more = values if isinstance(values, Catalogue) else Catalogue.from_values(values)
+        changed = self._copy_to_change(more.slots)
+        changed.update(more)
+        return changed._freeze()
+
+    def without(self, values: ValueLists) -> "Catalogue":
+        """Give a frozen copy that lacks these values, and all their wordings."""
+        hidden = Catalogue.from_values(values)
+        changed, gone = self._copy_to_change(hidden.slots), set()
+        for slot in set(hidden.slots).intersection(self.slots):
+            gone.update(hidden.values(slot))
+            for value in hidden.values(slot):
+                changed._own(slot).remove(value)
+        if shared := changed.shared_synonyms:
+            gone = {v for v in gone if not any(v in changed.values(slot) for slot in self.slots)}
+            changed.shared_synonyms = {text: v for text, v in shared.items() if v not in gone}
+        return changed._freeze()
 
     def spelt_like(self, slots: Iterable[str]) -> "Catalogue":
         """A copy whose slots take these spellings, where they differ only by `loose_name`."""
@@ -221,58 +267,116 @@ class Catalogue:
         try:
             shared = stored["shared_synonyms"]
             catalogue = cls(None if shared is None else dict(shared))
-            for slot, known in stored["slots"].items():
-                catalogue.describe(slot, known["closed"], known["built_in_type"])
-                for value, wordings in known["values"]:
-                    catalogue.add(slot, value, wordings)
+            slots = [(slot, dict(known)) for slot, known in stored["slots"].items()]
         except (KeyError, TypeError, AttributeError, ValueError):
             raise NoisyfsError("the stored catalogue of slot values is damaged") from None
+        for slot, known in slots:
+            with located(f"the catalogue's slot `{slot}`"):
+                catalogue._add_stored(slot, known)
         return catalogue
 
-    def _known(self, slot: str) -> _SlotValues:
-        return self._slots.get(entity_of(slot)) or _SlotValues()
+    def _add_stored(self, slot: str, stored: Mapping[str, Any]) -> None:
+        closed, kind, entries = map(stored.get, ("closed", "built_in_type", "values"))
+        if not isinstance(entries, list):
+            raise NoisyfsError(f"`values` must be a list, not {kind_of(entries)}")
+        if not isinstance(closed, bool | None) or not isinstance(kind, str | None):
+            raise NoisyfsError("`closed` must be true, false or null; `built_in_type` text or null")
+        check_size(len(self) + len(entries))
+        self.describe(slot, closed, kind)
+        known = self._own(slot)
+        for number, entry in enumerate(entries, 1):
+            try:
+                known.add(*stored_value(entry))
+            except NoisyfsError as error:
+                raise NoisyfsError(f"value {number:,}: {error}") from None
 
-    def _own(self, slot: str) -> _SlotValues:
+    def _copy_to_change(self, slots: Sequence[str]) -> "Catalogue":
+        """Copy these slots, and share the others with a frozen catalogue."""
+        base = self.frozen()
+        parts = {slot: own.copy() if slot in slots else own for slot, own in base._slots.items()}
+        return Catalogue(base.shared_synonyms, parts)
+
+    def _freeze(self) -> "Catalogue":
+        check_size(len(self))
+        self._is_frozen = True
+        return self
+
+    def _check_unfrozen(self) -> None:
+        if self._is_frozen:
+            raise NoisyfsError(
+                "a repair's catalogue cannot be changed. "
+                "`repair.with_values({slot: values})` gives a repair that knows more."
+            )
+
+    def _known(self, slot: str) -> SlotValues:
+        return self._slots.get(entity_of(slot)) or SlotValues()
+
+    def _own(self, slot: str) -> SlotValues:
+        self._check_unfrozen()
         if (entity := entity_of(slot)) not in self._slots:
-            self._slots[entity] = _SlotValues()
+            self._slots[entity] = SlotValues()
         return self._slots[entity]
 
 
-def read_catalogue(path: str | Path) -> Catalogue:
-    """Read a table of known slot values.
+def read_catalogue(path: str | Path, slot: str | None = None) -> Catalogue:
+    """Read a table or a list of known slot values.
 
     Args:
         path: A CSV, TSV, `.xlsx`, JSON or JSON Lines file with the columns `slot`, `value` and,
             optionally, `synonym`. A value has a row for each synonym, or lists them in a
-            column `synonyms`.
+            column `synonyms`. Or a bare list: a `.txt` file with a value on each line, or JSON
+            that holds `[value, ...]` or `{slot: [value, ...]}`.
+        slot: The slot of the values that name none. For a bare list it is the file's name.
 
     Raises:
-        NoisyfsError: The file is missing, empty or malformed. The message names the line.
+        NoisyfsError: The file is missing, empty, malformed or too long. The message names the line.
     """
-    if not Path(path).is_file():
+    if not (path := Path(path)).is_file():
         raise NoisyfsError(f"{path}: no such file. A catalogue is a table of slot, value, synonym.")
-    catalogue = Catalogue()
-    for where, record in read_records(Path(path), (_SLOT, _VALUE)):
-        with located(where):
-            catalogue.add(*_entry(record))
+    columns = (_VALUE,) if slot else (_SLOT, _VALUE)
+    if (lists := _bare_lists(path, slot or path.stem)) is not None:
+        with located(path):
+            catalogue = Catalogue.from_values(lists)
+    else:
+        catalogue = Catalogue()
+        for count, (where, record) in enumerate(read_records(path, columns), 1):
+            with located(where):
+                check_size(count, "rows")
+                catalogue.add(*_entry(record, slot))
     if not catalogue:
         raise NoisyfsError(f"{path}: holds no values")
     return catalogue
 
 
-def _entry(record: Record) -> tuple[str, Value, list[str]]:
-    slot = (text_field(record, *_SLOT) or "").strip()
+def _bare_lists(path: Path, slot: str) -> ValueLists | None:
+    """Read a file that only lists values; give None for a table."""
+    if is_workbook(path):
+        return None
+    if path.suffix.lower() in JSON_SUFFIXES and not is_json_lines(path):
+        document = read_json(path)
+        if isinstance(document, list):
+            return None if any(isinstance(item, dict) for item in document) else {slot: document}
+        is_lists = isinstance(document, dict) and not any(
+            isinstance(item, Value) for item in document.values()
+        )
+        return document if is_lists else None
+    lines = [line for _, line in islice(filled_lines(path), MOST_VALUES + 2)]
+    with located(path):
+        check_size(len(lines) - 1, "rows")
+    if path.suffix.lower() != ".txt" or is_json_lines(path) or find_header(path, (_SLOT, _VALUE)):
+        return None
+    return {slot: filter(is_value, map(tidy, lines))}
+
+
+def _entry(record: Record, usual_slot: str | None) -> tuple[str, Value, list[str]]:
+    slot = (text_field(record, *_SLOT) or usual_slot or "").strip()
     value = next((record[name] for name in _VALUE if record.get(name) not in (None, "")), None)
     if not slot or not isinstance(value, Value) or not text_key(str(value)):
         raise NoisyfsError("each row needs a slot and a value")
-    value, wordings = _tidy(value) if isinstance(value, str) else value, [value]
+    value, wordings = tidy(value) if isinstance(value, str) else value, [value]
     for name, cell in record.items():
         if name in _SYNONYMS and isinstance(cell, str):
             wordings += _BETWEEN_SYNONYMS.split(cell)
         elif name.rstrip("_0123456789") in (*_SYNONYM, *_SYNONYMS) and cell is not None:
             wordings += cell if isinstance(cell, list) else [cell]
-    return _tidy(slot), value, [text for text in map(_tidy, map(str, wordings)) if text_key(text)]
-
-
-def _tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return tidy(slot), value, [text for text in map(tidy, map(str, wordings)) if text_key(text)]
