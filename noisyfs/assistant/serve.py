@@ -1,7 +1,6 @@
 """Answers Rasa's `POST /model/parse` with a fitted model, for text or a recording."""
 
 import asyncio
-import io
 import logging
 import os
 import secrets
@@ -79,10 +78,10 @@ class _Listener:
 
     @in_own_language
     def _recognise(self, content: bytes) -> str:
-        from noisyfs.speech.audio import read_samples
+        from noisyfs.speech.audio import as_samples
         from noisyfs.speech.interfaces import Clip
 
-        samples = read_samples(io.BytesIO(content), "the recording", _MOST_AUDIO_SECONDS)
+        samples = as_samples(content, _MOST_AUDIO_SECONDS)
         return self._whisper.recognise(Clip(samples)).strip()
 
     async def recognise(self, content: bytes) -> str:
