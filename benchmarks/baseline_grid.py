@@ -40,7 +40,7 @@ KEPT = Store("baseline-grid", folder=Path("noisyfs-out"))
 def loss(settings, benchmark, is_trained):
     key = json.dumps([asdict(settings), benchmark.entry("clean", "validation"), is_trained])
     if key not in KEPT:
-        model = create_model(settings)
+        model = create_model(settings, benchmark.language)
         episodes = benchmark.episodes("clean", "validation")[: settings.validation_episodes]
         model.embedder.prepare(row.tokens for e in episodes for row in e.support + e.query)
         if is_trained:

@@ -8,6 +8,7 @@ import click
 import noisyfs
 from noisyfs.cli import options as shared
 from noisyfs.cli.options import DEFAULT_SAVED_MODEL
+from noisyfs.core.extras import require_extra
 from noisyfs.hypotheses.options import SourceOptions
 from noisyfs.models.settings import AdaptSettings, RecommendedSettings
 
@@ -68,11 +69,11 @@ def fit(path: str, model: str, out: str, overwrite: bool, **options: Any) -> Non
 def adapt(path: str, out: str, overwrite: bool, score_on: str | None, **options: Any) -> None:
     """Train a tagger that adapts to unlabelled ASR output."""
     from noisyfs.corpus.read import load_corpus
-    from noisyfs.language.profile import in_language
     from noisyfs.models.saved import model_output
     from noisyfs.report.cells import percent
     from noisyfs.scoring.rows import answers_for, score_rows
 
+    require_extra("torch", "adapt")
     model_output(Path(out), overwrite)
     held_out = load_corpus(score_on, language=options["language"]) if score_on else None
     model = noisyfs.adapt(path, **{name: v for name, v in options.items() if v is not None})
@@ -84,7 +85,6 @@ def adapt(path: str, out: str, overwrite: bool, score_on: str | None, **options:
         + (", with simulated errors." if facts["simulated"] else ".")
     )
     if held_out:
-        with in_language(model.language):
-            scores = score_rows(held_out, held_out, answers_for(model, held_out))
+        scores = score_rows(held_out, held_out, answers_for(model, held_out))
         accuracy, f1 = (percent(scores[name]) for name in ("intent_accuracy", "plain_slot_f1"))
         click.echo(f"On {score_on}: intent accuracy {accuracy}, plain slot F1 {f1}.")

@@ -11,12 +11,19 @@ from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.corpus.catalogue import Catalogue
 from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.languages import with_language
-from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.profile import ENGLISH, current_language, in_own_language
-from noisyfs.language.tokens import TOKENISER_VERSION, locate
+from noisyfs.corpus.utterance import Utterance, language_of_rows
+from noisyfs.language import ENGLISH, Language, language_named
+from noisyfs.language.tokens import locate
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.interface import Prediction, Queries, Support, as_queries, as_support
-from noisyfs.models.saved import MODEL_FILE, REPAIR, Header, read_header, read_state, write_model
+from noisyfs.models.saved import (
+    MODEL_FILE,
+    REPAIR,
+    new_header,
+    read_header,
+    read_state,
+    write_model,
+)
 from noisyfs.models.settings import Settings
 from noisyfs.repair.file import Repair
 from noisyfs.version import __version__
@@ -29,18 +36,17 @@ class BuiltInModel(ABC):
 
     Attributes:
         uses_catalogue: Whether it was fitted with a catalogue, and so takes it as evidence.
-        language: The one in force when it was made, or that of the corpus that it was fitted to.
+        language: That of the rows that it was last fitted to, or the one that it was made for.
         keeps_language: Whether the user named that, so that no corpus changes it.
     """
 
     revision: ClassVar[int] = 1  # raise it whenever answers would change, since it keys stored ones
 
-    def __init__(self, settings: Settings, embedder: Embedder) -> None:
+    def __init__(self, settings: Settings, embedder: Embedder, language: Language) -> None:
         self.settings, self.embedder = settings, embedder
         self.support: list[Utterance] = []
         self.facts: dict[str, Any] = {}  # how it was pre-trained, if it was
-        self.tokeniser_version = TOKENISER_VERSION
-        self.language, self.keeps_language = current_language().code, False
+        self.language, self.keeps_language = language, False
         self.uses_catalogue = False
         self._repair: Repair | None = None
 
@@ -56,13 +62,13 @@ class BuiltInModel(ABC):
 
     @abstractmethod
     def restore(self, state: dict[str, Any]) -> None:
-        """Take up a saved state. `self.support` is already set."""
+        """Load what `state` gave. `self.support` is already set."""
 
-    def _change_language(self, language: str) -> None:
-        """Take up a corpus's language. A model whose encoder can follow it does that too."""
-        self.language = language
+    def follow_language(self, language: Language) -> None:
+        """Switch to the language of some rows, unless the user named another."""
+        if language == self.language or not self.keeps_language:
+            self.language = language
 
-    @in_own_language
     def prepare(self, support: Iterable[Utterance], queries: Iterable[Utterance]) -> None:
         """Embed in bulk what many episodes will need, and keep it for later runs."""
         self.embedder.prepare(row.tokens for rows in (support, queries) for row in rows)
@@ -75,49 +81,48 @@ class BuiltInModel(ABC):
                 catalogue with it; a plain list, such as a benchmark's episode, has none.
             catalogue: More known slot values.
         """
-        if isinstance(support, Corpus) and not self.keeps_language:
-            self._change_language(support.language)
-        return self._fit_to(support, catalogue)
-
-    @in_own_language
-    def _fit_to(self, support: Support, catalogue: Catalogue | None) -> Self:
-        self.support, self.tokeniser_version = as_support(support), TOKENISER_VERSION
-        rows = support if isinstance(support, Corpus) else map(_spelt, self.support)
-        self.uses_catalogue = catalogue is not None or isinstance(support, Corpus)
-        if isinstance(rows, Corpus) and rows.language != self.language:
-            rows = with_language(rows, self.language, "the corpus")
-            self.support = list(rows)
-        self._repair = Repair.from_corpus(rows, catalogue) if self.uses_catalogue else None
+        rows = as_support(support, language_named(self.language))
+        if not self.keeps_language:
+            self.follow_language(language_of_rows(rows, "the support"))
+        if isinstance(support, Corpus):
+            if support.language != self.language:
+                support = with_language(support, self.language, "the corpus")
+            self.support, self._repair = list(support), Repair.from_corpus(support, catalogue)
+        else:
+            self.support = [
+                row if row.language is self.language else replace(row, language=self.language)
+                for row in rows
+            ]
+            spelt = map(_spelt, self.support)
+            self._repair = None if catalogue is None else Repair.from_corpus(spelt, catalogue)
+        self.uses_catalogue = self._repair is not None
         self._fit()
         return self
 
     @property
-    @in_own_language
     def repair(self) -> Repair:
-        """What resolves slot values. With no catalogue, it knows only the support's own."""
+        """The slot values that it knows. With no catalogue, they are the support's own."""
         self._repair = self._repair or Repair.from_corpus(map(_spelt, self.support))
         return self._repair
 
-    @in_own_language
     def predict(self, queries: Queries) -> list[Prediction]:
         """Give the intent and the tags of each query, which is a list of tokens or a string."""
         if not self.support:
             raise NoisyfsError("this model has no examples yet: call `fit`, or use `noisyfs fit`")
-        utterances = as_queries(queries, self.tokeniser_version)
+        utterances = as_queries(queries, self.language)
         return self._predict(utterances) if utterances else []
 
     def describe(self) -> dict[str, Any]:
         """Give the settings and fingerprint that a result file records."""
         settings = asdict(self.settings) | self.embedder.settings | {"noisyfs": __version__}
         settings = {name: value for name, value in settings.items() if name != "elmo"}
-        settings |= {"language": self.language} if self.language != ENGLISH else {}
+        settings |= {"language": self.language.code} if self.language != ENGLISH else {}
         return {
             "settings": settings,
             "reads_label_names": settings.get("label_names", False),
             "fingerprint": content_hash(settings, self.revision, self.facts.get("weights"))[:16],
         }
 
-    @in_own_language
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
         """Save the model, with its support rows and its catalogue, for `load_model`.
 
@@ -131,30 +136,28 @@ class BuiltInModel(ABC):
             pinned = f"{found['encoder']}@{found['revision']}"
             settings["encoder"] = str(local.resolve()) if local.is_dir() else pinned
         facts = {name: value for name, value in self.facts.items() if name != "weights"}
-        header = Header(settings=settings, facts=facts, tokeniser_version=self.tokeniser_version)
-        header["language"] = self.language
+        header = new_header(settings, facts, self.language)
         state = self.state() | {_SUPPORT: [row.to_row() for row in self.support]}
         if self.uses_catalogue:
             state[REPAIR] = self.repair.to_json()
         write_model(Path(folder), header, state, overwrite)
 
-    @in_own_language
     def load_weights(self, folder: Path) -> Self:
-        """Take up all that a saved model's folder holds."""
+        """Load a saved model's weights, support rows and catalogue into this one."""
         header, state = read_header(folder), read_state(folder)
         self.facts = header["facts"] | {"weights": file_hash(folder / MODEL_FILE)}
-        self.tokeniser_version, self.uses_catalogue = header["tokeniser_version"], REPAIR in state
+        self.uses_catalogue = REPAIR in state
         self._repair = Repair.from_json(state.pop(REPAIR), folder) if REPAIR in state else None
-        self.support = [Utterance(**row) for row in state.pop(_SUPPORT)]
+        self.support = [Utterance(**row, language=self.language) for row in state.pop(_SUPPORT)]
         self.restore(state)
         return self
 
 
 def _spelt(row: Utterance) -> Utterance:
-    """A row whose text spells its tokens, which one given as a dict need not do."""
+    """Make a row's text match its tokens, if it does not: a dict may give the two separately."""
     return row if locate(row.text, row.tokens) else replace(row, text=" ".join(row.tokens))
 
 
 def is_built_in(model: object) -> TypeGuard[BuiltInModel]:
-    """Whether a model's settings tell what it will answer, which a user's subclass's do not."""
+    """Whether this is one of our classes. A user's subclass is not: its answers may differ."""
     return isinstance(model, BuiltInModel) and type(model).__module__.startswith("noisyfs.")

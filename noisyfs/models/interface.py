@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.tokens import TOKENISER_VERSION, tokenise
+from noisyfs.language import Language
 
 Support = Iterable[Utterance | Mapping[str, Any]]
 Queries = Iterable[Sequence[str]]
@@ -43,19 +43,19 @@ def checked_model(model: Any, needs: Sequence[str] = ("fit", "predict")) -> Any:
     return model
 
 
-def as_support(rows: Support) -> list[Utterance]:
-    """Turn the rows given to `fit` into Utterances, naming any row that is not one."""
+def as_support(rows: Support, language: Language) -> list[Utterance]:
+    """Turn the rows given to `fit` into Utterances, naming any bad one. Dicts get `language`."""
     support = []
     for number, row in enumerate(rows, 1):
         with located(f"support row {number}"):
-            support.append(Utterance.coerce(row))
+            support.append(Utterance.coerce(row, language))
     if not support:
         raise NoisyfsError("a model needs at least one example to fit")
     return support
 
 
-def as_queries(queries: Queries, version: int = TOKENISER_VERSION) -> list[tuple[str, ...]]:
+def as_queries(queries: Queries, language: Language) -> list[tuple[str, ...]]:
     """Turn the queries given to `predict` into tuples of tokens; a string is tokenised."""
     if isinstance(queries, str):
         raise NoisyfsError("predict takes a list of queries, each a list of tokens")
-    return [tuple(tokenise(q, version) if isinstance(q, str) else q) for q in queries]
+    return [tuple(language.tokenise(q) if isinstance(q, str) else q) for q in queries]

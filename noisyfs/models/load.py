@@ -11,8 +11,8 @@ from noisyfs.core.extras import require_extra
 from noisyfs.core.plugins import is_plugin, load_plugin
 from noisyfs.core.textfiles import read_toml
 from noisyfs.core.versioned import validated
-from noisyfs.language.profile import ENGLISH, in_language
-from noisyfs.models.saved import MODEL_FILE, read_header
+from noisyfs.language import Language
+from noisyfs.models.saved import MODEL_FILE, language_of, read_header
 from noisyfs.models.settings import (
     ADAPTED,
     BASELINES,
@@ -72,13 +72,18 @@ def _settings(values: dict[str, Any]) -> Settings:
     return validated(kind, values)
 
 
-def create_model(settings: Settings, **arguments: Any) -> Any:
+def create_model(settings: Settings, language: Language, **arguments: Any) -> Any:
     module, _, name = _CLASSES[settings.method].rpartition(".")
-    return getattr(import_module(module), name)(settings, **arguments)
+    return getattr(import_module(module), name)(settings, language, **arguments)
 
 
-def open_model(model: str | Path, device: str = "cpu", options: Mapping[str, Any] = {}) -> Any:
-    """The model that a name, `module:Class` or folder stands for, with no pre-training added."""
+def open_model(
+    model: str | Path, language: Language, device: str = "cpu", options: Mapping[str, Any] = {}
+) -> Any:
+    """The model that a name, `module:Class` or folder stands for, with no pre-training added.
+
+    `language` is for a new built-in model. A saved one keeps its own.
+    """
     if isinstance(model, str) and is_plugin(model):
         return load_plugin(model)
     if _is_adapted(model):
@@ -88,6 +93,6 @@ def open_model(model: str | Path, device: str = "cpu", options: Mapping[str, Any
         return AdaptedTagger.load(Path(model), device)
     settings = find_settings(model, options)
     if not is_saved(model):
-        return create_model(settings, device=device)
-    with in_language(read_header(Path(model)).get("language", ENGLISH)):
-        return create_model(settings, device=device).load_weights(Path(model))
+        return create_model(settings, language, device=device)
+    language = language_of(read_header(Path(model)))
+    return create_model(settings, language, device=device).load_weights(Path(model))

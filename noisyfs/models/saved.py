@@ -14,6 +14,7 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.files import PARTIAL_SUFFIX
 from noisyfs.core.outputs import WRITTEN_LIST, Output
 from noisyfs.core.versioned import Document, FileFormat
+from noisyfs.language import Language, stored_language
 from noisyfs.models.settings import from_first_format
 
 MODEL_FILE = "model.safetensors"
@@ -28,6 +29,16 @@ class Header(TypedDict):
     facts: dict[str, Any]  # how the model was trained
     tokeniser_version: int  # of the tokens that it learned from, and so of those it must be given
     language: NotRequired[str]  # English, if it is absent
+
+
+def new_header(settings: dict[str, Any], facts: dict[str, Any], language: Language) -> Header:
+    version = language.tokeniser_version
+    return Header(settings=settings, facts=facts, tokeniser_version=version, language=language.code)
+
+
+def language_of(header: Header) -> Language:
+    """Give a saved model's language, with the tokeniser that it learned from."""
+    return stored_language(header.get("language", "en"), header["tokeniser_version"])
 
 
 def _from_first_format(header: Document) -> Document:

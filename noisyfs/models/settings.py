@@ -9,18 +9,21 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.options import Options, option
 
 if TYPE_CHECKING:
+    from noisyfs.language import Language
     from noisyfs.models.embeddings.base import Embedder
 
 BASELINES = ("proto", "maml", "finetune")
 Embeddings = Literal["bert", "glove", "elmo"]
 ScheduleName = Literal["short", "paper"]
 ADAPTED = "adapted"
-# What stands in for each default encoder outside English.
+_SHORT_NAMES = {"small": "sentence-transformers/all-MiniLM-L6-v2"}
+# The encoder that is used outside English, in place of each English one.
 _MULTILINGUAL = {
     "google-bert/bert-base-uncased": "google-bert/bert-base-multilingual-cased",
     "sentence-transformers/all-mpnet-base-v2": (
         "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
     ),
+    _SHORT_NAMES["small"]: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 System = Literal[
     "adapted", "tied", "separate", "transcripts", "projected", "oracle-asr", "oracle-both"
@@ -28,11 +31,10 @@ System = Literal[
 Reconstruction = Literal["blm", "s2s", "w2w"]
 
 
-def encoder_in_force(encoder: str) -> str:
-    """The encoder for the language in force."""
-    from noisyfs.language.profile import is_english  # `--help` imports this module
-
-    return encoder if is_english() else _MULTILINGUAL.get(encoder, encoder)
+def encoder_for(encoder: str, language: "Language") -> str:
+    """Give the name or folder of the encoder that a setting stands for, in this language."""
+    encoder = _SHORT_NAMES.get(encoder, encoder)
+    return encoder if language == "en" else _MULTILINGUAL.get(encoder, encoder)
 
 
 @dataclass(frozen=True)
@@ -126,11 +128,11 @@ class BaselineSettings(Options):
     def name(self) -> str:
         return self.method if self.embeddings == "bert" else f"{self.method}-{self.embeddings}"
 
-    def embedder(self, device: str) -> "Embedder":
+    def embedder(self, language: "Language", device: str) -> "Embedder":
         if self.embeddings == "bert":
             from noisyfs.models.embeddings.transformer import TransformerEmbedder
 
-            return TransformerEmbedder(encoder_in_force(self.encoder), [self.layer], device)
+            return TransformerEmbedder(encoder_for(self.encoder, language), [self.layer], device)
         from noisyfs.models.embeddings.elmo import ElmoWithGloVe
         from noisyfs.models.embeddings.glove import GloVe
 
@@ -147,7 +149,7 @@ class RecommendedSettings(Options):
     method: str = "recommended"
     encoder: str = option(
         "sentence-transformers/all-mpnet-base-v2",
-        "Any Transformers encoder, by name or folder.",
+        "`small`, or an encoder's name or folder.",
         shown="the model's own",
         path="if it exists",
     )

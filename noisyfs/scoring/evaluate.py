@@ -10,7 +10,6 @@ from noisyfs.benchmark.folder import Benchmark
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.plugins import is_plugin
-from noisyfs.language.profile import in_own_language
 from noisyfs.models.base import is_built_in
 from noisyfs.models.interface import Model, checked_model
 from noisyfs.models.load import find_settings, is_saved, open_model
@@ -75,7 +74,6 @@ def evaluate(
     return _evaluate(selection, model, selection.checked(conditions), name, device, options)
 
 
-@in_own_language
 def _evaluate(
     selection: Selection,
     model: Any,
@@ -87,6 +85,8 @@ def _evaluate(
     split = selection.split
     found = _resolve(model, selection.benchmark, device, options)
     models = {seed: found.for_seed(seed) for seed in selection.seeds}
+    for each in filter(is_built_in, models.values()):
+        each.follow_language(selection.benchmark.language)
     identity = content_hash(repr(found.identity))[:16]
     described = _describe(list(models.values()), selection) | {"identity": identity}
     name = name or free_name(selection.benchmark, found.name, identity, split)
@@ -123,11 +123,11 @@ def _resolve(model: Any, benchmark: Benchmark, device: str, options: dict[str, A
             return _Resolved(
                 name, identity, lambda seed: trained(settings, benchmark, seed, device)
             )
-        instance = open_model(model, device, options)
+        instance = open_model(model, benchmark.language, device, options)
         return _Resolved(name, identity, lambda _: instance)
     if options:
         raise NoisyfsError(f"{listing(options)} can be set for built-in models only")
-    own = checked_model(open_model(model) if isinstance(model, str) else model)
+    own = checked_model(open_model(model, benchmark.language) if isinstance(model, str) else model)
     if is_built_in(own):
         name, identity = _name_and_identity(own.settings.method, own.settings, {}, benchmark)
         return _Resolved(name, identity, lambda _: own)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from noisyfs.episodes.episode import Episode
-from noisyfs.language.values import kept_values
 from noisyfs.scoring.summary import SlotScores
 
 Answer = tuple[str, tuple[str, ...]]  # an intent and tags
@@ -145,6 +144,7 @@ class Outcomes:
         results: list[tuple[int, ...]] = []
         for index in chosen.tolist():
             query, scored = self._queries[index], self._episodes[self._episode[index]].scored_slots
+            kept_values = query.language.kept_values
             said = self._references[index].values
             wanted = [value for value in said if f"{query.intent}/{value[0]}" in scored]
             recalled = sum(kept_values(wanted, found[index])) if self._intent_right[index] else 0

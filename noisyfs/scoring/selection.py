@@ -12,7 +12,6 @@ from noisyfs.benchmark.manifest import is_simulated, origin
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import content_hash
 from noisyfs.episodes.episode import Episode
-from noisyfs.language.profile import in_own_language
 from noisyfs.scoring.outcomes import Answer
 from noisyfs.scoring.result import ConditionScores, Result
 from noisyfs.scoring.tally import layout_of, tally
@@ -30,7 +29,7 @@ class Selection:
         seeds: Sequence[int] | None = None,
         episodes: int | None = None,
     ) -> None:
-        self.benchmark, self.split, self.language = benchmark, split, benchmark.language
+        self.benchmark, self.split = benchmark, split
         stored = benchmark.manifest["settings"]["seeds"]
         if unknown := set(seeds or ()) - set(stored):
             raise NoisyfsError(
@@ -75,7 +74,6 @@ class Selection:
         series = condition.get("sweep") or content_hash(_without_noise(condition["settings"]))[:8]
         return replace(scores, normalised_wer=wers.get((self.split, "query")), wer_series=series)
 
-    @in_own_language
     def result(
         self, name: str, model: dict[str, Any], answers: Mapping[str, Sequence[Sequence[Answer]]]
     ) -> Result:

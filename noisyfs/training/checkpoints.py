@@ -11,7 +11,6 @@ from noisyfs.benchmark.manifest import row_hashes
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.progress import duration
-from noisyfs.language.profile import in_language
 from noisyfs.models.base import BuiltInModel
 from noisyfs.models.load import create_model, find_settings, is_saved
 from noisyfs.models.settings import BaselineSettings, Embeddings, ScheduleName, model_options
@@ -42,8 +41,7 @@ def trained(settings: BaselineSettings, benchmark: Benchmark, seed: int, device:
             f"{settings.method} needs a pre-train split, and {benchmark.folder} has none. Build it "
             "with `--split random` or --pretrain-intents, or name a checkpoint's folder as --model."
         )
-    with in_language(benchmark.language):
-        model = create_model(settings, seed=seed, device=device)
+    model = create_model(settings, benchmark.language, seed=seed, device=device)
     folder = _checkpoint_folder(model, benchmark, seed)
     with lock(benchmark.folder, f"{folder.parent.name}-{folder.name}"):
         if not is_saved(folder):

@@ -5,7 +5,7 @@ from typing import Any
 
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.plugins import is_plugin
-from noisyfs.language.profile import in_language, language_named
+from noisyfs.language import language_named
 from noisyfs.models.base import is_built_in
 from noisyfs.models.load import find_settings, is_saved, open_model
 from noisyfs.models.settings import BaselineSettings, Embeddings, ScheduleName, model_options
@@ -35,7 +35,7 @@ def load_model(
             A baseline's name gives it as pre-trained on the only benchmark under `noisyfs-out/`.
         device: `cpu` or `cuda`.
         language: Such as `de`. By default, that of the corpus that it is fitted to, or English.
-        encoder: Any Transformers encoder, by name or folder.
+        encoder: `small`, for a quicker recommended model; or an encoder's name or folder.
         label_names: Whether the recommended model reads the names of intents and slots.
         noise_aware: Whether it prepares for recognition errors.
         embeddings: A baseline's frozen word vectors.
@@ -51,11 +51,11 @@ def load_model(
     options = model_options(locals())
     is_ready = is_saved(model) or is_plugin(str(model))
     if is_ready or not isinstance(settings := find_settings(model, options), BaselineSettings):
-        with in_language(language) as named:
-            found = open_model(model, device, options)
+        named = language_named(language or "en")
+        found = open_model(model, named, device, options)
         if language and is_built_in(found):
             found.keeps_language = True
-        if language and (own := getattr(found, "language", named.code)) != named.code:
+        if language and (own := getattr(found, "language", named)) != named:
             raise NoisyfsError(f"{model} is for {language_named(own).name}, not {named.name}")
         return found
 

@@ -6,7 +6,7 @@ import torch
 import noisyfs
 from noisyfs.core.spans import spans_of, tags_of
 from noisyfs.models.adaptation import training
-from noisyfs.models.adaptation.network import ASR, TRANSCRIPTS, MultiTaskModel, Tagger
+from noisyfs.models.adaptation.network import ASR, TRANSCRIPTS, MultiTaskModel, TaggerNetwork
 from noisyfs.models.settings import AdaptSettings, Reconstruction, System
 from noisyfs.scoring.rows import answers_for, score_rows
 from tests.support.builders import DEMO_TEST_ROWS, garbled, read_rows, write, write_rows
@@ -69,7 +69,7 @@ def test_a_run_depends_on_its_seed_and_not_on_row_order(hurried):
 
 def moved_by(task, **settings):
     """The parts that get a gradient from one reconstruction task."""
-    trainee = MultiTaskModel(Tagger(8, 20, 3, 2), AdaptSettings(size=8, **settings))
+    trainee = MultiTaskModel(TaggerNetwork(8, 20, 3, 2), AdaptSettings(size=8, **settings))
     trainee.reconstruction_loss(torch.randint(20, (4, 6)), task).backward()
     moved = (name for name, p in trainee.named_parameters() if p.grad is not None)
     return {".".join(name.split(".")[:2]) for name in moved}
@@ -89,7 +89,7 @@ def test_what_the_tasks_share(reconstruction):
 
 
 def test_the_language_model_never_sees_the_word_that_it_predicts():
-    tagger, words = Tagger(8, 20, 3, 2).eval(), torch.arange(6)[None]
+    tagger, words = TaggerNetwork(8, 20, 3, 2).eval(), torch.arange(6)[None]
     before, after = (
         tagger.encode(w, tagger.private)[2] for w in (words, words.where(words != 3, 9))
     )

@@ -161,7 +161,7 @@ def test_a_subclass_is_never_given_its_parents_stored_answers(bench, model):
             return [noisyfs.Prediction("none", ["O"] * len(tokens)) for tokens in queries]
 
     options = {"conditions": ["clean"], "episodes": 1, "seeds": [0], "name": "same"}
-    results = (noisyfs.evaluate(m, bench, **options) for m in (model, Contrary(model.settings)))
+    results = (noisyfs.evaluate(m, bench, **options) for m in (model, Contrary(model.settings, model.language)))
     assert [r.scores()["intent_accuracy"]["mean"] > 0 for r in results] == [True, False]
 
 
@@ -178,6 +178,6 @@ def test_noise_aware_fitting_adds_variants_of_the_support_alone(model):
 def test_meta_training_lowers_the_loss(model):
     group = {intent: rows[:16] for intent, rows in practice_corpus()["home"].items()}
     losses = metatrain(
-        ScorerWeights(noise_aware=True), model.embedder, dict.fromkeys("abc", group), steps=30
+        ScorerWeights(768, noise_aware=True), model.embedder, dict.fromkeys("abc", group), steps=30
     )
     assert sum(losses[-5:]) < 0.7 * sum(losses[:5])

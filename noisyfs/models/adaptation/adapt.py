@@ -17,8 +17,7 @@ from noisyfs.corpus.read import Dataset, load_corpus
 from noisyfs.corpus.utterance import MAX_CHARACTERS
 from noisyfs.hypotheses.given import FileSource
 from noisyfs.hypotheses.options import Aligner
-from noisyfs.language.profile import in_own_language
-from noisyfs.language.tokens import tokenise
+from noisyfs.language import Language
 from noisyfs.models.embeddings.base import Tokens
 from noisyfs.models.settings import AdaptSettings, Reconstruction, System
 from noisyfs.projection.project import check_aligner
@@ -95,7 +94,6 @@ def adapt(
     return _adapt(said, settings, asr_output, transcripts, labelled_asr, aligner, device)
 
 
-@in_own_language
 def _adapt(
     said: Corpus,
     settings: AdaptSettings,
@@ -118,9 +116,9 @@ def _adapt(
             )
         labelled += (each.heard for each in FileSource(said, Path(asr_output), aligner).recognise())
     elif settings.reconstructs and asr_output:
-        heard = _tokenised(asr_output, _HEARD_COLUMNS)
+        heard = _tokenised(asr_output, _HEARD_COLUMNS, said.language)
         unlabelled = [row.tokens for row in said]
-        unlabelled += _tokenised(transcripts, _SAID_COLUMNS) if transcripts else []
+        unlabelled += _tokenised(transcripts, _SAID_COLUMNS, said.language) if transcripts else []
 
     from noisyfs.models.adaptation.training import train_tagger
 
@@ -142,7 +140,7 @@ def _is_simulated(source: object) -> bool:
     return any(record.get("recogniser") == SIMULATED for _, record in records)
 
 
-def _tokenised(source: Texts, columns: Sequence[str]) -> list[Tokens]:
+def _tokenised(source: Texts, columns: Sequence[str], language: Language) -> list[Tokens]:
     texts: Iterable[tuple[object, str]]
     if isinstance(source, (str, Path)):
         texts = _texts(Path(source), columns)
@@ -154,7 +152,7 @@ def _tokenised(source: Texts, columns: Sequence[str]) -> list[Tokens]:
             raise NoisyfsError(
                 f"{where}: a text is over the limit of {MAX_CHARACTERS:,} characters"
             )
-        found.append(tuple(tokenise(mend_surrogates(text))))
+        found.append(tuple(language.tokenise(mend_surrogates(text))))
     if not any(found):
         raise NoisyfsError(f"{source} holds no words")
     if empty := found.count(()):

@@ -11,11 +11,18 @@ from torch import Tensor
 from noisyfs.core.groups import grouped
 from noisyfs.core.spans import legal_tags
 from noisyfs.core.weights import checked_device
-from noisyfs.language.profile import ENGLISH, current_language, in_own_language
-from noisyfs.language.tokens import TOKENISER_VERSION, fold
-from noisyfs.models.adaptation.network import EDGE, FIRST_WORD, UNKNOWN, Tagger
+from noisyfs.language import Language
+from noisyfs.language.tokens import fold
+from noisyfs.models.adaptation.network import EDGE, FIRST_WORD, UNKNOWN, TaggerNetwork
 from noisyfs.models.interface import Prediction, Queries, as_queries
-from noisyfs.models.saved import REPAIR, Header, read_header, read_state, write_model
+from noisyfs.models.saved import (
+    REPAIR,
+    language_of,
+    new_header,
+    read_header,
+    read_state,
+    write_model,
+)
 from noisyfs.models.settings import AdaptSettings
 from noisyfs.repair.file import Repair
 
@@ -30,27 +37,28 @@ class Names(NamedTuple):
 
 
 class AdaptedTagger:
-    """It has learned from a whole corpus, so it has no `fit`."""
+    """The model that `adapt` trains. It learns from a whole corpus, so it has no `fit`."""
 
     uses_catalogue = True  # to mend a text before it is tagged, once it has a `repair`
 
-    def __init__(self, settings: AdaptSettings, names: Names, device: str = "cpu") -> None:
+    def __init__(
+        self, settings: AdaptSettings, names: Names, language: Language, device: str = "cpu"
+    ) -> None:
         self.settings, self.names, self.device = settings, names, checked_device(device)
         self.facts: dict[str, Any] = {}  # what it was trained on
-        self.tokeniser_version, self.language = TOKENISER_VERSION, current_language().code
+        self.language = language
         self.repair: Repair | None = None  # resolves slot values against the corpus's catalogue
         self._numbers = {word: number for number, word in enumerate(names.words, FIRST_WORD)}
         sizes = FIRST_WORD + len(names.words), len(names.tags), len(names.intents)
-        self.network = Tagger(settings.size, *sizes).to(self.device)
+        self.network = TaggerNetwork(settings.size, *sizes).to(self.device)
 
     def number(self, utterances: Sequence[Sequence[str]]) -> Tensor:
-        """Utterances of one length."""
+        """Give the word numbers of utterances of one length: (utterances, length + 2)."""
         rows = [[self._numbers.get(fold(t), UNKNOWN) for t in tokens] for tokens in utterances]
         return torch.tensor([[EDGE, *row, EDGE] for row in rows], device=self.device)
 
-    @in_own_language
     def predict(self, queries: Queries) -> list[Prediction]:
-        utterances = as_queries(queries, self.tokeniser_version)
+        utterances = as_queries(queries, self.language)
         found: dict[tuple[str, ...], Prediction] = {}
         for group in grouped(dict.fromkeys(utterances), len).values():
             for start in range(0, len(group), _AT_ONCE):
@@ -88,12 +96,7 @@ class AdaptedTagger:
 
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
         """Save the model for `load_model`; with `overwrite`, whatever the folder holds."""
-        header = Header(
-            settings=asdict(self.settings),
-            facts=self.facts,
-            tokeniser_version=self.tokeniser_version,
-            language=self.language,
-        )
+        header = new_header(asdict(self.settings), self.facts, self.language)
         state: dict[str, Any] = {
             name: w.cpu().numpy() for name, w in self.network.state_dict().items()
         }
@@ -103,9 +106,13 @@ class AdaptedTagger:
     @classmethod
     def load(cls, folder: Path, device: str = "cpu") -> Self:
         header, state = read_header(folder), read_state(folder)
-        model = cls(AdaptSettings(**header["settings"]), Names(*state.pop(_NAMES)), device)
+        model = cls(
+            AdaptSettings(**header["settings"]),
+            Names(*state.pop(_NAMES)),
+            language_of(header),
+            device,
+        )
         model.repair = Repair.from_json(state.pop(REPAIR), folder) if REPAIR in state else None
         model.network.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
-        model.facts, model.tokeniser_version = header["facts"], header["tokeniser_version"]
-        model.language = header.get("language", ENGLISH)
+        model.facts = header["facts"]
         return model

@@ -48,7 +48,7 @@ class Reconstructor(nn.Module):
         return torch.stack(losses).mean()
 
 
-class Tagger(nn.Module):
+class TaggerNetwork(nn.Module):
     """The network that prediction needs.
 
     A batch of `words` is (batch, length + 2): utterances of one length, between two edges.
@@ -83,7 +83,7 @@ class Tagger(nn.Module):
 class MultiTaskModel(nn.Module):
     """The tagger, with the parts that only training uses. Each loss is summed over a batch."""
 
-    def __init__(self, tagger: Tagger, settings: AdaptSettings) -> None:
+    def __init__(self, tagger: TaggerNetwork, settings: AdaptSettings) -> None:
         super().__init__()
         self.tagger, self._settings = tagger, settings
         size, words = settings.size, tagger.embedding.num_embeddings

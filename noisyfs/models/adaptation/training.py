@@ -9,7 +9,7 @@ from torch import Tensor
 from noisyfs.core.groups import grouped
 from noisyfs.core.progress import progress
 from noisyfs.core.weights import seeded
-from noisyfs.corpus.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance, language_of_rows
 from noisyfs.models.adaptation.model import AdaptedTagger, Names
 from noisyfs.models.adaptation.network import ASR, FIRST_WORD, TRANSCRIPTS, UNKNOWN, MultiTaskModel
 from noisyfs.models.embeddings.base import Tokens
@@ -44,7 +44,7 @@ def train_tagger(
         sorted({row.intent for row in labelled}),
     )
     with seeded(settings.seed):
-        model = AdaptedTagger(settings, names, device)
+        model = AdaptedTagger(settings, names, language_of_rows(labelled), device)
         hiding = torch.tensor(
             [0.0] * FIRST_WORD + [_RARE / (_RARE + counts[w]) for w in names.words]
         )

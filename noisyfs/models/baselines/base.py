@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import PackedSequence
 from noisyfs.core.weights import checked_device, seeded
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
+from noisyfs.language import Language
 from noisyfs.models.base import BuiltInModel
 from noisyfs.models.baselines.network import (
     Batch,
@@ -35,9 +36,11 @@ class Baseline(BuiltInModel):
     settings: BaselineSettings
     revision = 2
 
-    def __init__(self, settings: BaselineSettings, seed: int = 0, device: str = "cpu") -> None:
+    def __init__(
+        self, settings: BaselineSettings, language: Language, seed: int = 0, device: str = "cpu"
+    ) -> None:
         self.device = checked_device(device)
-        super().__init__(settings, settings.embedder(device))
+        super().__init__(settings, settings.embedder(language, device), language)
         self.rates = settings.rates_in_force
         embedding_size = self.embedder.size
         with seeded(seed):

@@ -9,7 +9,7 @@ from noisyfs.core.hashing import Draws
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
 from noisyfs.models.baselines.base import Baseline, Classifier
-from noisyfs.models.baselines.network import Heads, Labels, descend, joint_loss
+from noisyfs.models.baselines.network import OutputLayers, Labels, descend, joint_loss
 
 _BATCH_SIZE = 512
 
@@ -19,7 +19,7 @@ class Finetune(Baseline):
 
     def trainable(self, rows: Sequence[Utterance]) -> nn.Module:
         self._all_labels = self.labels(rows)
-        self._heads = Heads(self.encoder.output_size, self._all_labels, start_at_zero=False)
+        self._heads = OutputLayers(self.encoder.output_size, self._all_labels, start_at_zero=False)
         self._heads.to(self.device)
         return nn.ModuleDict({"encoder": self.encoder, "heads": self._heads})
 
@@ -41,7 +41,7 @@ class Finetune(Baseline):
             (self.encode_cached([row.tokens for row in rows]), self.targets(rows, labels))
             for rows in groups
         ]
-        heads = Heads(self.encoder.output_size, labels).to(self.device)
+        heads = OutputLayers(self.encoder.output_size, labels).to(self.device)
         optimiser = torch.optim.Adam(heads.parameters(), self.rates.head_rate, fused=True)
         for step in range(self.rates.adaptation_steps):
             for encoded, targets in Draws("adapt", step).stream(batches):

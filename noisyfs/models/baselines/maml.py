@@ -8,7 +8,7 @@ import torch
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
 from noisyfs.models.baselines.base import Baseline, Classifier
-from noisyfs.models.baselines.network import Batch, Encoder, Heads, Labels, descend, joint_loss
+from noisyfs.models.baselines.network import Batch, Encoder, OutputLayers, Labels, descend, joint_loss
 
 _INNER_STEPS = 8  # in pre-training
 
@@ -16,10 +16,10 @@ _INNER_STEPS = 8  # in pre-training
 class MAML(Baseline):
     """Learns a BiLSTM that a few gradient steps on a support set adapt well."""
 
-    def _finetuned(self, support: Batch, labels: Labels, steps: int) -> tuple[Encoder, Heads]:
+    def _finetuned(self, support: Batch, labels: Labels, steps: int) -> tuple[Encoder, OutputLayers]:
         encoder = deepcopy(self.encoder)
         encoder.lstm.flatten_parameters()
-        heads = Heads(encoder.output_size, labels).to(self.device)
+        heads = OutputLayers(encoder.output_size, labels).to(self.device)
         rates = {encoder: self.rates.encoder_rate, heads: self.rates.head_rate}
         groups = [{"params": part.parameters(), "lr": rate} for part, rate in rates.items()]
         optimiser = torch.optim.Adam(groups, fused=True)

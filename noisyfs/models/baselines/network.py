@@ -134,7 +134,7 @@ def _recur(steps: Sequence[Tensor], recurrent: Tensor) -> list[Tensor]:
     return states
 
 
-class Heads(nn.Module):
+class OutputLayers(nn.Module):
     """Output layers. An episode's start at zero, so that no class is favoured by chance."""
 
     def __init__(self, input_size: int, labels: Labels, start_at_zero: bool = True) -> None:

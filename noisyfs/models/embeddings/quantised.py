@@ -90,12 +90,11 @@ class QuantisedEmbedder(PieceEmbedder):
             bias = g("Transpose", bias, perm=[2, 0, 1])
         else:
             places = g("Add", places, tensor("embeddings.token_type_embeddings.weight")[0])
+        attention = _MPNET_ATTENTION if bias else _BERT_ATTENTION
         states = [norm(g.input("pieces", [None, None, size]), places, "embeddings.LayerNorm")]
         for index in range(self._config["num_hidden_layers"]):
             x, layer = states[-1], f"encoder.layer.{index}"
-            parts = [
-                f"{layer}.attention.{p}" for p in (_MPNET_ATTENTION if bias else _BERT_ATTENTION)
-            ]
+            parts = [f"{layer}.attention.{part}" for part in attention]
             q, k, v = (by_head(linear(x, part)) for part in parts[:3])
             scores = g("FusedMatMul", q, k, transB=1, alpha=head_size**-0.5, domain=RUNTIME)
             mixed = g("MatMul", g("Softmax", g("Add", scores, bias) if bias else scores), v)

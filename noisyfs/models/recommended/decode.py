@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from noisyfs.core.spans import Span, tags_of
 from noisyfs.models.recommended.tagger import Candidates, Tagger
-from noisyfs.models.recommended.words import Words
+from noisyfs.models.recommended.words import EmbeddedWords
 
 _LEAST_LOG_ODDS = 0.3  # for a span to be worth labelling
 _REPEAT_PENALTY = 2.0  # for a slot that no support row has twice
@@ -19,7 +19,7 @@ class Tagging(NamedTuple):
     score: float
 
 
-def decode(tagger: Tagger, words: Words, candidates: Candidates) -> list[Tagging]:
+def decode(tagger: Tagger, words: EmbeddedWords, candidates: Candidates) -> list[Tagging]:
     """Turn scored candidate spans into the best tagging of each utterance."""
     first, last, label, score = (part[candidates.score > _LEAST_LOG_ODDS] for part in candidates)
     columns = words.utterance[first], words.position[first], words.position[last], label, score

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from noisyfs.models.recommended.tagger import Candidates
-from noisyfs.models.recommended.words import Words
+from noisyfs.models.recommended.words import EmbeddedWords
 from noisyfs.repair.resolver import Resolver
 
 # The limits of what each kind of evidence adds to a span's log odds. It may raise them far and
@@ -17,7 +17,7 @@ _COST_OF_CUT = 3  # for each edge of a span that falls inside a known value
 
 
 def with_evidence(
-    candidates: Candidates, words: Words, labels: Sequence[str], resolver: Resolver
+    candidates: Candidates, words: EmbeddedWords, labels: Sequence[str], resolver: Resolver
 ) -> Candidates:
     """Favour the spans that sound like a known value, or lie where the examples have that slot."""
     ratios, posteriors = zip(

@@ -48,7 +48,9 @@ class IntentClassifier(NamedTuple):
         rows, intents = [*written, *variants.values()], sorted({row.intent for row in written})
         utterances, targets = [r.tokens for r in rows], [intents.index(r.intent) for r in rows]
         if label_names:  # each name is one more example of its intent
-            utterances += without_shared_prefix(list(map(label_words, intents)))
+            utterances += without_shared_prefix(
+                [label_words(name, written[0].language) for name in intents]
+            )
             targets += range(len(intents))
         viewer = Viewer.fit(embedder, written)
         views, classes = viewer.views(embedder, utterances), np.array(targets)

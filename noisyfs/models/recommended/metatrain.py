@@ -29,7 +29,7 @@ from noisyfs.models.recommended.encoders import LAYER_COUNT, KnownEncoder
 from noisyfs.models.recommended.practice import Groups, practice_corpus, practice_episode
 from noisyfs.models.recommended.scorer import SPAN_VIEWS, Scorer
 from noisyfs.models.recommended.tagger import Tagger
-from noisyfs.models.recommended.words import Words
+from noisyfs.models.recommended.words import EmbeddedWords
 
 STEPS, NOISY_STEPS = 900, 500
 _WARM_UP_STEPS = 10
@@ -91,7 +91,7 @@ def episode_loss(
 ) -> Tensor:
     """The negative log-likelihood of the queries' spans under a semi-Markov CRF."""
     tagger = Tagger(scorer, embedder, support, label_names)
-    words = Words([row.tokens for row in query], embedder)
+    words = EmbeddedWords([row.tokens for row in query], embedder)
     *places, score = tagger.candidates(words, [row.intent for row in query])
     first, last, label, utterance, position = map(
         torch.from_numpy, (*places, words.utterance, words.position)

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -11,7 +12,7 @@ from cachetools import LRUCache
 
 from noisyfs.core.cores import blas_threads_for
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.profile import cached_by_language, in_language, in_own_language
+from noisyfs.language import Language
 from noisyfs.models.base import BuiltInModel
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.embeddings.quantised import QuantisedEmbedder
@@ -26,9 +27,9 @@ from noisyfs.models.recommended.evidence import with_evidence
 from noisyfs.models.recommended.intents import IntentClassifier
 from noisyfs.models.recommended.scorer import shipped_scorer
 from noisyfs.models.recommended.tagger import Heads, Tagger
-from noisyfs.models.recommended.words import Words
+from noisyfs.models.recommended.words import EmbeddedWords
 from noisyfs.models.saved import EMBEDDINGS
-from noisyfs.models.settings import RecommendedSettings, encoder_in_force
+from noisyfs.models.settings import RecommendedSettings, encoder_for
 
 logger = logging.getLogger(__name__)
 
@@ -47,28 +48,31 @@ class Recommended(BuiltInModel):
     revision = 4
     settings: RecommendedSettings
 
-    def __init__(self, settings: RecommendedSettings, device: str = "cpu") -> None:
+    def __init__(
+        self, settings: RecommendedSettings, language: Language, device: str = "cpu"
+    ) -> None:
         self._device = device
-        super().__init__(settings, self._new_embedder(settings))
+        self._encoder = KnownEncoder.find(encoder_for(settings.encoder, language))
+        super().__init__(settings, self._new_embedder(), language)
 
-    def _new_embedder(self, settings: RecommendedSettings) -> Embedder:
-        self._encoder = encoder = KnownEncoder.find(encoder_in_force(settings.encoder))
+    def _new_embedder(self) -> Embedder:
         if self._device == "cpu":
-            return QuantisedEmbedder(encoder.name, encoder.layers)
-        return TransformerEmbedder(encoder.name, encoder.layers, self._device)
+            return QuantisedEmbedder(self._encoder.name, self._encoder.layers)
+        return TransformerEmbedder(self._encoder.name, self._encoder.layers, self._device)
 
-    def _change_language(self, language: str) -> None:
-        if language != self.language:
-            with in_language(language):
-                self.language, self.embedder = language, self._new_embedder(self.settings)
+    def follow_language(self, language: Language) -> None:
+        """Also switch between the English encoder and the multilingual one."""
+        super().follow_language(language)
+        if (name := encoder_for(self.settings.encoder, self.language)) != self._encoder.name:
+            self._encoder = KnownEncoder.find(name)
+            self.embedder = self._new_embedder()
 
     def _variants(self, rows: Iterable[Utterance]) -> dict[int, Utterance]:
         """Simulate ASR errors, by row number. They help the intents, and made the tagger worse."""
         numbered = enumerate(rows if self.settings.noise_aware else ())
-        found = ((n, row, _variant(row, self.tokeniser_version)) for n, row in numbered)
+        found = ((n, row, _variant(row)) for n, row in numbered)
         return {n: noisy for n, row, noisy in found if noisy.tokens not in ((), row.tokens)}
 
-    @in_own_language
     def prepare(self, support: Iterable[Utterance], queries: Iterable[Utterance]) -> None:
         rows = sampling.folded(support)
         super().prepare([*rows, *self._variants(rows).values()], sampling.folded(queries))
@@ -156,7 +160,7 @@ class Recommended(BuiltInModel):
         for name, group in groups.items():
             tagger, remaining = self._tagger(name), iter(group)
             while chunk := list(islice(remaining, _TAGGED_AT_ONCE)):
-                words = Words([queries[index][0] for index in chunk], self.embedder)
+                words = EmbeddedWords([queries[index][0] for index in chunk], self.embedder)
                 candidates = tagger.candidates(words, [queries[index][1] for index in chunk])
                 if self.uses_catalogue:
                     candidates = with_evidence(
@@ -220,9 +224,9 @@ def _reweighed(
     return (probabilities * np.isfinite(fits)).sum(axis=1, keepdims=True) * softmax(fits)
 
 
-@cached_by_language(20_000)
-def _variant(row: Utterance, tokeniser_version: int) -> Utterance:
+@lru_cache(20_000)
+def _variant(row: Utterance) -> Utterance:
     from noisyfs.channel.model import Channel  # `predict` needs none, and starts sooner without
     from noisyfs.channel.variants import variant
 
-    return variant(Channel.load(), row, 0, _VARIANT_STRENGTH, tokeniser_version)
+    return variant(Channel.load(), row, 0, _VARIANT_STRENGTH)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from noisyfs.core.spans import Span, tags_of
 from noisyfs.corpus.utterance import Piece, Slot, Utterance
+from noisyfs.language import ENGLISH
 
 Groups = dict[str, dict[str, list[Utterance]]]  # rows by group and intent
 Sides = tuple[list[Utterance], list[Utterance]]  # a support set and its queries
@@ -27,7 +28,7 @@ def _lines(name: str) -> list[str]:
     return [line for line in text.splitlines() if line and not line.startswith("#")]
 
 
-class _Grammar:
+class _TemplateExpander:
     """Expands templates: `(a|b)` is a choice, `[a]` is optional, and `{slot:kind}` is a value."""
 
     def __init__(self, chance: random.Random) -> None:
@@ -64,12 +65,12 @@ class _Grammar:
         pieces = [Piece(cut[0])]
         for slot, kind, after in zip(cut[1::3], cut[2::3], cut[3::3], strict=True):
             pieces += [Piece(self._value(kind), Slot(slot)), Piece(after)]
-        return Utterance.from_pieces(pieces, intent)
+        return Utterance.from_pieces(pieces, intent, language=ENGLISH)
 
 
 def practice_corpus(seed: int = 0) -> Groups:
     """Generate labelled rows for every intent of the grammar."""
-    grammar = _Grammar(random.Random(seed))
+    grammar = _TemplateExpander(random.Random(seed))
     groups: Groups = {}
     for group in "\n".join(["", *_lines("practice_templates.txt")]).split("\n= ")[1:]:
         name, *intents = group.split("\n@ ")

@@ -40,7 +40,7 @@ class TokenFeatures(NamedTuple):
     identity: np.ndarray  # (tokens,), equal where two tokens are the same word
     sounds: Sounds  # for a noise-aware scorer
     intent: np.ndarray  # (tokens,), of each token's utterance
-    left: np.ndarray  # (tokens,): each one's neighbour, as in `Words`
+    left: np.ndarray  # (tokens,): each one's neighbour, as in `EmbeddedWords`
     right: np.ndarray
 
 

@@ -1,21 +1,21 @@
 """How alike words and spans sound, for the noise-aware tagger."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cdist
 
-from noisyfs.language.profile import cached_by_language
-from noisyfs.language.sounds import sound_of
+from noisyfs.language import Language
 
 _CHANCE_LIKENESS = 0.45  # unrelated words share about this much
 
 
-@cached_by_language(200_000)
-def sound_key(token: str) -> str:
+@lru_cache(20_000)
+def sound_key(token: str, language: Language) -> str:
     """Spell a token's sound, each phoneme after its class, so that near misses match in part."""
-    _, phonemes, classes = sound_of([token])
+    _, phonemes, classes = language.sound_of([token])
     return "".join(map(str.__add__, classes.upper(), phonemes)) or token
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.vocabulary import zipf_frequency
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.recommended.arrays import (
     Array,
@@ -20,7 +19,7 @@ from noisyfs.models.recommended.arrays import (
 )
 from noisyfs.models.recommended.scorer import CLOSE, OPEN, SPAN, TYPE, Scorer, TokenFeatures
 from noisyfs.models.recommended.sounds import Sounds, sound_key
-from noisyfs.models.recommended.words import Words, label_words
+from noisyfs.models.recommended.words import EmbeddedWords, label_words
 
 _LONGEST_SPAN = 10  # unless the support has a longer one
 _LONGEST_EVER = 40
@@ -29,7 +28,7 @@ _COMMON_ZIPF = 4  # a word at least this frequent is not rare at all
 
 
 class Candidates(NamedTuple):
-    """Scored, labelled spans. Each field is (candidates,), and tokens are indexes into `Words`."""
+    """Scored, labelled spans. Each field is (candidates,), and tokens are indexes into `EmbeddedWords`."""
 
     first: np.ndarray
     last: np.ndarray
@@ -45,10 +44,10 @@ class Heads(NamedTuple):
     names: np.ndarray  # (labels, size): the directions of the labels' names
 
 
-class _Spans:
+class _ShortSpans:
     """Lists every short span of some utterances, and pools token values over each."""
 
-    def __init__(self, words: Words, longest: int) -> None:
+    def __init__(self, words: EmbeddedWords, longest: int) -> None:
         steps = np.arange(min(longest, words.remaining.max(initial=1)))
         self.first, self._extra = (steps < words.remaining[:, None]).nonzero()
         self.last, self.length = self.first + self._extra, self._extra[:, None] + 1
@@ -85,9 +84,10 @@ class Tagger:
         heads: Heads | None = None,
     ) -> None:
         self._scorer, self._xp = scorer, scorer.library
+        self._language = rows[0].language
         self._intents = sorted({row.intent for row in rows})
         self.labels = sorted({span.label for row in rows for span in row.spans})
-        words = Words([row.tokens for row in rows], embedder)
+        words = EmbeddedWords([row.tokens for row in rows], embedder)
         self._centre, self.token_count = words.centre(), len(words.tokens)
         self._ids = {t: n for n, t in enumerate(words.tokens)}
         self._support = self._features(words, [row.intent for row in rows])
@@ -101,22 +101,27 @@ class Tagger:
         self._count(rows, classes)
         self.heads = heads or Heads(*self._solve(classes), self._names(embedder, label_names))
 
-    def _features(self, words: Words, intents: Sequence[str]) -> TokenFeatures:
+    def _features(self, words: EmbeddedWords, intents: Sequence[str]) -> TokenFeatures:
         directions = words.directions(self._centre)
         return TokenFeatures(
             np.ascontiguousarray(directions.swapaxes(0, 1)),
             self._scorer.project(directions),
             np.array([self._ids.get(token, -1) for token in words.tokens]),
-            Sounds(map(sound_key, words.tokens if self._scorer.noise_aware else ())),
+            Sounds(self._sound_keys(words.tokens if self._scorer.noise_aware else ())),
             np.array([self._intents.index(intent) for intent in intents])[words.utterance],
             words.left,
             words.right,
         )
 
+    def _sound_keys(self, tokens: Sequence[str]) -> list[str]:
+        return [sound_key(token, self._language) for token in tokens]
+
     def _names(self, embedder: Embedder, label_names: bool) -> np.ndarray:
         if not label_names:
             return np.zeros((len(self.labels), self._centre.shape[1]), np.float32)
-        names = Words(list(map(label_words, self.labels)), embedder).wholes[:, -1]
+        names = EmbeddedWords(
+            [label_words(label, self._language) for label in self.labels], embedder
+        ).wholes[:, -1]
         directions = unit(names - self._centre[-1])
         return directions - directions.mean(axis=0)
 
@@ -155,13 +160,13 @@ class Tagger:
         self._variety = values / (self._spans + 1)
         self._first_values = values.cumsum() - values  # where each label's begin
         if self._scorer.noise_aware:
-            self._value_sounds = Sounds("".join(map(sound_key, value)) for _, value in known)
+            self._value_sounds = Sounds("".join(self._sound_keys(value)) for _, value in known)
         per_row = (Counter(span.label for span in row.spans) for row in rows)
         self.repeatable = {label for counts in per_row for label, n in counts.items() if n > 1}
 
-    def candidates(self, words: Words, intents: Sequence[str]) -> Candidates:
+    def candidates(self, words: EmbeddedWords, intents: Sequence[str]) -> Candidates:
         """Score every span under every label of its utterance's intent."""
-        rows, spans = self._features(words, intents), _Spans(words, self.longest)
+        rows, spans = self._features(words, intents), _ShortSpans(words, self.longest)
         kernels = self._scorer.kernels(rows, self._support)
         intent = rows.intent[spans.first]
         span, label = self._uses[intent].nonzero()
@@ -194,7 +199,7 @@ class Tagger:
             score = self._scorer.rescore_against_rivals(score, slot, span, uses)
         return Candidates(spans.first[span], spans.last[span], label, score)
 
-    def _token_evidence(self, kernels: Array, spans: _Spans) -> Array:
+    def _token_evidence(self, kernels: Array, spans: _ShortSpans) -> Array:
         """Pool the token heads' scores over each span: (spans, labels + 1, kinds of evidence)."""
         kind, opens, closes = kernels @ self.heads.tokens
         total, length = spans.total(kind), like(kind, spans.length)
@@ -210,12 +215,12 @@ class Tagger:
         ]
         return self._xp.stack(evidence, 2)
 
-    def _span_evidence(self, kernels: Array, spans: _Spans) -> Array:
+    def _span_evidence(self, kernels: Array, spans: _ShortSpans) -> Array:
         """Score which label a span would have, given that it is a slot: (spans, labels)."""
         kind, opens, closes = kernels @ self.heads.spans
         return spans.mean(kind) + opens[spans.first] + closes[spans.last]
 
-    def _known_values(self, words: Words, spans: _Spans) -> np.ndarray:
+    def _known_values(self, words: EmbeddedWords, spans: _ShortSpans) -> np.ndarray:
         """Mark the spans that are a support value of a label, word for word: (spans, labels)."""
         known = np.zeros((len(spans.first), len(self.labels)))
         edges = zip(spans.first.tolist(), spans.last.tolist(), strict=True)
@@ -225,14 +230,21 @@ class Tagger:
         return known
 
     def _sound_evidence(
-        self, words: Words, rows: TokenFeatures, spans: _Spans, span: np.ndarray, label: np.ndarray
+        self,
+        words: EmbeddedWords,
+        rows: TokenFeatures,
+        spans: _ShortSpans,
+        span: np.ndarray,
+        label: np.ndarray,
     ) -> np.ndarray:
         """Give each candidate's likeness to known values, and its rarity: (candidates, kinds)."""
         edges = zip(spans.first.tolist(), spans.last.tolist(), strict=True)
         heard = Sounds("".join(rows.sounds.keys[first : last + 1]) for first, last in edges)
         alike = heard.likeness(self._value_sounds)
         nearest = np.maximum.reduceat(alike, self._first_values, axis=1)  # (spans, labels)
-        rarity = relu(np.array([[1 - zipf_frequency(t) / _COMMON_ZIPF] for t in words.tokens]))
+        rarity = relu(
+            np.array([[1 - self._language.zipf_frequency(t) / _COMMON_ZIPF] for t in words.tokens])
+        )
         rare = np.hstack([spans.mean(rarity), *spans.edges(rarity)[2:]])
         own = nearest[span, label]
         by_value = [own, own * (1 - self._variety[label]), nearest.max(axis=1)[span]]

@@ -8,7 +8,7 @@ import numpy as np
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.recommended.arrays import solve_ridge, unit
-from noisyfs.models.recommended.words import Words
+from noisyfs.models.recommended.words import EmbeddedWords
 
 # A view is one way of pooling the words. These are the words outside slots, by their mean in the
 # low layer, their mean in the higher ones, and their maximum; the sentence vector; and the
@@ -30,7 +30,7 @@ class Viewer(NamedTuple):
     @classmethod
     def fit(cls, embedder: Embedder, rows: Sequence[Utterance]) -> "Viewer":
         rows = rows[:: -(-len(rows) // _DETECTOR_ROWS)]
-        words = Words([row.tokens for row in rows], embedder)
+        words = EmbeddedWords([row.tokens for row in rows], embedder)
         centre = words.centre()
         x = _low_layers(words.directions(centre))
         y = np.array([tag != "O" for row in rows for tag in row.tags], np.float32)

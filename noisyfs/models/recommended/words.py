@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from noisyfs.language.tokens import tokenise
+from noisyfs.language import Language
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.recommended.arrays import unit
 from noisyfs.models.recommended.encoders import LAYER_COUNT
 
 
-def label_words(label: str) -> Tokens:
+def label_words(label: str, language: Language) -> Tokens:
     """Read a label as words: `IN:GET_EVENT`, `getEvent` and `get-event` are `get event`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", re.sub(r"^(IN|SL):", "", label))
-    return tuple(tokenise(spaced))
+    return tuple(language.tokenise(spaced))
 
 
 def without_shared_prefix(names: list[Tokens]) -> list[Tokens]:
@@ -24,7 +24,7 @@ def without_shared_prefix(names: list[Tokens]) -> list[Tokens]:
     return names
 
 
-class Words:
+class EmbeddedWords:
     """Holds a batch of embedded utterances, with no padding.
 
     `vectors` is (tokens, layers, size) and `wholes` (utterances, layers, size). `starts` is
