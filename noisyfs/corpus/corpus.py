@@ -14,13 +14,15 @@ from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.corpus.catalogue import Catalogue, loose_name
 from noisyfs.corpus.origins import with_origins
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language import Language
+from noisyfs.language import ENGLISH, Language
 from noisyfs.language.profile import current_language
 from noisyfs.language.tokens import text_key
 
 logger = logging.getLogger(__name__)
 
 NO_INTENT = "unlabelled"  # for formats that hold slots only
+# Readers tokenise in this until the whole text shows its language; see `with_language`.
+PROVISIONAL = ENGLISH
 
 
 class SetAside(NamedTuple):
@@ -155,7 +157,7 @@ def collect(
         for (part, id), index in own_ids.items():
             utterances[index] = replace(utterances[index], id=f"{part}:{id}")
     hashes = {path.relative_to(root).as_posix(): file_hash(path) for path in files}
-    return Corpus(utterances, hashes, dict(set_aside), listed, dict(skipped), declared=declared)
+    return Corpus(utterances, hashes, dict(set_aside), listed, dict(skipped), PROVISIONAL, declared)
 
 
 def _name_by_content(row: Utterance, repeats: Counter[str]) -> None:

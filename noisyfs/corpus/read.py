@@ -10,13 +10,21 @@ from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.plugins import load_plugin
 from noisyfs.corpus import builtin
 from noisyfs.corpus.catalogue import Catalogue, entity_of, read_catalogue
-from noisyfs.corpus.corpus import Corpus, Reader, ReadOptions, Rows, collect, slot_labels
+from noisyfs.corpus.corpus import (
+    PROVISIONAL,
+    Corpus,
+    Reader,
+    ReadOptions,
+    Rows,
+    collect,
+    slot_labels,
+)
 from noisyfs.corpus.files import read_file
 from noisyfs.corpus.folders import read_folder
 from noisyfs.corpus.formats import huggingface
 from noisyfs.corpus.languages import refuse_doubt, with_language
 from noisyfs.corpus.utterance import Utterance, language_of_rows
-from noisyfs.language.profile import ENGLISH, in_language
+from noisyfs.language import Language, language_named
 
 logger = logging.getLogger(__name__)
 
@@ -47,8 +55,7 @@ def read_corpus(
         NoisyfsError: A row is malformed, or there is none. The message names the file and line.
     """
     options = ReadOptions(language, _supplied(catalogue))
-    with in_language(ENGLISH):  # until the text is there to show its own
-        corpus = _read(path, reader, options)
+    corpus = _read(path, reader, options)
     if not corpus:
         raise NoisyfsError(" ".join([f"{path}: holds no utterances.", *corpus.set_aside_notes()]))
     return _with_values(with_language(corpus, language, path), options.supplied)
@@ -83,11 +90,10 @@ def load_corpus(
     if isinstance(dataset, (str, Path)):
         corpus = read_corpus(dataset, reader, catalogue=catalogue, language=language)
     else:
-        carried = [row for row in dataset if isinstance(row, Utterance)]
-        if not language and carried and (own := language_of_rows(carried, "the corpus")) != ENGLISH:
-            language = own
-        with in_language(ENGLISH):
-            corpus = collect([("", _own_rows(dataset, "the corpus"))])
+        rows = list(dataset)
+        language = language or _carried_language(rows)
+        known = language_named(language) if language else PROVISIONAL
+        corpus = collect([("", _own_rows(rows, "the corpus", known))])
         corpus = _with_values(with_language(corpus, language, "the corpus"), _supplied(catalogue))
     for line in corpus.set_aside_notes():
         logger.warning(line)
@@ -127,16 +133,27 @@ def _with_values(corpus: Corpus, supplied: Catalogue) -> Corpus:
     return replace(corpus, listed=corpus.listed | supplied)
 
 
-def _own_rows(rows: Iterable[Utterance | Mapping[str, Any]], source: object) -> Rows:
+def _carried_language(rows: Sequence[object]) -> Language | None:
+    """The rows' own language. English is checked against the text, as it may be only a default."""
+    carried = [row for row in rows if isinstance(row, Utterance)]
+    language = language_of_rows(carried, "the corpus") if carried else PROVISIONAL
+    return None if language == PROVISIONAL else language
+
+
+def _own_rows(
+    rows: Iterable[Utterance | Mapping[str, Any]], source: object, language: Language
+) -> Rows:
     """Retokenise rows that the caller made, so that they compare with rows read from files."""
     for number, row in enumerate(rows, 1):
         where = f"{source}, row {number}"
         with located(where):
-            given = Utterance.coerce(row)
-            utterance = Utterance.from_pieces(given.pieces, given.intent, given.id, given.source)
+            given = Utterance.coerce(row, language)
+            utterance = Utterance.from_pieces(
+                given.pieces, given.intent, given.id, given.source, language=language
+            )
         yield where, utterance
 
 
 def _read_with(reader: Reader, path: Path) -> Corpus:
-    rows = _own_rows(reader.read(path), path)
+    rows = _own_rows(reader.read(path), path, PROVISIONAL)
     return collect([("", rows)], [path] if path.is_file() else [], path.parent)

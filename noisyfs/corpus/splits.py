@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError, listing
+from noisyfs.core.extras import require_extra
 from noisyfs.core.hashing import Draws
 from noisyfs.core.weights import Weights
 from noisyfs.corpus.utterance import Utterance
@@ -22,6 +23,10 @@ class SplitRule:
     method: str = "listed"  # or random, or farthest
     listed: Mapping[str, Sequence[str]] = field(default_factory=dict)
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.method == "farthest":
+            require_extra("torch", "--split farthest")
 
     def assign(self, rows: Mapping[str, Sequence[Utterance]]) -> dict[str, str]:
         """The split of each intent."""

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from Levenshtein import distance
 from rapidfuzz.fuzz import partial_ratio
 
+from noisyfs.language import espeak
 from noisyfs.language.profile import cached_by_language, current_language, is_english
 from noisyfs.language.readings import is_plain_word, letters, readings, spoken_order
 from noisyfs.language.tokens import is_unspaced, tokenise
@@ -18,7 +18,6 @@ _CLASSES = ("pb", "tdɾʔ", "kgɡx", "fvθð", "szʃʒ", "mnŋ", "lɬw", "rɹɚ�
 _TO_CLASS = str.maketrans({phoneme: group[0] for group in _CLASSES for phoneme in group})
 _MORE_CLASSES = ("pβ", "kɣχc", "sɕʑʂʐ", "mɲ", "lʎɥ", "rʁʀ", "iyøœ", "oɤɯ")  # outside English
 _TO_CLASS_ELSEWHERE = _TO_CLASS | {ord(p): group[0] for group in _MORE_CLASSES for p in group}
-_MARKS = str.maketrans("", "", "ˈˌːʲ ")
 _LONGEST_SYLLABLE, _LEVEL_TONE = 9, "ɜ"  # eSpeak writes the other tones as digits
 _NEARLY_ALL = 85  # percent
 _CLITIC_PHONEMES = {"s": "s", "d": "d", "m": "m", "re": "ɚ", "ve": "v", "ll": "l", "n't": "nt"}
@@ -42,6 +41,10 @@ class Sound(NamedTuple):
             distance(self[0], other[0]) + distance(self[1], other[1]) + distance(self[2], other[2])
         ) / 3
 
+    def unlikeness(self, other: "Sound") -> float:
+        """Edits per sound of the longer side: 0 for the same sounds, and at most 1."""
+        return self.distance(other) / max(self.size, other.size, 1)
+
     def holds(self, part: "Sound") -> bool:
         """Whether this is longer than `part`, and has nearly all of it inside."""
         likeness = max(partial_ratio(part[0], self[0]), partial_ratio(part[1], self[1]))
@@ -52,16 +55,8 @@ def join(sounds: Sequence[Sound]) -> Sound:
     return Sound(*map("".join, zip(*sounds, strict=True))) if sounds else Sound("", "", "")
 
 
-@cache
-def _phonemiser() -> Any:
-    from piper.phonemize_espeak import EspeakPhonemizer
-
-    return EspeakPhonemizer()
-
-
 def _phonemes(text: str) -> str:
-    sentences = _phonemiser().phonemize(current_language().espeak, text)
-    return "".join(map("".join, sentences)).translate(_MARKS)
+    return espeak.phonemes(text, current_language().espeak)
 
 
 def _sound_from(word: str, phonemes: str) -> Sound:

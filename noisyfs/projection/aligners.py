@@ -9,8 +9,8 @@ from typing import NamedTuple
 from Levenshtein import opcodes
 
 from noisyfs.core.spans import Span
-from noisyfs.language.profile import current_language
-from noisyfs.language.sounds import UNKNOWN_WORDS, Sound, join, sounds_of
+from noisyfs.language import Language
+from noisyfs.language.sounds import UNKNOWN_WORDS, Sound, join
 
 # Costs are in edits of one sound.
 _LOST_SLOT = 1.5
@@ -49,7 +49,9 @@ def by_words(tokens: Sequence[str], spans: list[Span], heard: Sequence[str]) -> 
     return placements
 
 
-def by_sound(tokens: Sequence[str], spans: list[Span], heard: Sequence[str]) -> list[Placement]:
+def by_sound(
+    tokens: Sequence[str], spans: list[Span], heard: Sequence[str], language: Language
+) -> list[Placement]:
     """Cut the hypothesis into the stretches that sound most like the slots and the gaps between.
 
     Any cut gives spans that are in order and apart, and dynamic programming finds the best one.
@@ -58,7 +60,9 @@ def by_sound(tokens: Sequence[str], spans: list[Span], heard: Sequence[str]) -> 
         return []
     edges = [0, *(edge for span in spans for edge in span[1:]), len(tokens)]
     options = _cut_options(edges, tokens, heard)
-    costs = _Costs(tokens, edges, heard, *sounds_of(tokens, heard))
+    costs = _Costs(
+        tokens, edges, heard, *language.sounds_of(tokens, heard), language.fillers - set(tokens)
+    )
     cost = cache(costs)
     before = _cheapest_paths(options, cost)
     last = len(edges) - 2
@@ -120,11 +124,11 @@ class _Costs:
     heard: Sequence[str]
     said_sounds: list[Sound]
     heard_sounds: list[Sound]
+    fillers: frozenset[str]
 
     def __post_init__(self) -> None:
         self._parts = [join(self.said_sounds[start:end]) for start, end in pairwise(self.edges)]
         self._stretch = cache(lambda start, end: join(self.heard_sounds[start:end]))
-        self._fillers = current_language().fillers - set(self.tokens)
 
     def is_merged_into(self, part: int, index: int) -> bool:
         is_new_word = self.heard[index] not in self.tokens
@@ -143,5 +147,5 @@ class _Costs:
             return cost - (1 - _EXTRA_SOUND_OUTSIDE) * max(0, -missing)
         if not words:
             return cost + _LOST_SLOT
-        edge_fillers = (words[0] in self._fillers) + (words[-1] in self._fillers)
+        edge_fillers = (words[0] in self.fillers) + (words[-1] in self.fillers)
         return cost + _TOKEN_INSIDE * len(words) + _FILLER_AT_EDGE * edge_fillers

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from noisyfs.language.values import same_value
+from noisyfs.language import Language
+from noisyfs.language.profile import current_language
 from noisyfs.language.wer import align_words
 
 
@@ -18,14 +19,20 @@ class Stretch(NamedTuple):
     heard_end: int
 
 
-def kind_of(said: Sequence[str], heard: Sequence[str]) -> str:
+def kind_of(said: Sequence[str], heard: Sequence[str], language: Language | None = None) -> str:
     """Name a difference: `same`, `spelling` (the same words aloud) or `misheard`."""
     if tuple(said) == tuple(heard):
         return "same"
-    return "spelling" if said and heard and same_value(said, heard) else "misheard"
+    return (
+        "spelling"
+        if said and heard and (language or current_language()).same_value(said, heard)
+        else "misheard"
+    )
 
 
-def line_up(said: Sequence[str], heard: Sequence[str]) -> list[Stretch]:
+def line_up(
+    said: Sequence[str], heard: Sequence[str], language: Language | None = None
+) -> list[Stretch]:
     """Pair up two texts: matching words one by one, and each run of differing words whole."""
     stretches = []
     chunks = align_words(said, heard).alignments[0]
@@ -37,6 +44,6 @@ def line_up(said: Sequence[str], heard: Sequence[str]) -> list[Stretch]:
             pairs = zip(range(start, end), range(first, last), strict=True)
             stretches += [Stretch("same", i, i + 1, j, j + 1) for i, j in pairs]
         else:
-            kind = kind_of(said[start:end], heard[first:last])
+            kind = kind_of(said[start:end], heard[first:last], language)
             stretches.append(Stretch(kind, start, end, first, last))
     return stretches

@@ -6,14 +6,13 @@ from itertools import groupby
 
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.spans import Span, check_lengths, spans_of, tags_of
-from noisyfs.language.profile import in_language
-from noisyfs.language.readings import spoken_order
-from noisyfs.language.sounds import join, sounds_of
-from noisyfs.language.tokens import TOKENISER_VERSION, fold, tokenise
-from noisyfs.language.values import same_value
+from noisyfs.language import Language, stored_language
+from noisyfs.language.profile import current_language
+from noisyfs.language.sounds import join
+from noisyfs.language.tokens import TOKENISER_VERSION, fold
 from noisyfs.projection.aligners import Placement, by_sound, by_words
 from noisyfs.projection.quantities import cut_shared_tokens, fit_quantities
-from noisyfs.projection.strays import UNRELATED, unlikeness, without_strays
+from noisyfs.projection.strays import UNRELATED, without_strays
 
 ALIGNERS = ("sound", "word")
 # From the most to the least in need of a person's eye.
@@ -49,26 +48,26 @@ def project(
     A string is tokenised first, by the `version` of the rules that made `tokens`; a list is
     labelled as given. `aligner` is `sound` or `word`. `language` is English by default.
     """
-    if language:
-        with in_language(language):
-            version = min(version, getattr(language, "tokeniser_version", version))
-            return project(tokens, tags, hypothesis, aligner, version)
+    if not isinstance(language, Language):
+        language = stored_language(language or current_language(), version)
+    version = min(version, language.tokeniser_version)
+    language = stored_language(language, version)
     check_aligner(aligner)
     if isinstance(tokens, str) or isinstance(tags, str):
         raise NoisyfsError("tokens and tags must be lists, not strings")
     check_lengths(tokens, tags)
-    output = tokenise(hypothesis, version) if isinstance(hypothesis, str) else list(hypothesis)
+    output = language.tokenise(hypothesis) if isinstance(hypothesis, str) else list(hypothesis)
     said, slots = list(map(fold, tokens)), spans_of(tags)
     if isinstance(hypothesis, str) and aligner == "sound" and version > 1 and output != said:
-        output = cut_shared_tokens(said, slots, output)
+        output = cut_shared_tokens(said, slots, output, language)
     heard = list(map(fold, output))
-    is_unrelated = bool(heard) and said != heard and _is_unrelated(said, heard)
+    is_unrelated = bool(heard) and said != heard and _is_unrelated(said, heard, language)
     if said == heard:
         placements = [Placement(start, end, False) for _, start, end in slots]
     elif aligner == "word" or len(slots) * len(heard) ** 2 > _MAX_SEARCH:
         placements = by_words(said, slots, heard)
     else:
-        placements = _place_as_spoken(said, slots, heard, is_unrelated)
+        placements = _place_as_spoken(said, slots, heard, is_unrelated, language)
     spans = [
         Span(slot.label, start, end) if end > start else None
         for slot, (start, end, _) in zip(slots, placements, strict=True)
@@ -79,7 +78,8 @@ def project(
         "slot_lost": None in spans,
         "boundary_unsure": any(place.is_unsure and place.end > place.start for place in placements),
         "value_changed": any(
-            span and not same_value(said[slot.start : slot.end], heard[span.start : span.end])
+            span
+            and not language.same_value(said[slot.start : slot.end], heard[span.start : span.end])
             for slot, span in zip(slots, spans, strict=True)
         ),
     }
@@ -88,16 +88,16 @@ def project(
 
 
 def _place_as_spoken(
-    said: list[str], slots: list[Span], heard: list[str], is_unrelated: bool
+    said: list[str], slots: list[Span], heard: list[str], is_unrelated: bool, language: Language
 ) -> list[Placement]:
     """Align by sound with both sides in the order that they are said: `$ 20` as `20 $`."""
-    said_order, heard_order = spoken_order(said), spoken_order(heard)
+    said_order, heard_order = language.spoken_order(said), language.spoken_order(heard)
     moved = [_longest_run(said_order.index(n) for n in range(*slot[1:])) for slot in slots]
     ranks = sorted(range(len(slots)), key=moved.__getitem__)
     spans = [Span(slots[rank].label, *moved[rank]) for rank in ranks]
     said, heard = [said[n] for n in said_order], [heard[n] for n in heard_order]
-    placed = fit_quantities(said, spans, heard, by_sound(said, spans, heard))
-    placed = without_strays(said, spans, heard, placed, is_unrelated)
+    placed = fit_quantities(said, spans, heard, by_sound(said, spans, heard, language), language)
+    placed = without_strays(said, spans, heard, placed, is_unrelated, language)
     by_rank = dict(zip(ranks, placed, strict=True))
     return [
         Placement(*_longest_run(heard_order[start:end]), is_unsure)
@@ -112,6 +112,7 @@ def _longest_run(positions: Iterable[int]) -> tuple[int, int]:
     return (longest[0], longest[-1] + 1) if longest else (0, 0)
 
 
-def _is_unrelated(said: list[str], heard: list[str]) -> bool:
-    ordered = ([tokens[n] for n in spoken_order(tokens)] for tokens in (said, heard))
-    return unlikeness(*map(join, sounds_of(*ordered))) > UNRELATED and not same_value(said, heard)
+def _is_unrelated(said: list[str], heard: list[str], language: Language) -> bool:
+    ordered = ([tokens[n] for n in language.spoken_order(tokens)] for tokens in (said, heard))
+    one, other = map(join, language.sounds_of(*ordered))
+    return one.unlikeness(other) > UNRELATED and not language.same_value(said, heard)

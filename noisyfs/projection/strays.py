@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import product
 
 from noisyfs.core.spans import Span
-from noisyfs.language.sounds import Sound, join, sounds_of
-from noisyfs.language.values import same_value
+from noisyfs.language import Language
+from noisyfs.language.sounds import Sound, join
 from noisyfs.projection.aligners import Placement
 
 # In edits per sound. Unrelated sentences of equal length lie near 0.75.
@@ -15,17 +15,13 @@ _CONTEXT_TOKENS = 3
 _LEAST_CONTEXT = 3.5  # sounds; a shorter word, such as "a", is found anywhere
 
 
-def unlikeness(said: Sound, heard: Sound) -> float:
-    """Edits per sound of the longer side: 0 for the same sounds, and at most 1."""
-    return said.distance(heard) / max(said.size, heard.size, 1)
-
-
 def without_strays(
     said: Sequence[str],
     slots: list[Span],
     heard: Sequence[str],
     placements: list[Placement],
     is_unrelated: bool,
+    language: Language,
 ) -> list[Placement]:
     """Lose each slot whose words neither sound like it nor stand where it stood.
 
@@ -34,14 +30,14 @@ def without_strays(
     changed = [
         index
         for index, (slot, (first, last, _)) in enumerate(zip(slots, placements, strict=True))
-        if last > first and not same_value(said[slot.start : slot.end], heard[first:last])
+        if last > first and not language.same_value(said[slot.start : slot.end], heard[first:last])
     ]
     if not changed:
         return placements
-    placed, (sounds, heard_sounds) = list(placements), sounds_of(said, heard)
+    placed, (sounds, heard_sounds) = list(placements), language.sounds_of(said, heard)
     for index in changed:
         (_, start, end), (first, last, _) = slots[index], placed[index]
-        apart = unlikeness(join(sounds[start:end]), join(heard_sounds[first:last]))
+        apart = join(sounds[start:end]).unlikeness(join(heard_sounds[first:last]))
         if is_unrelated:
             belongs = apart < _PLAINLY_ALIKE
         elif _is_a_neighbour(said, slots[index], heard, first, last):
@@ -76,7 +72,7 @@ def _begin_alike(said: list[Sound], heard: list[Sound], direction: int) -> bool:
         for side in (said, heard)
     ]
     return any(
-        unlikeness(one, other) < _PLAINLY_ALIKE
+        one.unlikeness(other) < _PLAINLY_ALIKE
         for one, other in product(*contexts)
         if one.size >= _LEAST_CONTEXT or one is contexts[0][-1]
     )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError, located
-from noisyfs.corpus.corpus import Declared, ReadOptions, Rows, SetAside
+from noisyfs.corpus.corpus import PROVISIONAL, Declared, ReadOptions, Rows, SetAside
 from noisyfs.corpus.formats.entities import cut_entities, from_utf16, is_whole
 from noisyfs.corpus.formats.fields import Fields
 from noisyfs.corpus.formats.markup import OverlappingSlotsError
@@ -67,7 +67,7 @@ def _row(
         return SetAside(str(error))
     if not all(is_whole(text, (start, end)) for start, end, _ in slots):
         return SetAside("an entity's offset and length cut a word; was its text edited?")
-    return Utterance.from_pieces(with_listed_values(pieces, types), intent)
+    return Utterance.from_pieces(with_listed_values(pieces, types), intent, language=PROVISIONAL)
 
 
 def _slot_type(entity: Fields, language: str, learned: set[str]) -> SlotType:

@@ -12,7 +12,7 @@ from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.records import Record, Records, read_records, text_field
 from noisyfs.core.spans import is_tag
 from noisyfs.core.textfiles import quoted
-from noisyfs.corpus.corpus import Declared, Rows, SetAside
+from noisyfs.corpus.corpus import PROVISIONAL, Declared, Rows, SetAside
 from noisyfs.corpus.formats.entities import pieces_from_entities
 from noisyfs.corpus.formats.markup import OverlappingSlotsError, parse_rasa, parse_slurp
 from noisyfs.corpus.formats.unread import UnreadColumns, is_filled
@@ -95,7 +95,7 @@ def _utterance(record: Record, intent: str) -> Utterance:
     id, source = text_field(record, *ID) or "", text_field(record, *SOURCE_FIELDS) or ""
     if annotated := text_field(record, *SLURP_TEXT):
         pieces = _spaced_like(parse_slurp(annotated), record.get("utt"))
-        return Utterance.from_pieces(pieces, intent, id, source)
+        return Utterance.from_pieces(pieces, intent, id, source, language=PROVISIONAL)
     if not record.keys() & {*TEXT, *TOKENS}:
         raise NoisyfsError(f"no text or tokens. The row's columns are {listing(record)}.")
     text = text_field(record, next((name for name in TEXT if name in record), "")) or ""
@@ -109,7 +109,9 @@ def _utterance(record: Record, intent: str) -> Utterance:
         has_tag_column = any(isinstance(record.get(name), list) for name in TAGS[:-1])
         if words and has_tag_column:
             raise NoisyfsError(f"{len(words)} tokens but 0 tags")
-        return Utterance.from_pieces(parse_rasa(text or " ".join(words)), intent, id, source)
+        return Utterance.from_pieces(
+            parse_rasa(text or " ".join(words)), intent, id, source, language=PROVISIONAL
+        )
     if not words:
         # In some corpora a doubled space is an empty word, with a tag of its own.
         words = text.split(" ") if len(text.split(" ")) == len(tags) else text.split()
@@ -117,7 +119,9 @@ def _utterance(record: Record, intent: str) -> Utterance:
         raise NoisyfsError(f"{len(words)} tokens but {len(tags)} tags in `{filled[0]}`")
     for pair in (tag for tag in tags if not is_tag(tag) and re.search(r"=|^[^A-Z]+:", tag)):
         raise NoisyfsError(f"`{filled[0]}` must hold a tag for each word, not {quoted(pair)}")
-    return Utterance.from_words(words, _as_bio(tags, words, intent), intent, text, id, source)
+    return Utterance.from_words(
+        words, _as_bio(tags, words, intent), intent, text, id, source, language=PROVISIONAL
+    )
 
 
 def _spaced_like(pieces: list[Piece], text: object) -> list[Piece]:
@@ -149,7 +153,9 @@ def _from_entities(
     text = text or " ".join(_strings(record, TOKENS))
     with located(f"`{column}`"):
         entities = _parse_cell(entities) if isinstance(entities, str) else entities
-    row = Utterance.from_pieces(pieces_from_entities(text, entities), intent, id, source)
+    row = Utterance.from_pieces(
+        pieces_from_entities(text, entities), intent, id, source, language=PROVISIONAL
+    )
     tags = record.get("tags")
     if record.get("tokens") == list(row.tokens) and tags not in (None, list(row.tags)):
         raise NoisyfsError(f"its `tags` and its `{column}` disagree; remove one of them")

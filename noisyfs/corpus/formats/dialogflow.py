@@ -6,7 +6,7 @@ from functools import cache
 from itertools import chain
 
 from noisyfs.core.errors import located
-from noisyfs.corpus.corpus import Declared, ReadOptions, Rows
+from noisyfs.corpus.corpus import PROVISIONAL, Declared, ReadOptions, Rows
 from noisyfs.corpus.formats.fields import Fields
 from noisyfs.corpus.formats.package import Package
 from noisyfs.corpus.formats.slot_types import SlotType, catalogue_of, with_listed_values
@@ -98,7 +98,9 @@ def _example(
     where: str, pieces: list[Piece], intent: str, types: Mapping[str, SlotType]
 ) -> tuple[str, Utterance]:
     with located(where):
-        return where, Utterance.from_pieces(with_listed_values(pieces, types), intent)
+        return where, Utterance.from_pieces(
+            with_listed_values(pieces, types), intent, language=PROVISIONAL
+        )
 
 
 def _slot_type(name: str, entries: Iterable[Fields], is_regex: object, expands: object) -> SlotType:

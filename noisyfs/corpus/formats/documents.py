@@ -7,7 +7,7 @@ from typing import Any
 from noisyfs.core.errors import listing, located
 from noisyfs.core.records import column_name, list_records
 from noisyfs.core.textfiles import UnrecognisedFileError, kind_of, read_json
-from noisyfs.corpus.corpus import DEFAULT_OPTIONS, Declared, ReadOptions, Rows
+from noisyfs.corpus.corpus import DEFAULT_OPTIONS, PROVISIONAL, Declared, ReadOptions, Rows
 from noisyfs.corpus.formats.alexa import alexa_rows, is_alexa
 from noisyfs.corpus.formats.clu import clu_rows, is_clu
 from noisyfs.corpus.formats.columns import HEADER, rows_from_records
@@ -91,7 +91,9 @@ def _snips_rows(document: Fields, path: Path) -> Rows:
                     types[label] = kinds[entity]
             every_slot += types.items()
             with located(where):
-                utterance = Utterance.from_pieces(with_listed_values(pieces, types), intent)
+                utterance = Utterance.from_pieces(
+                    with_listed_values(pieces, types), intent, language=PROVISIONAL
+                )
             yield where, utterance
     yield str(path), catalogue_of(every_slot)
 

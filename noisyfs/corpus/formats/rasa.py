@@ -10,7 +10,7 @@ from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.groups import grouped
 from noisyfs.core.textfiles import read_text
 from noisyfs.corpus.catalogue import Catalogue, Value, entity_of, stated_synonyms
-from noisyfs.corpus.corpus import Declared, Rows
+from noisyfs.corpus.corpus import PROVISIONAL, Declared, Rows
 from noisyfs.corpus.formats.rasa_files import (
     YAML_SUFFIXES,
     Example,
@@ -75,7 +75,9 @@ def read_rasa_files(files: Sequence[Path], within: Path) -> Rows:
             continue
         pieces = [_with_value(piece, table) for piece in example.pieces]
         with located(where):
-            row = Utterance.from_pieces(pieces, example.intent, example.id, example.source)
+            row = Utterance.from_pieces(
+                pieces, example.intent, example.id, example.source, language=PROVISIONAL
+            )
         yield where, row
 
 

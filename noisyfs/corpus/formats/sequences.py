@@ -6,7 +6,7 @@ from pathlib import Path
 
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.textfiles import filled_lines, parse_json, place, read_lines
-from noisyfs.corpus.corpus import NO_INTENT, Rows
+from noisyfs.corpus.corpus import NO_INTENT, PROVISIONAL, Rows
 from noisyfs.corpus.formats.columns import INTENT, normalise_tags
 from noisyfs.corpus.origins import DERIVED_FROM
 from noisyfs.corpus.utterance import Utterance
@@ -61,7 +61,7 @@ def read_seq(path: Path) -> Rows:
         where = place(path, lines[0][0])
         with located(where):
             utterance = Utterance.from_words(
-                words, tags, row.get("label", NO_INTENT), text, source=source
+                words, tags, row.get("label", NO_INTENT), text, source=source, language=PROVISIONAL
             )
         yield where, utterance
 
@@ -83,7 +83,9 @@ def read_iob(path: Path) -> Rows:
             if not match:
                 raise NoisyfsError("expected `BOS words EOS`, a tab, and a tag for each")
             *tags, intent = match[2].split()
-            utterance = Utterance.from_words(match[1].split(), normalise_tags(tags[1:]), intent)
+            utterance = Utterance.from_words(
+                match[1].split(), normalise_tags(tags[1:]), intent, language=PROVISIONAL
+            )
         yield where, utterance
 
 
@@ -116,7 +118,9 @@ def read_conll(path: Path) -> Rows:
         with located(where):
             intent = next((comments[name] for name in INTENT if name in comments), NO_INTENT)
             text, source = comments.get("text", ""), comments.get(DERIVED_FROM, "")
-            utterance = Utterance.from_words(words, tags, intent, text, source=source)
+            utterance = Utterance.from_words(
+                words, tags, intent, text, source=source, language=PROVISIONAL
+            )
         yield where, utterance
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.corpus.catalogue import Catalogue, Value, loose_name
-from noisyfs.corpus.corpus import Rows, SetAside
+from noisyfs.corpus.corpus import PROVISIONAL, Rows, SetAside
 from noisyfs.corpus.formats.slot_types import SlotType, example_values
 from noisyfs.corpus.utterance import Piece, Slot, Utterance
 
@@ -71,7 +71,7 @@ class TemplateFiller:
         for template, pieces in self._fill(usable, fills):
             with located(template.where):
                 source = template.text if template.gaps else ""
-                row = Utterance.from_pieces(pieces, intent, source=source)
+                row = Utterance.from_pieces(pieces, intent, source=source, language=PROVISIONAL)
             yield template.where, row
 
     def _fills(self, slot: str, kind: SlotType) -> _Fills:

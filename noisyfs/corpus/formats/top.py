@@ -7,7 +7,7 @@ from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.records import cell_rows
 from noisyfs.core.spans import Span, tags_of
 from noisyfs.core.textfiles import MAX_DEPTH, filled_lines, place
-from noisyfs.corpus.corpus import Rows, SetAside
+from noisyfs.corpus.corpus import PROVISIONAL, Rows, SetAside
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.language.tokens import locate
 
@@ -58,4 +58,4 @@ def _parse(tree: str, cells: list[str]) -> Utterance | SetAside:
     # The text is a column that holds the tree's words, by preference one that is not tokenised.
     written = [cell for cell in cells if cell is not tree and locate(cell, words)]
     text = min(written, key=lambda cell: cell == " ".join(words), default="")
-    return Utterance.from_words(words, tags, root.label, text)
+    return Utterance.from_words(words, tags, root.label, text, language=PROVISIONAL)
