@@ -161,7 +161,10 @@ def test_a_subclass_is_never_given_its_parents_stored_answers(bench, model):
             return [noisyfs.Prediction("none", ["O"] * len(tokens)) for tokens in queries]
 
     options = {"conditions": ["clean"], "episodes": 1, "seeds": [0], "name": "same"}
-    results = (noisyfs.evaluate(m, bench, **options) for m in (model, Contrary(model.settings, model.language)))
+    results = (
+        noisyfs.evaluate(m, bench, **options)
+        for m in (model, Contrary(model.settings, model.language))
+    )
     assert [r.scores()["intent_accuracy"]["mean"] > 0 for r in results] == [True, False]
 
 

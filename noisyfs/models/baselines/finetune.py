@@ -9,7 +9,7 @@ from noisyfs.core.hashing import Draws
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
 from noisyfs.models.baselines.base import Baseline, Classifier
-from noisyfs.models.baselines.network import OutputLayers, Labels, descend, joint_loss
+from noisyfs.models.baselines.network import Labels, OutputLayers, descend, joint_loss
 
 _BATCH_SIZE = 512
 

@@ -8,7 +8,14 @@ import torch
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
 from noisyfs.models.baselines.base import Baseline, Classifier
-from noisyfs.models.baselines.network import Batch, Encoder, OutputLayers, Labels, descend, joint_loss
+from noisyfs.models.baselines.network import (
+    Batch,
+    Encoder,
+    Labels,
+    OutputLayers,
+    descend,
+    joint_loss,
+)
 
 _INNER_STEPS = 8  # in pre-training
 
@@ -16,7 +23,9 @@ _INNER_STEPS = 8  # in pre-training
 class MAML(Baseline):
     """Learns a BiLSTM that a few gradient steps on a support set adapt well."""
 
-    def _finetuned(self, support: Batch, labels: Labels, steps: int) -> tuple[Encoder, OutputLayers]:
+    def _finetuned(
+        self, support: Batch, labels: Labels, steps: int
+    ) -> tuple[Encoder, OutputLayers]:
         encoder = deepcopy(self.encoder)
         encoder.lstm.flatten_parameters()
         heads = OutputLayers(encoder.output_size, labels).to(self.device)

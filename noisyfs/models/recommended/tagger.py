@@ -28,7 +28,7 @@ _COMMON_ZIPF = 4  # a word at least this frequent is not rare at all
 
 
 class Candidates(NamedTuple):
-    """Scored, labelled spans. Each field is (candidates,), and tokens are indexes into `EmbeddedWords`."""
+    """Scored, labelled spans. Each field is (candidates,), and tokens are counted over the batch."""
 
     first: np.ndarray
     last: np.ndarray
