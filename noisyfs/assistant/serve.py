@@ -19,8 +19,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from noisyfs.assistant.endpoint import is_loopback
 from noisyfs.core.errors import NoisyfsError, located
+from noisyfs.core.http.address import is_loopback
 from noisyfs.core.textfiles import parse_json
 from noisyfs.corpus.utterance import ROLE_SEPARATOR
 from noisyfs.language.profile import ENGLISH, in_own_language

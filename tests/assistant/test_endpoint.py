@@ -19,7 +19,7 @@ TOKEN = "s3cret/+ &token"
 
 @pytest.fixture(autouse=True)
 def _quick_retries(monkeypatch):
-    monkeypatch.setattr(endpoint, "_FIRST_WAIT_S", 0.0001)
+    monkeypatch.setattr("noisyfs.core.http.client._FIRST_WAIT_S", 0.0001)
     for name in (endpoint.TOKEN_VARIABLE, endpoint.BEARER_VARIABLE):
         monkeypatch.delenv(name, raising=False)
 
