@@ -11,6 +11,7 @@ from urllib.parse import urlparse
 
 from noisyfs.core.downloads import download
 from noisyfs.core.errors import NoisyfsError, first_line
+from noisyfs.core.extras import require_extra
 from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.core.textfiles import read_json
 
@@ -139,6 +140,7 @@ class Weights:
 
     def load(self, loader: Any, **options: Any) -> Any:
         """Call `from_pretrained` of a Transformers class at this revision."""
+        require_extra("torch", f"the model {self.name}")
         from transformers.utils import logging as their_logging
 
         their_logging.set_verbosity_error()
@@ -155,6 +157,7 @@ class Weights:
 
     def load_network(self, loader: Any, device: str, **options: Any) -> Any:
         """The frozen network, in single precision."""
+        require_extra("torch", f"the model {self.name}")
         import torch
 
         if not self.is_local and _has_file(self.source, _WEIGHTS_FILE, self.revision):
@@ -164,6 +167,8 @@ class Weights:
 
 
 def checked_device(name: str) -> Any:
+    """The torch device of this name, if it can be used."""
+    require_extra("torch", f"--device {name}")
     import torch
 
     try:

@@ -7,7 +7,6 @@ from typing import Any
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import Draws
-from noisyfs.language.wer import normalised_wer
 from noisyfs.speech.budget import Estimate
 from noisyfs.speech.requests import ClipRequest, Recording
 from noisyfs.speech.roundtrip import RoundTrip
@@ -50,7 +49,7 @@ class SnrSearch:
         self._sample = Draws("calibration", self.trip.seed).sample(sorted(self.texts), SAMPLE_SIZE)
 
     def forecast(self) -> tuple[float | None, Estimate]:
-        """A level to price the full run at, and the most that the search itself can add."""
+        """For a cost estimate: the SNR to price the full run at, and the search's own most work."""
 
         def cached(snr_db: float | None, texts: Sequence[str]) -> float:
             if self._estimate(snr_db, texts).to_recognise:
@@ -77,7 +76,7 @@ class SnrSearch:
 
     def _measure(self, snr_db: float | None, texts: Sequence[str]) -> float:
         trip, requests = self._requests(snr_db, texts)
-        return normalised_wer(texts, trip.hear(requests))
+        return trip.language.normalised_wer(texts, trip.hear(requests))
 
     def _find(self, measure: _Measure) -> tuple[float | None, float]:
         """Search on the sample. Where all the texts then miss, allow for its bias and try again."""
@@ -90,7 +89,7 @@ class SnrSearch:
         return snr_db, wer
 
     def _search(self, measure: _Measure, target: float) -> tuple[float | None, float]:
-        """False position on a bracket. Returns the probe that came closest, and its WER."""
+        """Search by false position. Returns the SNR that came closest to `target`, and its WER."""
         noiseless = measure(None, self._sample)
         probes: dict[float | None, float] = {None: noiseless}
         quiet, loud, snr_db = (_QUIETEST_DB, noiseless), (_LOUDEST_DB, 100.0), _FIRST_DB
@@ -105,7 +104,7 @@ class SnrSearch:
         return min(probes.items(), key=lambda probe: abs(probe[1] - target))
 
     def run(self) -> dict[str, Any]:
-        """The level that was found, as the manifest records it."""
+        """Find the SNR, and return it as the manifest records it."""
 
         def measure(snr_db: float | None, texts: Sequence[str]) -> float:
             wer = self._measure(snr_db, texts)

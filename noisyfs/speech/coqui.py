@@ -4,13 +4,15 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from noisyfs.core.errors import NoisyfsError, first_line, import_extra, listing
+from noisyfs.core.errors import NoisyfsError, first_line, listing
+from noisyfs.core.extras import require_extra
 from noisyfs.core.hashing import Draws, content_hash, file_hash
 from noisyfs.core.weights import seeded
 from noisyfs.speech.audio import resample
@@ -33,7 +35,7 @@ def _checkpoint(folder: Path) -> Path:
 
 @loaded_once
 def _load(model: str) -> Any:
-    api = import_extra("TTS.api", "coqui")
+    api = import_module("TTS.api")
     folder = Path(model)
     try:
         if folder.is_dir():
@@ -49,11 +51,11 @@ class Coqui(Synthesiser):
     """A Coqui model, by name or folder; `voices` are its speakers."""
 
     def __init__(self, model: str = DEFAULT_MODEL, voices: Sequence[str] = (_ONLY_VOICE,)) -> None:
+        require_extra("coqui", "--tts coqui")
         self._model, self.voices = model, tuple(voices)
 
     @cached_property
     def _settings(self) -> dict[str, Any]:
-        import_extra("TTS", "coqui")
         folder = Path(self._model)
         if not folder.is_dir():
             return {"engine": "coqui", "model": self._model, "revision": version("coqui-tts")}

@@ -4,8 +4,10 @@ from dataclasses import fields
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.extras import require_extra
 from noisyfs.core.plugins import is_plugin, load_plugin
-from noisyfs.language.profile import current_language, find_language, is_english
+from noisyfs.language import ENGLISH, Language, find_language
+from noisyfs.language.profile import current_language
 from noisyfs.speech.acoustics import Acoustics
 from noisyfs.speech.aws.client import Account
 from noisyfs.speech.aws.polly import Polly
@@ -32,14 +34,22 @@ def acoustics_of(speech: Speech, preset: str) -> Acoustics:
     return Acoustics.preset(preset, **changes)
 
 
-def round_trip(speech: Speech, budget: Budget | None = None, synthesise: bool = True) -> RoundTrip:
+def round_trip(
+    speech: Speech, language: Any = None, budget: Budget | None = None, synthesise: bool = True
+) -> RoundTrip:
     """The pipeline for these options. `budget` is one that several round trips share."""
-    pronunciations = Pronunciations.load(speech.pronunciations)
+    if not isinstance(language, Language):  # SHIM
+        language, budget = current_language(), language or budget
+    if speech.executor == "ray":
+        require_extra("ray", "--executor ray")
+    pronunciations = Pronunciations.load(speech.pronunciations, language)
     if pronunciations.has_phonemes and speech.tts != "piper":
         raise NoisyfsError("only Piper reads IPA; for another synthesiser, respell the words")
+    listener = recogniser(speech, language)  # first, as a missing extra should cost no download
     return RoundTrip(
-        synthesiser(speech) if synthesise else None,
-        recogniser(speech),
+        synthesiser(speech, language) if synthesise else None,
+        listener,
+        language,
         acoustics_of(speech, speech.preset),
         speech.speech_seed,
         pronunciations,
@@ -49,45 +59,50 @@ def round_trip(speech: Speech, budget: Budget | None = None, synthesise: bool = 
     )
 
 
-def synthesiser(speech: Speech) -> Synthesiser:
+def synthesiser(speech: Speech, language: Language) -> Synthesiser:
     """The engine that `speech.tts` names."""
     named = [speech.voices] if isinstance(speech.voices, str) else speech.voices
     voices = _given(voices=named or None)
     if speech.tts == "piper":
         if speech.tts_model:
             raise NoisyfsError("a Piper voice is its own model: name it with --voices")
-        return Piper(**voices)
+        return Piper(**voices, language=language)
     if speech.tts == "espeak":
-        return ESpeak(**voices)
+        return ESpeak(**voices, language=language)
     if speech.tts == "coqui":
-        _needs_model_outside_english(speech.tts_model, "Coqui", "--tts-model")
+        _needs_model_outside_english(speech.tts_model, language, "Coqui", "--tts-model")
         return Coqui(**voices, **_given(model=speech.tts_model))
     if speech.tts == "polly":
         options = _given(engine=speech.tts_model, usd_per_million_characters=speech.polly_price)
-        return Polly(**voices, **options, account=Account(speech.aws_profile, speech.aws_region))
+        account = Account(speech.aws_profile, speech.aws_region)
+        return Polly(**voices, **options, account=account, language=language)
     return _own_engine(speech.tts, Synthesiser, "piper, espeak, coqui, polly")
 
 
-def recogniser(speech: Speech) -> Recogniser:
+def recogniser(speech: Speech, language: Language) -> Recogniser:
     """The engine that `speech.asr` names."""
-    engine = _named_recogniser(speech)
+    engine = _named_recogniser(speech, language)
     if engine.n_best < (speech.n_best or 1):
         raise NoisyfsError("--n-best needs Whisper on the CPU, or ranked lists in --hypotheses")
     return engine
 
 
-def _named_recogniser(speech: Speech) -> Recogniser:
+def _named_recogniser(speech: Speech, language: Language) -> Recogniser:
     model = _given(model=speech.asr_model)
     if speech.asr == "whisper" and speech.device == "cpu":
-        return Whisper(**model, full_window=speech.full_window, n_best=speech.n_best or 1)
+        return Whisper(
+            **model, full_window=speech.full_window, n_best=speech.n_best or 1, language=language
+        )
     if speech.asr == "whisper":
-        return TorchWhisper(**model, device=speech.device)
+        return TorchWhisper(**model, device=speech.device, language=language)
     if speech.asr == "ctc":
-        _needs_model_outside_english(speech.asr_model, "The CTC recogniser", "--asr-model")
+        _needs_model_outside_english(
+            speech.asr_model, language, "The CTC recogniser", "--asr-model"
+        )
         return CTC(**model, device=speech.device)
     if speech.asr == "transcribe":
         options = _given(
-            language=_transcribe_locale(speech.asr_model),
+            language=_transcribe_locale(speech.asr_model, language),
             usd_per_minute=speech.transcribe_price,
             minimum_billed_seconds=speech.transcribe_minimum_s,
         )
@@ -96,16 +111,16 @@ def _named_recogniser(speech: Speech) -> Recogniser:
     return _own_engine(speech.asr, Recogniser, "whisper, ctc, transcribe, simulated")
 
 
-def _needs_model_outside_english(model: str | None, engine: str, option: str) -> None:
-    if not (model or is_english()):
-        name = current_language().name
+def _needs_model_outside_english(
+    model: str | None, language: Language, engine: str, option: str
+) -> None:
+    if not model and language != ENGLISH:
         raise NoisyfsError(
-            f"{engine}'s default model is English: name one for {name} with {option}"
+            f"{engine}'s default model is English: name one for {language.name} with {option}"
         )
 
 
-def _transcribe_locale(given: str | None) -> str:
-    language = current_language()
+def _transcribe_locale(given: str | None, language: Language) -> str:
     locale = given or language.transcribe
     if not locale or (find_language(locale) or language).iso != language.iso:
         raise NoisyfsError(

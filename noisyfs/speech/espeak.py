@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from noisyfs.core.errors import NoisyfsError, first_line
-from noisyfs.language.profile import current_language
+from noisyfs.language import Language
 from noisyfs.speech.audio import decode
 from noisyfs.speech.interfaces import Synthesiser
 
@@ -19,7 +19,7 @@ _WORDS_A_MINUTE = 150  # its own 175 is recognised worse
 
 
 def _run(*options: str, text: str = "") -> bytes:
-    """The text goes through standard input, where it can be taken for no option."""
+    """Run eSpeak. The text goes through standard input, so it cannot be mistaken for an option."""
     if not (program := shutil.which(_PROGRAM)):
         raise NoisyfsError(
             f"--tts espeak needs the program {_PROGRAM}. Install it with "
@@ -36,8 +36,8 @@ class ESpeak(Synthesiser):
 
     thread_safe = True
 
-    def __init__(self, voices: Sequence[str] = ()) -> None:
-        self.voices = tuple(voices or (f"{current_language().espeak}+{v}" for v in _VARIANTS))
+    def __init__(self, voices: Sequence[str] = (), *, language: Language) -> None:
+        self.voices = tuple(voices or (f"{language.espeak}+{v}" for v in _VARIANTS))
 
     @cached_property
     def settings(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from noisyfs.core.cores import core_count
-from noisyfs.core.errors import NoisyfsError, import_extra
+from noisyfs.core.errors import NoisyfsError
 from noisyfs.speech.interfaces import Engine
 
 _RETRIES_AFTER_A_CRASH = 10
@@ -26,7 +26,7 @@ class Workers:
 
 @contextmanager
 def local_workers(engines: list[Engine], count: int | None) -> Iterator[Workers]:
-    """Threads: the engines work outside the interpreter lock, and share one copy of the weights."""
+    """Workers as threads, which share the weights; the engines release the interpreter lock."""
     count = count or core_count()
     cores = threading.Semaphore(count)
     guards: dict[int, AbstractContextManager[Any]] = {}
@@ -60,9 +60,10 @@ def _call_on_cluster(engine: Engine, method: str, *arguments: Any) -> Any:
 
 @contextmanager
 def ray_workers(address: str, gpu_engine: Engine | None) -> Iterator[Workers]:
-    """Text and audio travel in the tasks, so the nodes need no shared disk."""
+    """Workers on a Ray cluster. Text and audio travel in the tasks, so it needs no shared disk."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    ray = import_extra("ray", "ray")
+    import ray
+
     connects = not ray.is_initialized()
     try:
         if connects:

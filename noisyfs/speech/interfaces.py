@@ -6,15 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, wraps
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.language.profile import Language, find_language
-
-if TYPE_CHECKING:
-    from noisyfs.repair.file import Repair
+from noisyfs.language import ENGLISH, Language, find_language
 
 Loader = TypeVar("Loader", bound=Callable[..., Any])
 
@@ -85,10 +82,6 @@ class Synthesiser(Engine):
         """What the first voice says for a text, in IPA, if the engine can tell."""
         return None
 
-    def former_settings(self, voice: str) -> dict[str, Any] | None:
-        """The `voice_settings` of earlier releases, by which paid results are still found."""
-        return None
-
     def cost_usd(self, text: str) -> float:
         """The price of speaking a text."""
         return 0.0
@@ -98,17 +91,22 @@ class Recogniser(Engine):
     """Turns speech into text."""
 
     n_best = 1  # above 1, `rank` is called in place of `recognise`; put it in `settings` too
+    batch_size = 1  # above 1, `recognise_batch` is given up to so many clips at once
     can_be_biased = False
 
     @abstractmethod
     def recognise(self, clip: Clip) -> str:
         """The raw hypothesis."""
 
+    def recognise_batch(self, clips: Sequence[Clip]) -> list[str]:
+        """The raw hypothesis for each of several clips."""
+        return [self.recognise(clip) for clip in clips]
+
     def rank(self, clip: Clip) -> list[Alternative]:
         """Up to `n_best` hypotheses, best first."""
         return [Alternative(self.recognise(clip))]
 
-    def biased(self, repair: "Repair") -> "Recogniser":
+    def biased(self, repair: Any) -> "Recogniser":
         """This recogniser as it favours a repair's words, if it can be biased."""
         return self
 
@@ -117,12 +115,12 @@ class Recogniser(Engine):
         return 0.0
 
 
-def check_voice(voice: str, locale: str, language: Language) -> None:
-    """Refuse a voice for another language. English may borrow one, for its accent."""
-    own = find_language(locale)
-    if own and own.iso != language.iso and not language.is_english:
+def check_voice(voice: str, locales: Sequence[str], language: Language) -> None:
+    """Refuse a voice that speaks only other languages. English may use one, for its accent."""
+    spoken = [known for known in map(find_language, locales) if known]
+    if spoken and language != ENGLISH and all(each.iso != language.iso for each in spoken):
         raise NoisyfsError(
-            f"the voice {voice} speaks {own.name}, and the language is {language.name}. "
+            f"the voice {voice} speaks {spoken[0].name}, and the language is {language.name}. "
             "Name other --voices, or another --language."
         )
 

@@ -8,6 +8,7 @@ import numpy as np
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.core.store import Store
+from noisyfs.language import ENGLISH
 from noisyfs.speech import audio
 from noisyfs.speech.audio import SAMPLE_RATE
 from noisyfs.speech.interfaces import loaded_once
@@ -28,6 +29,8 @@ _CHATTER = (
 
 
 class NoiseSource:
+    """Gives the samples of a built-in noise, or of one recording in a folder."""
+
     def __init__(self, name: str) -> None:
         self._files: list[Path] = []
         self.name = name  # for a folder, a hash of its content, never its path
@@ -66,7 +69,7 @@ def _coloured(slope: float) -> np.ndarray:
 
 @loaded_once
 def _babble() -> np.ndarray:
-    piper, store = Piper(), Store("audio")
+    piper, store = Piper(language=ENGLISH), Store("audio")
     key = content_hash("babble", piper.settings, _CHATTER)
     if (content := store.get(key)) is None:
         turns = [piper.speak(line, piper.voices[n % 2], 1.0) for n, line in enumerate(_CHATTER)]

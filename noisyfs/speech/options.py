@@ -3,12 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from noisyfs.core.options import Options, option
 
 if TYPE_CHECKING:
-    from noisyfs.repair.file import Repair
     from noisyfs.speech.budget import Estimate
     from noisyfs.speech.interfaces import Recogniser, Synthesiser
 
@@ -42,9 +41,8 @@ class RepairOptions(Options):
     """The repair that mends what the recogniser heard. The engines know nothing of it."""
 
     topic = "Speech engines"
-    repair: "str | Path | Repair | None" = option(
-        None, "A repair from `harden`, to mend the text with.", path="always"
-    )
+    # A path or a `Repair`, which this package lies below and so cannot name.
+    repair: Any = option(None, "A repair from `harden`, to mend the text with.", path="always")
 
 
 @dataclass(frozen=True)

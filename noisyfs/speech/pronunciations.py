@@ -11,9 +11,8 @@ import regex
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.records import read_records, text_field
-from noisyfs.language.speakable import spoken
-from noisyfs.language.tokens import UNSPACED, tokenise
-from noisyfs.language.vocabulary import zipf_frequency
+from noisyfs.language import Language
+from noisyfs.language.tokens import UNSPACED
 
 PHONEME_BLOCK = re.compile(r"(\[\[.*?\]\])")  # Piper's markup, which `spoken` strips from a text
 _WORD_COLUMNS, _SOUND_COLUMNS = ("word", "value"), ("say", "pronunciation")
@@ -31,9 +30,12 @@ class Pronunciation(NamedTuple):
 class Pronunciations:
     """How to say words or phrases, in any letter case: respelt, or in IPA between slashes."""
 
-    def __init__(self, table: Mapping[str, str]) -> None:
+    def __init__(self, table: Mapping[str, str], language: Language) -> None:
+        self._language = language
         self._sounds = {
-            unicodedata.normalize("NFC", spoken(word).lower()): _marked_up(word, sound)
+            unicodedata.normalize("NFC", language.spoken(word).lower()): _marked_up(
+                word, sound, language
+            )
             for word, sound in table.items()
         }
         longest_first = sorted(filter(None, self._sounds), key=len, reverse=True)
@@ -44,19 +46,21 @@ class Pronunciations:
         )
 
     @classmethod
-    def load(cls, source: str | Path | Mapping[str, str] | None) -> "Pronunciations":
+    def load(
+        cls, source: str | Path | Mapping[str, str] | None, language: Language
+    ) -> "Pronunciations":
         """From a mapping, or a table with the columns `word` and `say`."""
         if source is None or isinstance(source, Mapping):
-            return cls(source or {})
+            return cls(source or {}, language)
         table: dict[str, str] = {}
         for where, record in read_records(Path(source), [_WORD_COLUMNS, _SOUND_COLUMNS]):
             with located(where):
                 word, say = text_field(record, *_WORD_COLUMNS), text_field(record, *_SOUND_COLUMNS)
-                if not (word and say and _marked_up(word, say)):
+                if not (word and say and _marked_up(word, say, language)):
                     raise NoisyfsError("a row needs `word` and `say`")
                 if table.setdefault(word.lower(), say) != say:
                     raise NoisyfsError(f"a second, different pronunciation of {word!r}")
-        return cls(table)
+        return cls(table, language)
 
     @property
     def settings(self) -> dict[str, str]:
@@ -74,14 +78,17 @@ class Pronunciations:
     def origin(self, text: str) -> Literal["dictionary", "guessed", "given"]:
         """Where the sound of a text comes from. One guessed word makes it a guess."""
         rest = self._pattern.sub(" ", text)
-        words = tokenise(" ".join(re.findall(r"[^\W\d_]+", re.sub(r"n?'\w+", "", rest))))
-        if any(zipf_frequency(word) < _COMMON_ZIPF for word in words):
+        words = self._language.tokenise(
+            " ".join(re.findall(r"[^\W\d_]+", re.sub(r"n?'\w+", "", rest)))
+        )
+        if any(self._language.zipf_frequency(word) < _COMMON_ZIPF for word in words):
             return "guessed"
         return "dictionary" if rest == text else "given"
 
 
-def _marked_up(word: str, sound: str) -> str:
+def _marked_up(word: str, sound: str, language: Language) -> str:
+    """A pronunciation as the synthesiser gets it: IPA in Piper's markup, or plain words."""
     ipa = re.fullmatch(r"/([^\[\]/]+)/", sound.strip())
-    if said := f"[[{ipa[1]}]]" if ipa else spoken(sound):
+    if said := f"[[{ipa[1]}]]" if ipa else language.spoken(sound):
         return said
     raise NoisyfsError(f"the pronunciation of {word!r} is empty")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from noisyfs.core.errors import NoisyfsError, listing, problem_lines
+from noisyfs.language import Language
 from noisyfs.speech.audio import READABLE_SUFFIXES
 from noisyfs.speech.budget import Budget
 from noisyfs.speech.engines import round_trip
@@ -41,7 +42,11 @@ def open_recordings(paths: Sequence[Path], places: Sequence[str] = ()) -> list[R
 
 
 def recognise_files(
-    paths: Iterable[str | Path], speech: Speech | None = None, budget: Budget | None = None
+    paths: Iterable[str | Path],
+    speech: Speech | None = None,
+    budget: Budget | None = None,
+    *,
+    language: Language | None = None,
 ) -> list[list[str]]:
     """Recognise audio files, through the cache.
 
@@ -49,11 +54,12 @@ def recognise_files(
         paths: The files.
         speech: The recogniser and any acoustics. Its `repair` is not applied here.
         budget: One that several calls to paid services share.
+        language: The one that is spoken in them.
 
     Returns:
         Each file's hypotheses, best first: one, unless `speech.n_best` asks for more.
     """
-    trip = round_trip(speech or Speech(), budget, synthesise=False)
+    trip = round_trip(speech or Speech(), language, budget, synthesise=False)
     recordings = open_recordings([Path(path) for path in paths])
     found = trip.rank([trip.request("", recording=recording) for recording in recordings])
     return [[each.text.strip() for each in ranked] for ranked in found]

@@ -6,6 +6,7 @@ from typing import Any
 
 from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.speech.audio import SAMPLE_RATE, read_audio
+from noisyfs.speech.interfaces import Recogniser
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,23 @@ class ClipRequest:
     recording: Recording | None
     source_key: str  # names the audio before it is degraded
     key: str  # names the hypothesis
-    former_key: str = ""  # where earlier releases kept it, if it is a paid result
 
     @property
     def clip_key(self) -> str:
         """Names the degraded audio, whatever recognises it."""
         return content_hash(self.source_key, self.acoustics)
+
+    @property
+    def label(self) -> str:
+        """Names the clip in a message."""
+        return str(self.recording.path) if self.recording else repr(self.text)
+
+    @property
+    def rate(self) -> float:
+        """The speaking rate."""
+        return self.acoustics.get("rate", 1.0)
+
+
+def hypothesis_key(source_key: str, acoustics: dict[str, Any], recogniser: Recogniser) -> str:
+    """The cache's key for what a recogniser hears in this audio, under these acoustics."""
+    return content_hash(source_key, acoustics, (type(recogniser).__name__, recogniser.settings))

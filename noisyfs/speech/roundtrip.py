@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -17,22 +17,18 @@ from noisyfs.core.files import cache_dir
 from noisyfs.core.hashing import Draws, content_hash
 from noisyfs.core.progress import progress
 from noisyfs.core.store import Store
-from noisyfs.language.speakable import spoken
-from noisyfs.language.tokens import text_key
+from noisyfs.language import Language, tokens_v1
 from noisyfs.speech import audio
 from noisyfs.speech.acoustics import Acoustics, degrade
 from noisyfs.speech.budget import Budget, Estimate
 from noisyfs.speech.executors import Workers, local_workers, ray_workers, run_bounded
 from noisyfs.speech.interfaces import Alternative, Clip, ClipError, Engine, Recogniser, Synthesiser
+from noisyfs.speech.migration import migrate_paid_results
 from noisyfs.speech.noise import NoiseSource
 from noisyfs.speech.pronunciations import Pronunciation, Pronunciations
-from noisyfs.speech.requests import ClipRequest, Recording
-
-if TYPE_CHECKING:
-    from noisyfs.repair.file import Repair
+from noisyfs.speech.requests import ClipRequest, Recording, hypothesis_key
 
 _SLOW_CHARACTERS_PER_SECOND = 8  # to price a clip before it exists
-_SEEDING_TOKENISER = 1  # another would redraw every clip's voice, and paid clips with them
 
 
 @dataclass(frozen=True)
@@ -41,9 +37,10 @@ class RoundTrip:
 
     synthesiser: Synthesiser | None  # None where every request is a recording
     recogniser: Recogniser
-    acoustics: Acoustics = field(default_factory=Acoustics)
-    seed: int = 0
-    pronunciations: Pronunciations = field(default_factory=lambda: Pronunciations({}))
+    language: Language
+    acoustics: Acoustics
+    seed: int
+    pronunciations: Pronunciations
     # The rest never changes a hypothesis.
     workers: int | None = None
     ray_address: str | None = None
@@ -72,19 +69,21 @@ class RoundTrip:
             **self.pronunciations.settings,
         }
 
-    def biased(self, repair: "Repair") -> "RoundTrip":
+    def biased(self, repair: Any) -> "RoundTrip":
         """The same clips, budget and caches, for a recogniser that favours a repair's words."""
         return replace(self, recogniser=self.recogniser.biased(repair))
 
     def _without_path(self, acoustics: dict[str, Any]) -> dict[str, Any]:
+        """The acoustics, with a folder of noise named by its content."""
         return acoustics | {"noise": self._noise.name} if self._noise else acoustics
 
     def request(
         self, text: str, voice: str = "", recording: Recording | None = None
     ) -> ClipRequest:
-        """Draw what is not given. The draw depends on the text and the seed alone."""
-        name = text_key(text, _SEEDING_TOKENISER) if text or not recording else recording.sha256
-        seed, said, former_source = (self.seed, name), spoken(text), ""
+        """Plan one clip. Its acoustics and voice are drawn from the text and the seed alone."""
+        # Another tokeniser would redraw every clip's voice, and paid clips with them.
+        name = tokens_v1.text_key(text) if text or not recording else recording.sha256
+        seed, said = (self.seed, name), self.language.spoken(text)
         script = self.pronunciations.apply(said)
         drawn = self._without_path(self.acoustics.draw(*seed))
         if recording:
@@ -98,16 +97,12 @@ class RoundTrip:
             kind, rate = type(speaker).__name__, drawn.get("rate", 1.0)
             sound = kind, speaker.voice_settings(voice)
             source = content_hash(sound, voice, rate, speaker.wording(script))
-            if self.recogniser.requests_in_flight and (former := speaker.former_settings(voice)):
-                former_source = content_hash((kind, former), voice, rate, script)
-        listener = type(self.recogniser).__name__, self.recogniser.settings
-        key = content_hash(source, drawn, listener)
-        former_key = former_source and content_hash(former_source, drawn, listener)
-        return ClipRequest(said, script, voice, drawn, recording, source, key, former_key)
+        key = hypothesis_key(source, drawn, self.recogniser)
+        return ClipRequest(said, script, voice, drawn, recording, source, key)
 
     def pronounce(self, text: str) -> Pronunciation | None:
         """How the synthesiser says a text, if it can tell."""
-        said = spoken(text)
+        said = self.language.spoken(text)
         ipa = (
             self.synthesiser.phonemes(self.pronunciations.apply(said)) if self.synthesiser else None
         )
@@ -121,25 +116,10 @@ class RoundTrip:
         self, requests: Iterable[ClipRequest]
     ) -> tuple[dict[str, bytes], list[ClipRequest]]:
         """The cached results by key, and the distinct requests that have none."""
-        found, pending = {}, []
-        for key, request in {request.key: request for request in requests}.items():
-            content = self._hypothesis_store.get(key)
-            if content is None and request.former_key:
-                content = self._adopt(request)
-            if content is None:
-                pending.append(request)
-            else:
-                found[key] = content
-        return found, pending
-
-    def _adopt(self, request: ClipRequest) -> bytes | None:
-        """Take over a paid result from its former key: once, so that a later edit still counts."""
-        store, mark = self._hypothesis_store, f"{request.former_key} adopted"
-        if mark in store or (content := store.get(request.former_key)) is None:
-            return None
-        store.put(request.key, content)
-        store.put(mark, b"")
-        return content
+        store, distinct = self._hypothesis_store, {request.key: request for request in requests}
+        migrate_paid_results(store, self.synthesiser, self.recogniser, distinct.values())
+        found = {key: content for key in distinct if (content := store.get(key)) is not None}
+        return found, [request for key, request in distinct.items() if key not in found]
 
     def _estimate(self, pending: list[ClipRequest]) -> Estimate:
         unspoken = {
@@ -150,9 +130,7 @@ class RoundTrip:
         cost = sum(map(self.synthesiser.cost_usd, unspoken.values())) if self.synthesiser else 0.0
         speaking = cost
         for request in pending:
-            seconds = (
-                len(request.text) / _SLOW_CHARACTERS_PER_SECOND / request.acoustics.get("rate", 1)
-            )
+            seconds = len(request.text) / _SLOW_CHARACTERS_PER_SECOND / request.rate
             seconds = request.recording.seconds if request.recording else seconds + 1
             cost += self.recogniser.cost_usd(seconds + request.acoustics.get("reverb_s", 0))
         return Estimate(len(unspoken), len(pending), cost, speaking)
@@ -196,9 +174,9 @@ class RoundTrip:
                 pool = local_workers(models, self.workers)
             cores, spending = stack.enter_context(pool), threading.Lock()
 
-            def call(engine: Any, method: str, priced: Any, *arguments: Any) -> Any:
+            def call(engine: Engine, method: str, cost_usd: float, *arguments: Any) -> Any:
                 with spending:
-                    self.budget.spend(engine.cost_usd(priced))
+                    self.budget.spend(cost_usd)
                 if engine.requests_in_flight:
                     return getattr(engine, method)(*arguments)
                 return cores.call(engine, method, *arguments)
@@ -206,24 +184,29 @@ class RoundTrip:
             yield Workers(max([cores.count, *(s.requests_in_flight for s in services)]), call)
 
     def _run(self, pending: list[ClipRequest], workers: Workers) -> dict[str, bytes]:
-        by_source = defaultdict(list)
-        for request in pending:
-            by_source[request.source_key].append(request)
         results: dict[str, bytes] = {}  # kept here too, since the cache may evict them
         failures: list[str] = []
+        size = self.recogniser.batch_size
 
-        def work(group: list[ClipRequest]) -> int:
-            for request in group:
-                try:
-                    results[request.key] = self._recognise(request, workers).encode()
+        def hear(batch: list[ClipRequest]) -> None:
+            try:
+                for request, content in zip(batch, self._recognise(batch, workers), strict=True):
+                    results[request.key] = content.encode()
                     self._hypothesis_store.put(request.key, results[request.key])
-                except ClipError as error:
-                    name = request.recording.path if request.recording else repr(request.text)
-                    failures.append(f"{name}: {error}")
-            return len(group)
+            except ClipError as error:
+                if len(batch) > 1:  # find the clip at fault, and keep the rest
+                    for request in batch:
+                        hear([request])
+                else:
+                    failures.append(f"{batch[0].label}: {error}")
+
+        def work(task: list[ClipRequest]) -> int:
+            for start in range(0, len(task), size):
+                hear(task[start : start + size])
+            return len(task)
 
         with progress("Speech", len(pending)) as advance:
-            run_bounded(work, iter(by_source.values()), workers.count, advance)
+            run_bounded(work, _tasks(pending, size), workers.count, advance)
         if failures:
             raise NoisyfsError(
                 f"{len(failures):,} of {len(pending):,} clips failed. The rest are kept; "
@@ -231,23 +214,24 @@ class RoundTrip:
             )
         return results
 
-    def _recognise(self, request: ClipRequest, workers: Workers) -> str:
-        """What the cache holds for a request: its hypothesis, or its n-best list as JSON."""
-        clip = Clip(self._samples(request, workers), request.text)
-        seconds = len(clip.samples) / audio.SAMPLE_RATE
-        if self.recogniser.n_best == 1:
-            return workers.call(self.recogniser, "recognise", seconds, clip)
-        return json.dumps(workers.call(self.recogniser, "rank", seconds, clip) or [Alternative("")])
+    def _recognise(self, batch: list[ClipRequest], workers: Workers) -> list[str]:
+        """What the cache holds for each request: its hypothesis, or its n-best list as JSON."""
+        clips = [Clip(self._samples(request, workers), request.text) for request in batch]
+        engine = self.recogniser
+        costs = [engine.cost_usd(len(clip.samples) / audio.SAMPLE_RATE) for clip in clips]
+        if engine.n_best == 1:
+            return workers.call(engine, "recognise_batch", sum(costs), clips)
+        lists = (workers.call(engine, "rank", *pair) for pair in zip(costs, clips, strict=True))
+        return [json.dumps(ranked or [Alternative("")]) for ranked in lists]
 
     def _samples(self, request: ClipRequest, workers: Workers) -> np.ndarray:
         if request.recording:
             samples = audio.read_audio(request.recording.path)
         else:
             if (content := self._audio_store.get(request.source_key)) is None:
-                speech = request.script, request.voice, request.acoustics.get("rate", 1.0)
-                content = audio.encode(
-                    workers.call(self.synthesiser, "speak", request.script, *speech)
-                )
+                speech = request.script, request.voice, request.rate
+                cost = self.synthesiser.cost_usd(request.script) if self.synthesiser else 0.0
+                content = audio.encode(workers.call(self.synthesiser, "speak", cost, *speech))
                 self._audio_store.put(request.source_key, content)
             samples = audio.decode(content)  # so that fresh and cached audio are the same
         noise = self._noise.samples(request.acoustics["seed"]) if self._noise else None
@@ -263,6 +247,21 @@ class RoundTrip:
             self.budget.approve(Estimate(len(lost), 0, cost, cost))
         with self._workers(engines) as workers:
             yield from (self._samples(request, workers) for request in requests)
+
+
+def _tasks(requests: list[ClipRequest], least: int) -> Iterator[list[ClipRequest]]:
+    """Divide requests into tasks of `least` or more, with all that share their speech in one."""
+    by_source = defaultdict(list)
+    for request in requests:
+        by_source[request.source_key].append(request)
+    task: list[ClipRequest] = []
+    for group in by_source.values():
+        task += group
+        if len(task) >= least:
+            yield task
+            task = []
+    if task:
+        yield task
 
 
 def _store(name: str, engine: Engine | None) -> Store:

@@ -1,21 +1,24 @@
 """Recognisers that run in Transformers: any CTC model, and Whisper on a GPU."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.extras import require_extra
 from noisyfs.core.weights import Weights
-from noisyfs.language.aloud import in_own_script
-from noisyfs.language.profile import ENGLISH, current_language, in_own_language
+from noisyfs.language import ENGLISH, Language
 from noisyfs.speech.audio import SAMPLE_RATE, resample, split_at_pauses
 from noisyfs.speech.interfaces import Clip, Recogniser, loaded_once
 from noisyfs.speech.whisper.decoding import MAX_TOKENS
 from noisyfs.speech.whisper.engine import WINDOW_SECONDS, whisper_weights
 
 DEFAULT_CTC_MODEL = "facebook/wav2vec2-base-960h"
+_FEWEST_SAMPLES = SAMPLE_RATE // 10  # a convolutional front end needs more than its kernel's width
 
 
 @loaded_once
@@ -27,7 +30,7 @@ def _load(weights: Weights, network_class: str, device: str) -> tuple[Any, Any]:
 
 
 class _TorchRecogniser(Recogniser):
-    """One clip at a time: in a batch, padding would let clips change each other's text."""
+    """Cuts clips into windows, and runs `batch_size` of those through a network at a time."""
 
     def __init__(self, engine: str, weights: Weights, network_class: str, device: str) -> None:
         self._engine, self._weights = engine, weights
@@ -48,43 +51,76 @@ class _TorchRecogniser(Recogniser):
         yield
 
     def recognise(self, clip: Clip) -> str:
+        return self.recognise_batch([clip])[0]
+
+    def recognise_batch(self, clips: Sequence[Clip]) -> list[str]:
+        windows = [split_at_pauses(clip.samples, WINDOW_SECONDS) for clip in clips]
+        texts = self._transcribe([window for parts in windows for window in parts])
+        return [" ".join(islice(texts, len(parts))) for parts in windows]
+
+    def _transcribe(self, windows: list[np.ndarray]) -> Iterator[str]:
+        """Each window's text. Whenever the device runs out of memory, batches are halved."""
+        import torch
+
         processor, network = _load(self._weights, self._network_class, self._device)
-        rate, texts = processor.feature_extractor.sampling_rate, []
-        for part in split_at_pauses(clip.samples, WINDOW_SECONDS):
-            # A convolutional front end needs more samples than its first kernel is wide.
-            samples = np.pad(part, (0, max(0, SAMPLE_RATE // 10 - len(part))))
+        rate = processor.feature_extractor.sampling_rate
+        while batch := windows[: self.batch_size]:
+            padded = (np.pad(each, (0, max(0, _FEWEST_SAMPLES - len(each)))) for each in batch)
             inputs = processor.feature_extractor(
-                resample(samples, SAMPLE_RATE, rate), sampling_rate=rate, return_tensors="pt"
+                [resample(each, SAMPLE_RATE, rate) for each in padded],
+                sampling_rate=rate,
+                return_tensors="pt",
             )
-            texts.append(self._decode(processor, network, inputs.to(network.device)).strip())
-        return " ".join(texts)
+            try:
+                texts = self._decode(processor, network, inputs.to(network.device))
+            except torch.OutOfMemoryError:
+                if len(batch) == 1:
+                    raise NoisyfsError(
+                        f"{self._weights.name} does not fit in the memory of {self._device}. "
+                        "Name a smaller --asr-model, or use --device cpu."
+                    ) from None
+                self.batch_size = len(batch) // 2
+                continue
+            yield from (text.strip() for text in texts)
+            windows = windows[len(batch) :]
 
     @abstractmethod
-    def _decode(self, processor: Any, network: Any, inputs: Any) -> str: ...
+    def _decode(self, processor: Any, network: Any, inputs: Any) -> list[str]: ...
 
 
 class CTC(_TorchRecogniser):
+    """A CTC model, one clip at a time: in a batch, the padding would change a clip's text."""
+
     def __init__(self, model: str = DEFAULT_CTC_MODEL, device: str = "cpu") -> None:
+        require_extra("torch", "--asr ctc")
         super().__init__("ctc", Weights.find(model), "AutoModelForCTC", device)
 
-    def _decode(self, processor: Any, network: Any, inputs: Any) -> str:
-        return processor.tokenizer.decode(network(**inputs).logits[0].argmax(-1).tolist())
+    def _decode(self, processor: Any, network: Any, inputs: Any) -> list[str]:
+        return [processor.tokenizer.decode(network(**inputs).logits[0].argmax(-1).tolist())]
 
 
 class TorchWhisper(_TorchRecogniser):
-    def __init__(self, model: str | None = None, device: str = "cuda") -> None:
-        super().__init__("whisper", whisper_weights(model), "AutoModelForSpeechSeq2Seq", device)
-        self.language = current_language().code
+    """Whisper in batches. Every window is padded to 30 s, so no clip changes another's text."""
+
+    batch_size = 16
+
+    def __init__(
+        self, model: str | None = None, device: str = "cuda", *, language: Language
+    ) -> None:
+        require_extra("torch", f"--device {device}")
+        weights, self.language = whisper_weights(model, language), language
+        super().__init__("whisper", weights, "AutoModelForSpeechSeq2Seq", device)
 
     @property
     def settings(self) -> dict[str, Any]:
-        return super().settings | ({"language": self.language} if self.language != ENGLISH else {})
+        named = {"language": self.language.code} if self.language != ENGLISH else {}
+        return super().settings | named
 
-    @in_own_language
-    def _decode(self, processor: Any, network: Any, inputs: Any) -> str:
+    def _decode(self, processor: Any, network: Any, inputs: Any) -> list[str]:
         is_multilingual = getattr(network.generation_config, "is_multilingual", False)
-        task = {"language": current_language().iso, "task": "transcribe"} if is_multilingual else {}
+        task = {"language": self.language.iso, "task": "transcribe"} if is_multilingual else {}
         tokens = network.generate(
             **inputs, **task, do_sample=False, num_beams=1, max_new_tokens=MAX_TOKENS
         )
-        return in_own_script(processor.tokenizer.decode(tokens[0], skip_special_tokens=True))
+        texts = processor.tokenizer.batch_decode(tokens, skip_special_tokens=True)
+        return [self.language.in_own_script(text) for text in texts]

@@ -10,6 +10,7 @@ import noisyfs
 from noisyfs.core.store import Store
 from noisyfs.hypotheses.options import SourceOptions
 from noisyfs.hypotheses.transcribe import open_source
+from noisyfs.language import ENGLISH
 from noisyfs.speech.engines import round_trip
 from noisyfs.speech.piper import engine as piper
 from tests.support.builders import DEMO_TEST_ROWS, marked
@@ -49,9 +50,11 @@ def test_paid_audio_of_the_first_release_serves_another_recogniser(old_cache):
 
 
 def test_an_adopted_paid_result_does_not_outlive_an_edit_of_its_voice(old_cache):
-    voices = [local_voice(name) for name in piper.default_voices()]
+    voices = [local_voice(name) for name in piper.default_voices(ENGLISH)]
     assert work_left(old_cache, voices=voices, **OLD_OPTIONS)[0].to_recognise == 0
-    voices = [local_voice(name, inference={"length_scale": 2}) for name in piper.default_voices()]
+    voices = [
+        local_voice(name, inference={"length_scale": 2}) for name in piper.default_voices(ENGLISH)
+    ]
     assert work_left(old_cache, voices=voices, **OLD_OPTIONS)[0].to_recognise == 3
 
 
@@ -60,7 +63,7 @@ def test_whatever_changes_a_voice_changes_its_keys_and_settings(monkeypatch, cha
     options = {"voices": [local_voice()], "asr": Scripted({})}
 
     def keys():
-        trip = round_trip(noisyfs.Speech(**options))
+        trip = round_trip(noisyfs.Speech(**options), ENGLISH)
         return trip.request("call Ann").source_key, work_left([marked("call Ann")], **options)[1]
 
     before = keys()

@@ -3,8 +3,7 @@ import pytest
 from piper import PiperVoice, SynthesisConfig
 
 from noisyfs import Clip, NoisyfsError, Speech, tokenise
-from noisyfs.language.speakable import speakable
-from noisyfs.language.wer import normalised_wer
+from noisyfs.language import ENGLISH
 from noisyfs.language.wording import reworded
 from noisyfs.speech import audio
 from noisyfs.speech.engines import round_trip
@@ -19,7 +18,7 @@ SENTENCE = "Please set an alarm for tomorrow morning."
 
 
 def speak(text, rate=1.0):
-    return Piper().speak(text, default_voices()[0], rate)
+    return Piper(language=ENGLISH).speak(text, default_voices(ENGLISH)[0], rate)
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +37,7 @@ def sentence():
     ],
 )
 def test_speakable(written, spoken):
-    assert speakable(written) == spoken
+    assert ENGLISH.speakable(written) == spoken
 
 
 @pytest.mark.parametrize(
@@ -54,13 +53,13 @@ def test_piper_says_money_and_times_as_people_do(written, spoken):
     assert reworded(written) == spoken
 
 
-@pytest.mark.parametrize("voice", default_voices())
+@pytest.mark.parametrize("voice", default_voices(ENGLISH))
 @pytest.mark.parametrize("text", [SENTENCE, "Oh"])
 def test_the_rewritten_voice_gives_pipers_own_audio(voice, text):
     options = SynthesisConfig(noise_scale=0, noise_w_scale=0)
     (chunk,) = PiperVoice.load(*voice_files(voice)).synthesize(text, options)
     stock = audio.resample(chunk.audio_float_array, chunk.sample_rate)
-    np.testing.assert_allclose(Piper().speak(text, voice, 1.0), stock, atol=1e-3)
+    np.testing.assert_allclose(Piper(language=ENGLISH).speak(text, voice, 1.0), stock, atol=1e-3)
 
 
 def test_a_higher_rate_is_faster(sentence):
@@ -70,23 +69,25 @@ def test_a_higher_rate_is_faster(sentence):
 @pytest.mark.parametrize(
     "make",
     [
-        Whisper,
-        lambda: Whisper(full_window=True),
-        lambda: Whisper("tiny"),
+        lambda: Whisper(language=ENGLISH),
+        lambda: Whisper(full_window=True, language=ENGLISH),
+        lambda: Whisper("tiny", language=ENGLISH),
         CTC,
-        lambda: TorchWhisper("tiny.en", "cpu"),
+        lambda: TorchWhisper("tiny.en", "cpu", language=ENGLISH),
     ],
     ids=["short", "full", "multilingual", "ctc", "torch"],
 )
 def test_recognisers_hear_a_clear_sentence(sentence, make):
-    assert normalised_wer([SENTENCE], [make().recognise(Clip(sentence))]) < 30
+    assert ENGLISH.normalised_wer([SENTENCE], [make().recognise(Clip(sentence))]) < 30
 
 
 @pytest.mark.parametrize(
     "draft", [SENTENCE, "Please sell an arm for tomorrow evening", "?", "東京 <|endoftext|>"]
 )
 def test_a_draft_does_not_steer_whisper(sentence, draft):
-    assert Whisper().recognise(Clip(sentence, draft)) == Whisper().recognise(Clip(sentence))
+    assert Whisper(language=ENGLISH).recognise(Clip(sentence, draft)) == Whisper(
+        language=ENGLISH
+    ).recognise(Clip(sentence))
 
 
 @pytest.fixture
@@ -110,20 +111,22 @@ def test_a_loop_or_an_early_stop_falls_back_to_the_full_window(
     monkeypatch.setattr(
         GreedyDecoder, "decode", lambda *a: decode(*a) if windows[-1] else spoil(decode(*a))
     )
-    assert tokenise(Whisper().recognise(Clip(sentence))) == tokenise(SENTENCE)
+    assert tokenise(Whisper(language=ENGLISH).recognise(Clip(sentence))) == tokenise(SENTENCE)
     assert windows == [False, True]
 
 
 def test_a_clip_that_was_just_recognised_is_not_encoded_again(sentence, windows):
-    Whisper().recognise(Clip(sentence))
-    remembered = Whisper().encoding(sentence.copy())
+    Whisper(language=ENGLISH).recognise(Clip(sentence))
+    remembered = Whisper(language=ENGLISH).encoding(sentence.copy())
     assert windows == [False]
-    assert len(Whisper(full_window=True).encoding(sentence).bias) > len(remembered.bias)
+    assert len(Whisper(full_window=True, language=ENGLISH).encoding(sentence).bias) > len(
+        remembered.bias
+    )
     assert windows == [False, True]
 
 
 def test_one_word_gets_the_full_window(windows):
-    assert tokenise(Whisper().recognise(Clip(speak("Yes.")))) == ["yes"]
+    assert tokenise(Whisper(language=ENGLISH).recognise(Clip(speak("Yes.")))) == ["yes"]
     assert windows == [True]
 
 
@@ -131,7 +134,7 @@ def test_a_clip_over_thirty_seconds_is_heard_to_its_end(sentence, windows):
     samples = np.concatenate(
         [sentence, np.zeros(28 * audio.SAMPLE_RATE, "f"), speak("The window is open.")]
     )
-    heard = tokenise(Whisper().recognise(Clip(samples)))
+    heard = tokenise(Whisper(language=ENGLISH).recognise(Clip(samples)))
     assert {"alarm", "window"} <= set(heard)
     assert windows[0]
 
@@ -139,7 +142,7 @@ def test_a_clip_over_thirty_seconds_is_heard_to_its_end(sentence, windows):
 def test_human_speech(data):
     clip = Clip(audio.read_audio(data / "speech/cards/005.wav"))
     said = "eight of spades four of clubs seven of hearts"
-    assert normalised_wer([said], [Whisper().recognise(clip)]) < 30
+    assert ENGLISH.normalised_wer([said], [Whisper(language=ENGLISH).recognise(clip)]) < 30
 
 
 @pytest.mark.parametrize(
@@ -155,5 +158,5 @@ def test_human_speech(data):
 )
 def test_bad_options_are_named(options, message):
     with pytest.raises(NoisyfsError, match=message):
-        trip = round_trip(Speech(**options))
+        trip = round_trip(Speech(**options), ENGLISH)
         trip.hear([trip.request("hello")])

@@ -13,6 +13,7 @@ from noisyfs.benchmark.manifest import row_hashes
 from noisyfs.core.hashing import Draws
 from noisyfs.core.store import Store
 from noisyfs.hypotheses.summary import summarise
+from noisyfs.language import ENGLISH
 from noisyfs.speech import audio, calibrate
 from noisyfs.speech.piper.engine import Piper
 from noisyfs.speech.piper.voices import default_voices
@@ -65,7 +66,7 @@ def test_a_hypothesis_does_not_depend_on_its_neighbours(empty_cache):
     together = noisyfs.transcribe(DEMO_TEST_ROWS[:5], speech)
     empty_cache()
     assert noisyfs.transcribe(DEMO_TEST_ROWS[3:4], speech) == together[3:4]
-    assert {row["voice"] for row in together} == set(default_voices())
+    assert {row["voice"] for row in together} == set(default_voices(ENGLISH))
     assert 5 <= json.loads(together[0]["acoustics"])["snr_db"] <= 15
 
 
@@ -135,7 +136,9 @@ def test_two_recognisers_and_kept_audio(cli):
 )
 def test_recordings_in_any_format(cli, name, rate, channels):
     samples = audio.resample(
-        Piper().speak("Open the window.", default_voices()[0], 1), 16_000, rate
+        Piper(language=ENGLISH).speak("Open the window.", default_voices(ENGLISH)[0], 1),
+        16_000,
+        rate,
     )
     write("clips/list.csv", f"reference,audio\nopen the window,{name}\n")
     if name.endswith("m4a"):

@@ -12,6 +12,7 @@ from safetensors.numpy import save_file
 import noisyfs
 from noisyfs import Clip, NoisyfsError, Speech
 from noisyfs.hypotheses.grid import open_grid
+from noisyfs.language import ENGLISH
 from noisyfs.speech import coqui
 from noisyfs.speech.engines import round_trip
 from noisyfs.speech.piper.engine import Piper
@@ -26,9 +27,9 @@ def choir(count):
 
 
 def test_each_speaker_of_a_model_is_a_voice(monkeypatch):
-    piper, asked = Piper([choir(3)]), []
+    piper, asked = Piper([choir(3)], language=ENGLISH), []
     assert piper.voices == ("choir:p0", "choir:p1", "choir:p2")
-    assert Piper([f"{choir(3)}:p2"]).voices == ("choir:p2",)
+    assert Piper([f"{choir(3)}:p2"], language=ENGLISH).voices == ("choir:p2",)
     model = SimpleNamespace(
         config=SimpleNamespace(length_scale=1, sample_rate=16_000),
         synthesize=lambda text, options: asked.append(options.speaker_id) or [],
@@ -38,7 +39,7 @@ def test_each_speaker_of_a_model_is_a_voice(monkeypatch):
         piper.speak("hello", voice, 1)
     assert asked == [0, 1, 2]
     with pytest.raises(NoisyfsError, match=r"no speaker p9\. It has p0, p1, p2"):
-        assert Piper([f"{choir(3)}:p9"]).voices
+        assert Piper([f"{choir(3)}:p9"], language=ENGLISH).voices
 
 
 def test_a_grid_takes_a_few_of_very_many_speakers():
@@ -49,12 +50,12 @@ def test_a_grid_takes_a_few_of_very_many_speakers():
 def test_a_broken_configuration_is_named():
     write(f"{local_voice()}.json", "[]")
     with pytest.raises(NoisyfsError, match=r"onnx\.json is not the configuration of a Piper"):
-        assert Piper([str(next(Path().glob("*.onnx")))]).voices
+        assert Piper([str(next(Path().glob("*.onnx")))], language=ENGLISH).voices
 
 
 def test_pronunciations_change_what_is_said_and_not_the_reference():
     write("say.csv", "Word;Say\r\nSiobhan;/ʃɪvˈɔːn/\r\nSQL;sequel\r\nZoe\u0308;zoey\r\n")  # noqa: RUF001
-    trip = round_trip(Speech(pronunciations="say.csv", asr=Scripted({})))
+    trip = round_trip(Speech(pronunciations="say.csv", asr=Scripted({})), ENGLISH)
     request = trip.request("ask siobhan about SQL, not MySQL")
     assert request.script == "ask [[ʃɪvˈɔːn]] about sequel, not MySQL"  # noqa: RUF001
     assert request.text == "ask siobhan about SQL, not MySQL"
@@ -65,28 +66,29 @@ def test_pronunciations_change_what_is_said_and_not_the_reference():
         "guessed",
     ]
     with pytest.raises(NoisyfsError, match="only Piper reads IPA"):
-        round_trip(Speech(tts=Silence(), pronunciations="say.csv"))
+        round_trip(Speech(tts=Silence(), pronunciations="say.csv"), ENGLISH)
     with pytest.raises(NoisyfsError, match="line 2: a row needs `word` and `say`"):
-        round_trip(Speech(pronunciations=write("bad.csv", "word,say\nSQL,\n")))
+        round_trip(Speech(pronunciations=write("bad.csv", "word,say\nSQL,\n")), ENGLISH)
 
 
 def test_coqui_says_what_to_install(monkeypatch):
     def fail(*_, **__):
         raise FileNotFoundError("[!] No espeak backend found.")
 
-    monkeypatch.setattr(coqui, "import_extra", lambda *_: SimpleNamespace(TTS=fail))
+    monkeypatch.setattr(coqui, "import_module", lambda _: SimpleNamespace(TTS=fail))
+    monkeypatch.setattr(coqui, "require_extra", lambda *_: None)
     with pytest.raises(NoisyfsError, match="apt install espeak-ng"):
         coqui.Coqui().speak("hello", "default", 1)
 
 
 def test_only_the_measured_checkpoint_gets_the_short_window():
-    assert Whisper().settings["window"] == "short"
-    assert Whisper("tiny").settings["window"] == "full"
+    assert Whisper(language=ENGLISH).settings["window"] == "short"
+    assert Whisper("tiny", language=ENGLISH).settings["window"] == "full"
 
 
 def saved_whisper(dtype, generation):
     """A one-layer Whisper that says the same word until it is stopped."""
-    random, size, real = np.random.RandomState(0), 64, whisper_weights("base.en")
+    random, size, real = np.random.RandomState(0), 64, whisper_weights("base.en", ENGLISH)
     shapes = {"encoder.conv1": (size, 80, 3), "encoder.conv2": (size, size, 3)}
     for side, attentions in {"encoder": ["self"], "decoder": ["self", "encoder"]}.items():
         layer = f"{side}.layers.0"
@@ -116,6 +118,9 @@ def saved_whisper(dtype, generation):
     ],
 )
 def test_a_folder_in_half_precision_with_no_suppressed_tokens(dtype, generation):
-    whisper = Whisper(saved_whisper(dtype, generation))
+    whisper = Whisper(saved_whisper(dtype, generation), language=ENGLISH)
     assert set(noisyfs.tokenise(whisper.recognise(Clip(np.zeros(1600, "f"))))) == {"hello"}
-    assert Whisper(saved_whisper(dtype, {"suppress_tokens": [1]})).settings != whisper.settings
+    assert (
+        Whisper(saved_whisper(dtype, {"suppress_tokens": [1]}), language=ENGLISH).settings
+        != whisper.settings
+    )

@@ -14,6 +14,7 @@ import boto3
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from werkzeug import Request, Response
 
+from noisyfs.language import ENGLISH
 from noisyfs.speech import audio
 from noisyfs.speech.interfaces import Clip
 from noisyfs.speech.piper.engine import Piper
@@ -31,8 +32,8 @@ class FakeAws:
     def __init__(self):
         self._moto = DomainDispatcherApplication(create_backend_app)
         self._lock = threading.Lock()
-        self._piper = Piper()
-        self._whisper = Whisper()
+        self._piper = Piper(language=ENGLISH)
+        self._whisper = Whisper(language=ENGLISH)
         self.requests = Counter()
         self.spoken = Counter()
         self.billed = Counter()

@@ -27,13 +27,13 @@ _PASSING_ERRORS = {
 
 @dataclass(frozen=True)
 class Account:
-    """Unset fields follow boto3's usual environment variables and files."""
+    """An AWS profile and region; boto3 finds any that is unset in its usual places."""
 
     profile: str | None = None
     region: str | None = None
 
     def client(self, service: str, connections: int, rates: dict[str, float] | None = None) -> Any:
-        """`rates` holds the most requests per second, by operation. Retries count too."""
+        """A boto3 client. `rates` caps each operation's requests a second, with retries."""
         import boto3
         from botocore.config import Config
 
@@ -49,6 +49,8 @@ class Account:
 
 
 class _Pacer:
+    """Delays requests, so that they are sent no faster than a quota allows."""
+
     def __init__(self, per_second: float) -> None:
         self._interval = 1 / per_second
         self._next = 0.0
@@ -67,7 +69,7 @@ def error_code(error: Any) -> str:
 
 @contextmanager
 def aws_errors() -> Iterator[None]:
-    """A refusal that every request would meet stops the run; any other fails one clip."""
+    """Turn boto3's errors into ours: one that may pass fails a clip, any other the run."""
     from botocore.exceptions import BotoCoreError, ClientError
 
     try:

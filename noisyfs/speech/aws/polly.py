@@ -9,7 +9,7 @@ from xml.sax.saxutils import escape
 import numpy as np
 
 from noisyfs.core.errors import NoisyfsError, listing
-from noisyfs.language.profile import current_language
+from noisyfs.language import Language, find_language
 from noisyfs.speech.audio import SAMPLE_RATE
 from noisyfs.speech.aws.client import Account, aws_errors
 from noisyfs.speech.interfaces import ClipError, Synthesiser, check_voice
@@ -19,6 +19,8 @@ _MAX_CHARACTERS = 3_000
 
 
 class Polly(Synthesiser):
+    """Speech from Amazon Polly, which is paid for by the character."""
+
     thread_safe = True
     requests_in_flight = 8
 
@@ -28,10 +30,12 @@ class Polly(Synthesiser):
         engine: str = "standard",
         account: Account | None = None,
         usd_per_million_characters: float | None = None,
+        *,
+        language: Language,
     ) -> None:
         if engine not in USD_PER_MILLION_CHARACTERS:
             raise NoisyfsError(f"Polly's engines are {listing(USD_PER_MILLION_CHARACTERS)}")
-        self._language = language = current_language()
+        self._language = language
         self.voices = tuple(voices or language.polly)
         if not self.voices:
             raise NoisyfsError(f"name Polly's voices for {language.name} with --voices")
@@ -59,9 +63,17 @@ class Polly(Synthesiser):
                 f"Polly's {self._engine} engine has no voice {listing(unknown)} in this region. "
                 f"It has {listing(sorted(offered), 200)}."
             )
-        for voice in self.voices:
-            check_voice(voice, offered[voice].get("LanguageCode", ""), self._language)
+        self._locales = {voice: self._choose_locale(offered[voice]) for voice in self.voices}
         yield
+
+    def _choose_locale(self, voice: dict[str, Any]) -> dict[str, str]:
+        """What a request must add to make a bilingual voice speak its second language."""
+        locales = [voice.get("LanguageCode", ""), *voice.get("AdditionalLanguageCodes", ())]
+        check_voice(voice["Id"], locales, self._language)
+        ours = [
+            c for c in locales if (found := find_language(c)) and found.iso == self._language.iso
+        ]
+        return {"LanguageCode": ours[0]} if ours and ours[0] != locales[0] else {}
 
     def speak(self, text: str, voice: str, rate: float) -> np.ndarray:
         if len(text) > _MAX_CHARACTERS:
@@ -74,6 +86,7 @@ class Polly(Synthesiser):
         with self._slots, aws_errors():
             response = self._client.synthesize_speech(
                 **content,
+                **self._locales[voice],
                 VoiceId=voice,
                 Engine=self._engine,
                 OutputFormat="pcm",

@@ -38,7 +38,7 @@ _MIN_SAMPLES = audio.SAMPLE_RATE * 6 // 10  # the service refuses clips under 50
 
 
 @dataclass(frozen=True)
-class _Job:
+class _TranscriptionJob:
     content: str  # a hash of the audio and the language
     bucket: str
     region: str
@@ -53,6 +53,8 @@ class _Job:
 
 
 class Transcribe(Recogniser):
+    """Recognition by Amazon Transcribe, with one batch job for each clip."""
+
     thread_safe = True
     requests_in_flight = 50
 
@@ -85,8 +87,8 @@ class Transcribe(Recogniser):
     def _transcripts(self) -> Store:
         return Store("paid-transcripts", durable=True)
 
-    def _open_jobs(self) -> list[_Job]:
-        jobs = [_Job(**json.loads(entry)) for _, entry in self._ledger.items()]
+    def _open_jobs(self) -> list[_TranscriptionJob]:
+        jobs = [_TranscriptionJob(**json.loads(entry)) for _, entry in self._ledger.items()]
         return [job for job in jobs if job.bucket == self._bucket]
 
     def has_leftovers(self) -> bool:
@@ -111,7 +113,7 @@ class Transcribe(Recogniser):
                 )
 
     def _check_access(self) -> None:
-        """Fail before Polly has been paid for audio that Transcribe could not read."""
+        """Check the bucket and the service first, so that no audio is paid for in vain."""
         region = self._service.meta.region_name
         try:
             with aws_errors():
@@ -121,13 +123,13 @@ class Transcribe(Recogniser):
         if (found := response.get("BucketRegion", region)) != region:
             raise NoisyfsError(f"the bucket {self._bucket} is in {found}: use --aws-region {found}")
         with aws_errors():
-            self._status(_Job("access check", self._bucket, region))
+            self._status(_TranscriptionJob("access check", self._bucket, region))
 
     def recognise(self, clip: Clip) -> str:
         samples = np.pad(clip.samples, (0, max(0, _MIN_SAMPLES - len(clip.samples))))
         wav = audio.encode(samples, "WAV")
         content = content_hash(hashlib.sha256(wav).hexdigest(), self._language)
-        job = _Job(content, self._bucket, self._service.meta.region_name)
+        job = _TranscriptionJob(content, self._bucket, self._service.meta.region_name)
         with self._locks[content], aws_errors():  # two texts can give the same audio
             if content not in self._transcripts:
                 status = self._status(job)
@@ -142,7 +144,7 @@ class Transcribe(Recogniser):
                     raise ClipError(f"the Transcribe job failed: {failure}")
         return (self._transcripts.get(content) or b"").decode()
 
-    def _start(self, job: _Job, wav: bytes) -> None:
+    def _start(self, job: _TranscriptionJob, wav: bytes) -> None:
         self._s3.put_object(**job.object(".wav"), Body=wav)
         # A conflict means that a retried request had already got through.
         with suppress(self._service.exceptions.ConflictException):
@@ -157,7 +159,7 @@ class Transcribe(Recogniser):
             )
         time.sleep(POLL_SECONDS)
 
-    def _status(self, job: _Job) -> dict[str, Any] | None:
+    def _status(self, job: _TranscriptionJob) -> dict[str, Any] | None:
         try:
             response = self._service.get_transcription_job(TranscriptionJobName=job.name)
         except self._service.exceptions.ClientError as error:
@@ -166,7 +168,7 @@ class Transcribe(Recogniser):
             raise
         return response["TranscriptionJob"]
 
-    def _settle(self, job: _Job) -> str:
+    def _settle(self, job: _TranscriptionJob) -> str:
         """Wait for the job, keep its transcript and delete its traces. Returns why it failed."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while (status := self._status(job)) and (
@@ -188,7 +190,7 @@ class Transcribe(Recogniser):
         self._ledger.delete(job.name)
         return (status or {}).get("FailureReason", "its result is gone")
 
-    def _settle_leftover(self, job: _Job) -> None:
+    def _settle_leftover(self, job: _TranscriptionJob) -> None:
         if job.region == self._service.meta.region_name:
             with suppress(NoisyfsError), aws_errors():
                 self._settle(job)

@@ -12,7 +12,7 @@ import numpy as np
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.onnx_graph import cached_session
 from noisyfs.core.textfiles import read_json
-from noisyfs.language.profile import current_language
+from noisyfs.language import ENGLISH, Language
 from noisyfs.language.wording import reworded
 from noisyfs.speech.audio import resample
 from noisyfs.speech.interfaces import Synthesiser, check_voice, loaded_once
@@ -33,7 +33,9 @@ def _config(model: VoiceModel) -> dict[str, Any]:
 
 @loaded_once
 def _load_voice(model: VoiceModel, graph_version: int) -> "PiperVoice":
-    from piper import PiperConfig, PiperVoice
+    from piper import PiperConfig
+
+    from noisyfs.speech.piper.locked import LockedVoice
 
     if VoiceModel.find(model.source) != model:
         raise NoisyfsError(
@@ -46,7 +48,7 @@ def _load_voice(model: VoiceModel, graph_version: int) -> "PiperVoice":
         return speed_up(voice_files(model.source)[0])
 
     session = cached_session(f"piper-{model.sha256[:40]}-v{graph_version}", rewrite)
-    return PiperVoice(session, PiperConfig.from_dict(_config(model)))
+    return LockedVoice(session, PiperConfig.from_dict(_config(model)))
 
 
 class Piper(Synthesiser):
@@ -54,14 +56,14 @@ class Piper(Synthesiser):
 
     thread_safe = True
 
-    def __init__(self, voices: Sequence[str] = ()) -> None:
-        self._named, self._language = tuple(voices or default_voices()), current_language()
+    def __init__(self, voices: Sequence[str] = (), *, language: Language) -> None:
+        self._named, self._language = tuple(voices or default_voices(language)), language
 
     @cached_property
     def _voices(self) -> dict[str, Voice]:
         found = find_voices(self._named)
         for name, voice in found.items():
-            check_voice(name, _config(voice.model)["espeak"].get("voice", ""), self._language)
+            check_voice(name, [_config(voice.model)["espeak"].get("voice", "")], self._language)
         return found
 
     @property
@@ -79,14 +81,12 @@ class Piper(Synthesiser):
         }
 
     def voice_settings(self, voice: str) -> dict[str, Any]:
-        return self.former_settings(voice) | {"config": self._voices[voice].model.config_sha256}
-
-    def former_settings(self, voice: str) -> dict[str, Any]:
-        sha256 = self._voices[voice].model.sha256
-        return {"engine": "piper", "sha256": sha256, "graph": _GRAPH_VERSION}
+        model = self._voices[voice].model
+        hashes = {"sha256": model.sha256, "config": model.config_sha256}
+        return {"engine": "piper", **hashes, "graph": _GRAPH_VERSION}
 
     def wording(self, text: str) -> str:
-        if not self._language.is_english:  # eSpeak reads their numbers and units itself
+        if self._language != ENGLISH:  # eSpeak reads their numbers and units itself
             return text
         parts = PHONEME_BLOCK.split(text)
         parts[::2] = [part.replace(part.strip(), reworded(part.strip()), 1) for part in parts[::2]]
@@ -102,10 +102,12 @@ class Piper(Synthesiser):
         yield
 
     def phonemes(self, text: str) -> str:
-        from piper import PiperConfig, PiperVoice
+        from piper import PiperConfig
+
+        from noisyfs.speech.piper.locked import LockedVoice
 
         config = _config(self._voices[self.voices[0]].model)
-        sentences = PiperVoice(None, PiperConfig.from_dict(config)).phonemize(self.wording(text))
+        sentences = LockedVoice(None, PiperConfig.from_dict(config)).phonemize(self.wording(text))
         return " ".join(map("".join, sentences)).strip()
 
     def speak(self, text: str, voice: str, rate: float) -> np.ndarray:

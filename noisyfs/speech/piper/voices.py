@@ -9,7 +9,7 @@ from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.core.textfiles import read_json
 from noisyfs.core.weights import hub_file
-from noisyfs.language.profile import current_language
+from noisyfs.language import Language
 
 _REPOSITORY = "rhasspy/piper-voices"
 _WITH_SPEAKER = re.compile(r"(.+\.onnx|[^:/\\]+):(.+)")
@@ -37,9 +37,9 @@ class Voice:
     speaker_id: int | None = None  # None where the model has only one
 
 
-def default_voices() -> Sequence[str]:
+def default_voices(language: Language) -> Sequence[str]:
     """The language's own, or else two single speakers of medium quality from Piper's catalogue."""
-    if (language := current_language()).piper:
+    if language.piper:
         return language.piper
     catalogue = read_json(hub_file(_REPOSITORY, "voices.json"))
     ranked = sorted(

@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.textfiles import read_json
 from noisyfs.core.weights import Weights
-from noisyfs.language.speakable import speakable
+from noisyfs.language import Language
 from noisyfs.speech.whisper.network import Encoding, WhisperNetwork
 
 MAX_TOKENS = 224  # Whisper's own limit for one window
@@ -21,7 +21,7 @@ _GUESSES_IN_STEP, _GUESSES_ADRIFT, _LOOK_AHEAD = 7, 2, 6
 
 
 def token_limit(seconds: float) -> int:
-    """More tokens than anyone says in so long."""
+    """The most tokens to decode for a clip of this length: more than anyone says in English."""
     return min(8 + round(8 * seconds), MAX_TOKENS)
 
 
@@ -66,12 +66,12 @@ class Draft:
 class GreedyDecoder:
     """Knows Whisper's special tokens and those that it must not write, and decodes greedily."""
 
-    def __init__(self, weights: Weights, network: WhisperNetwork, language: str) -> None:
-        self.network = network
+    def __init__(self, weights: Weights, network: WhisperNetwork, language: Language) -> None:
+        self.network, self.language = network, language
         self.tokenizer = Tokenizer.from_file(str(weights.file("tokenizer.json")))
         settings = network.config | read_json(weights.file("generation_config.json"))
         is_multilingual = settings.get("is_multilingual", settings["vocab_size"] > ENGLISH_TOKENS)
-        task = [language, "transcribe"] if is_multilingual else []
+        task = [language.iso, "transcribe"] if is_multilingual else []
         self.start = tuple(self._special(n) for n in ("startoftranscript", *task, "notimestamps"))
         self.end = self._special("endoftext")
         self._no_speech = self._special("notimestamps") - 1
@@ -82,18 +82,18 @@ class GreedyDecoder:
         self._allowed_first[settings.get("begin_suppress_tokens") or []] = -np.inf
 
     def log_probabilities(self, logits: np.ndarray, is_first: bool) -> np.ndarray:
-        """Of the tokens that Whisper may write."""
+        """The next token's log-probabilities, among the tokens that Whisper may write."""
         return _log_softmax(logits + (self._allowed_first if is_first else self._allowed))
 
     def seems_silent(self, first_logits: np.ndarray) -> bool:
-        """Whisper's own opinion, from the logits after the start of the transcript."""
+        """Whether Whisper takes the clip for silence, by the logits after its first token."""
         return bool(np.exp(_log_softmax(first_logits)[self._no_speech]) > _NO_SPEECH_PROBABILITY)
 
     def prompt_tokens(self, listed: str, room: int) -> list[int]:
         """A prompt of as many of a list's comma-separated items as fit in `room` tokens."""
         items = listed.removesuffix(".").split(", ")
         while any(items):
-            text = f" {speakable(', '.join(items))}."
+            text = f" {self.language.speakable(', '.join(items))}."
             if len(tokens := self.tokenizer.encode(text, add_special_tokens=False).ids) <= room:
                 return [self._special("startofprev"), *tokens]
             items.pop()

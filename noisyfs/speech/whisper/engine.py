@@ -9,15 +9,7 @@ import numpy as np
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.weights import Weights
-from noisyfs.language.aloud import in_own_script
-from noisyfs.language.profile import (
-    ENGLISH,
-    current_language,
-    in_language,
-    in_own_language,
-    is_english,
-    language_named,
-)
+from noisyfs.language import ENGLISH, Language, language_named
 from noisyfs.speech.audio import SAMPLE_RATE, split_at_pauses
 from noisyfs.speech.interfaces import Alternative, Clip, Recogniser, loaded_once
 from noisyfs.speech.whisper.decoding import ENGLISH_TOKENS, MAX_TOKENS, GreedyDecoder, token_limit
@@ -34,17 +26,17 @@ WINDOW_SECONDS = 30
 _SHORTEST_S, _LONGEST_S = 1, 12
 
 
-def whisper_weights(model: str | None) -> Weights:
+def whisper_weights(model: str | None, language: Language) -> Weights:
     """Resolve `base.en`, a Hub name or a folder; with none, the default for the language."""
-    model = model or (DEFAULT_MODEL if is_english() else MULTILINGUAL_MODEL)
+    model = model or (DEFAULT_MODEL if language == ENGLISH else MULTILINGUAL_MODEL)
     if model == DEFAULT_MODEL and not Path(model).is_dir():
         model += f"@{_MEASURED_REVISION}"
     weights = Weights.find(model, short_for="openai/whisper-")
     if weights.config().get("model_type") != "whisper":
         raise NoisyfsError(f"{model} is not a Whisper model. For a CTC model, use `--asr ctc`.")
-    if weights.config()["vocab_size"] == ENGLISH_TOKENS and not is_english():
+    if weights.config()["vocab_size"] == ENGLISH_TOKENS and language != ENGLISH:
         raise NoisyfsError(
-            f"{weights.name} knows only English, and the language is {current_language().name}. "
+            f"{weights.name} knows only English, and the language is {language.name}. "
             "Name another --asr-model, or another --language."
         )
     return weights
@@ -56,8 +48,8 @@ def _network(weights: Weights) -> WhisperNetwork:
 
 
 @loaded_once
-def _decoder(weights: Weights, iso: str) -> GreedyDecoder:
-    return GreedyDecoder(weights, _network(weights), iso)
+def _decoder(weights: Weights, language: Language) -> GreedyDecoder:
+    return GreedyDecoder(weights, _network(weights), language)
 
 
 _recent = RecentEncodings()  # shared, since a recogniser and a repair each have their own `Whisper`
@@ -80,10 +72,13 @@ class Whisper(Recogniser):
         full_window: bool = False,
         n_best: int = 1,
         *,
-        language: str | None = None,
+        language: Language,
     ) -> None:
-        with in_language(language) as named:
-            self._weights, self.language = whisper_weights(model), named.code
+        # By its code, since the tokeniser of stored rows must not change what is heard.
+        self._weights, self.language = (
+            whisper_weights(model, language),
+            language_named(language.code),
+        )
         self._full_window = full_window or self._weights.revision != _MEASURED_REVISION
         self.n_best = n_best
 
@@ -95,34 +90,35 @@ class Whisper(Recogniser):
             "revision": self._weights.revision,
             "window": "full" if self._full_window else "short",
             "runtime": f"onnx-int8-v{GRAPH_VERSION}",
-            **({"language": self.language} if self.language != ENGLISH else {}),
+            **({"language": self.language.code} if self.language != ENGLISH else {}),
             **({"n_best": self.n_best} if self.n_best > 1 else {}),
         }
 
     @property
     def decoder(self) -> GreedyDecoder:
         """The decoder, with its `network` and `tokenizer`. It is loaded on first use."""
-        return _decoder(self._weights, language_named(self.language).iso)
+        return _decoder(self._weights, self.language)
 
     @contextmanager
     def running(self) -> Iterator[None]:
         _ = self.decoder
         yield
 
-    @in_own_language
     def recognise(self, clip: Clip) -> str:
         parts = split_at_pauses(clip.samples, WINDOW_SECONDS)
         tokenizer = self.decoder.tokenizer
         texts = (tokenizer.decode(self._decode(part, clip.draft).tokens) for part in parts)
-        return in_own_script("".join(texts))
+        return self.language.in_own_script("".join(texts))
 
-    @in_own_language
     def rank(self, clip: Clip) -> list[Alternative]:
         lists = (
             ranked(self._decode(part, clip.draft), self.n_best)
             for part in split_at_pauses(clip.samples, WINDOW_SECONDS)
         )
-        return [Alternative(in_own_script(t), score) for t, score in joined(lists, self.n_best)]
+        return [
+            Alternative(self.language.in_own_script(t), score)
+            for t, score in joined(lists, self.n_best)
+        ]
 
     def encoding(self, samples: np.ndarray, draft: str = "") -> Encoding:
         """What the decoder attends to for a clip of up to 30 s, in the window that suits it.

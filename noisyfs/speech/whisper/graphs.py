@@ -11,12 +11,15 @@ from safetensors import safe_open
 
 from noisyfs.core.onnx_graph import RUNTIME, Graph
 from noisyfs.core.weights import Weights
+from noisyfs.speech.audio import SAMPLE_RATE
 
 HEAD_SIZE = 64
 FFT_SIZE = 400
 
 
 class _Layers:
+    """Adds a checkpoint's layers to a graph, by their names in Transformers."""
+
     def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
         self.graph = Graph()
         self.heads = config["d_model"] // HEAD_SIZE
@@ -71,12 +74,23 @@ def memory_names(prefix: str, layers: int) -> list[str]:
     return [f"{prefix}_{kind}{index}" for index in range(layers) for kind in "kv"]
 
 
-def _log_mel(g: Graph, bands: int) -> str:
-    """As in Whisper's own `transcribe`, the padding is zeros added after the scaling."""
-    from transformers.audio_utils import mel_filter_bank
+def mel_filters(bands: int) -> np.ndarray:
+    """Whisper's (frequency, band) matrix: triangles of equal area, evenly spaced in Slaney's mels.
 
-    bins = FFT_SIZE // 2 + 1
-    filters = mel_filter_bank(bins, bands, 0, 8000, 16000, norm="slaney", mel_scale="slaney")
+    That scale is linear up to 1 kHz, which is 15 mels, and then rises 6.4-fold in each 27 mels.
+    """
+    top, growth = SAMPLE_RATE / 2, np.log(6.4) / 27
+    mels = np.linspace(0, 15 + np.log(top / 1000) / growth, bands + 2)
+    corners = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(growth * (mels - 15)))
+    hertz = np.linspace(0, top, FFT_SIZE // 2 + 1)
+    triangles = [np.interp(hertz, corners[band : band + 3], [0, 1, 0]) for band in range(bands)]
+    return np.asarray(np.stack(triangles, axis=1) * (2 / (corners[2:] - corners[:-2])))
+
+
+def _log_mel(g: Graph, bands: int) -> str:
+    """The encoder's input. As in Whisper's `transcribe`, it is padded with zeros after scaling."""
+    filters = mel_filters(bands)
+    bins = len(filters)
     mel = g("Max", g("MatMul", g.input("power", [None, bins]), filters), 1e-10)
     mel = g("Div", g("Log", mel), np.log(10))
     mel = g("Max", mel, g("Sub", g("ReduceMax", mel), 8.0))
@@ -108,7 +122,7 @@ def build_encoder(weights: Weights, config: dict[str, Any]) -> bytes:
 
 
 def build_decoder(weights: Weights, config: dict[str, Any]) -> bytes:
-    """From several embedded tokens, after any earlier ones, to the logits that follow each."""
+    """From several embedded tokens, after any earlier ones, to the logits that follow `rows`."""
     layers = _Layers(weights, config)
     g = layers.graph
     tokens = g.input("embedded", [None, config["d_model"]])
@@ -123,6 +137,6 @@ def build_decoder(weights: Weights, config: dict[str, Any]) -> bytes:
         normed = layers.norm(x, f"{layer}.encoder_attn_layer_norm")
         x = g("Add", x, layers.attend(normed, f"{layer}.encoder_attn", keys, values, cross_bias))
         x = layers.feed_forward(x, layer)
-    x = layers.norm(x, "decoder.layer_norm")
+    x = layers.norm(g("Gather", x, g.input("rows", [None], np.int64)), "decoder.layer_norm")
     g.output("logits", layers.linear(x, "decoder.embed_tokens", has_bias=False))
     return g.to_bytes()

@@ -1,5 +1,6 @@
 """Runs Whisper's graphs: a spectrogram and an encoding per clip, then decoder steps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -43,7 +44,7 @@ class WhisperNetwork:
         config = self.config = weights.config()
         name = f"whisper-{weights.revision}-v{GRAPH_VERSION}"
         self._encoder = cached_session(f"{name}-encoder", partial(build_encoder, weights, config))
-        self._decoder = cached_session(f"{name}-decoder", partial(build_decoder, weights, config))
+        self._decoder = cached_session(f"{name}-decoder2", partial(build_decoder, weights, config))
         self._file = safe_open(weights.file("model.safetensors"), framework="numpy")
         self._embeddings = self._file.get_slice("model.decoder.embed_tokens.weight")
         self._cross_names = memory_names("cross", config["decoder_layers"])
@@ -107,13 +108,18 @@ class WhisperNetwork:
         tokens: list[int],
         positions: np.ndarray,
         mask: np.ndarray,
+        rows: Sequence[int] | None = None,
     ) -> tuple[np.ndarray, Memory]:
-        """As `step`, for tokens at any positions. `mask` is added to their attention scores."""
+        """As `step`, for tokens at any positions. `mask` is added to their attention scores.
+
+        `rows` picks the tokens whose logits are wanted, which saves time; by default, all.
+        """
         layers = len(past) // 2
         inputs = {
             "embedded": np.array([self._embeddings[token] for token in tokens], np.float32),
             "positions": positions,
             "self_bias": mask,
+            "rows": np.array(range(len(tokens)) if rows is None else rows, np.int64),
             "cross_bias": encoding.bias,
         }
         inputs |= zip(memory_names("self", layers), past, strict=True)
