@@ -4,6 +4,7 @@ import math
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from noisyfs.core.errors import NoisyfsError
@@ -92,19 +93,23 @@ def is_value(value: Any) -> bool:
 
 def listed_values(values: ValueList) -> Iterator[tuple[Value, list[str]]]:
     """Yield each value of a caller's list with its wordings, its own name first."""
-    if isinstance(values, Mapping):
-        pairs: Iterable[tuple[Any, Any]] = values.items()
-    else:
-        is_one = isinstance(values, str | bytes) or not isinstance(values, Iterable)
-        pairs = ((value, ()) for value in ([values] if is_one else values))
+    pairs = values.items() if isinstance(values, Mapping) else zip(_items(values), repeat(()))
     for value, synonyms in pairs:
         if not is_value(value):
             raise NoisyfsError(f"{quoted(value)} is no value: give words or a number")
-        is_one = isinstance(synonyms, str) or not isinstance(synonyms, Iterable)
-        others = [synonyms] if is_one else list(synonyms)
-        if others and not all(isinstance(other, str) and is_value(other) for other in others):
-            raise NoisyfsError(f"the synonyms of {quoted(value)} must be words")
-        yield value, [tidy(text) for text in (str(value), *others)]
+        wordings = [tidy(str(value))]
+        for synonym in _items(synonyms) if synonyms else ():
+            if not isinstance(synonym, str) or not is_value(synonym):
+                raise NoisyfsError(f"the synonyms of {quoted(value)} must be words")
+            wordings.append(tidy(synonym))
+        yield value, wordings
+
+
+def _items(listed: Any) -> Iterable[Any]:
+    """Take a lone item as a list of one, and never as a list of its characters."""
+    return (
+        [listed] if isinstance(listed, str | bytes) or not isinstance(listed, Iterable) else listed
+    )
 
 
 def stored_value(entry: Any) -> tuple[Value, list[str]]:
@@ -112,6 +117,9 @@ def stored_value(entry: Any) -> tuple[Value, list[str]]:
 
     `["Austin", "Dallas"]` is refused, since it may be two values or a value and its synonym.
     """
+    match entry:
+        case [str(value), [str(wording)]]:  # nearly all of a long list
+            return value, [wording]
     parts = entry if isinstance(entry, list) else [entry]
     if len(parts) in (1, 2) and isinstance(value := parts[0], Value):
         wordings = parts[1] if len(parts) == 2 else []

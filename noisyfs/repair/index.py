@@ -1,4 +1,8 @@
-"""Finds, among very many values, the few that could be heard somewhere in a text."""
+"""Finds, among very many values, the few that could be heard somewhere in a text.
+
+Phonemising 100,000 names takes seconds, so values are filed under rough keys, which can be made
+from letters as well as from phonemes. A text is looked up by the keys from both.
+"""
 
 from collections.abc import Sequence
 
@@ -6,54 +10,119 @@ import numpy as np
 
 from noisyfs.language.sounds import Sound
 
-_GRAM_SIZES = (3, 2, 3)  # of a sound's letters, phonemes and phoneme classes
-_HASH_BITS = 18
+_SEPARATOR = "\0"
+_SILENT_OR_PAIRED = (
+    b"sch:sk chr:kr tch:s ch:s sh:s ph:f th:f ght:t ugh: ck:k qu:kw x:ks ce:se ci:si cy:si dg:j "
+    b"tio:so wr:r kn:n wh:w ng:n"
+)
+_RESPELLINGS = [pair.split(b":") for pair in _SILENT_OR_PAIRED.split()]
+# Letters, and then phonemes, that are filed as the first of their group.
+_LETTER_GROUPS = "pb td kcgq fv szj mn iey ouw"
+_PHONEME_GROUPS = "pbβ tdɾʔ kgɡxɣχc fvθð szʃʒɕʑʂʐ mnŋɲ lɬʎ rɹɚɜʁʀ iɪᵻjeɛyøœ aæɑʌəɐ oɔɒuʊwɥɤɯ"
+_FROM_PHONEMES = {ord(p): group[0] for group in _PHONEME_GROUPS.split() for p in group}
+_FROM_LETTERS = bytes.maketrans(
+    _LETTER_GROUPS.replace(" ", "").encode(),
+    "".join(group[0] * len(group) for group in _LETTER_GROUPS.split()).encode(),
+)
+_ONE_VOWEL = bytes.maketrans(b"io", b"aa")
 _HASH_FACTOR = np.uint32(2_654_435_761)
-_EXPECTED_SHARE = 0.5  # of a misheard value's n-grams that are still in the text
+_HASH_BITS = 18
+# Of a misheard value's n-grams, the share that is expected in the text. This and the sizes of the
+# n-grams gave the best recall in `benchmarks/callers.py --index`.
+_EXPECTED_SHARE = 0.22
 
 
-def _grams(sounds: Sequence[Sound]) -> tuple[np.ndarray, np.ndarray]:
-    """Hash every n-gram of the sounds; return the hashes, and the sound that each is from."""
-    hashes, owners = [], []
-    for kind, size in enumerate(_GRAM_SIZES):
-        spellings = [sound[kind] for sound in sounds]
-        joined = "\0".join(spellings) + "\0" * size
-        codes = np.frombuffer(joined.encode("utf-32-le"), np.uint32)
-        count = len(codes) - size + 1
-        mixed, is_whole = np.full(count, kind + 1, np.uint32), np.ones(count, bool)
-        for offset in range(size):
-            part = codes[offset : offset + count]
-            mixed = (mixed * np.uint32(8191) + part) * _HASH_FACTOR
-            is_whole &= part != 0
-        hashes.append(mixed[is_whole] >> (32 - _HASH_BITS))
-        owners.append(np.cumsum(codes[:count] == 0)[is_whole])
-    return np.concatenate(hashes), np.concatenate(owners)
+def _as_bytes(text: str) -> bytes:
+    """Give each character one byte. Those outside ASCII share the upper half."""
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    narrow = codes.astype(np.uint8)
+    narrow[codes > 127] |= 128
+    return narrow.tobytes()
+
+
+def _without_repeats(keys: bytes) -> bytes:
+    codes = np.frombuffer(keys, np.uint8)
+    is_kept = codes == 0
+    is_kept[:1] = True
+    is_kept[1:] |= codes[1:] != codes[:-1]
+    return codes[is_kept].tobytes()
+
+
+def _keys_of_letters(letters: bytes) -> bytes:
+    for written, said in _RESPELLINGS:
+        letters = letters.replace(written, said)
+    return letters.translate(_FROM_LETTERS)
+
+
+def _keys_of_phonemes(phonemes: Sequence[str]) -> bytes:
+    joined = _SEPARATOR.join(phonemes).replace("tʃ", "s").replace("dʒ", "s").replace("ɚ", "ir")
+    return _as_bytes(joined.translate(_FROM_PHONEMES))
+
+
+def _grams(letters: bytes, keys: bytes) -> np.ndarray:
+    """Give the distinct pairs of a row and an n-gram's hash, (pairs, 2), in order of hash."""
+    fine = _without_repeats(keys)
+    coarse = _without_repeats(fine.translate(_ONE_VOWEL, b"h"))
+    consonants = _without_repeats(coarse.translate(None, b"a"))
+    kinds = [(letters, 3), (fine, 3), (coarse, 4), (consonants, 3), (consonants, 4)]
+    pairs, filled = np.empty((sum(len(spelling) for spelling, _ in kinds), 2), "<u4"), 0
+    for kind, (spelling, size) in enumerate(kinds):
+        padded, count = spelling + bytes(4), len(spelling)
+        is_letter = np.frombuffer(padded, np.uint8) != 0
+        is_whole = is_letter[:count] & is_letter[1 : count + 1]
+        for offset in range(2, size):
+            is_whole &= is_letter[offset : count + offset]
+        # Four bytes in a row are read as one number, and the shift drops those past the n-gram.
+        hashes = np.ndarray(count, "<u4", padded, strides=(1,)) << 8 * (4 - size)
+        hashes += kind
+        hashes *= _HASH_FACTOR
+        hashes ^= hashes >> 15
+        hashes *= _HASH_FACTOR
+        part = pairs[filled : (filled := filled + count)]
+        np.cumsum(~is_letter[:count], dtype=np.uint32, out=part[:, 0])
+        part[:, 1] = np.where(is_whole, hashes >> (32 - _HASH_BITS), 2**_HASH_BITS)
+    ordered = pairs.view("<i8").ravel()
+    ordered.sort()
+    ordered = ordered[: np.searchsorted(ordered, 2**_HASH_BITS << 32)]
+    return ordered[_is_first(ordered)].view("<i4").reshape(-1, 2)
+
+
+def _is_first(ordered: np.ndarray) -> np.ndarray:
+    is_first = np.ones(len(ordered), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    return is_first
 
 
 class SoundIndex:
-    """An inverted index from the n-grams of sounds, each weighted by its rarity."""
+    """An inverted index from the n-grams of rough keys, each weighted by its rarity."""
 
-    def __init__(self, sounds: Sequence[Sound]) -> None:
-        hashes, owners = _grams(sounds)
-        pairs = np.sort(hashes.astype(np.int64) << 32 | owners)
-        pairs = pairs[np.diff(pairs, prepend=-1) != 0]
-        hashes, self._owners = pairs >> 32, pairs & 0xFFFFFFFF
-        counts = np.bincount(hashes, minlength=2**_HASH_BITS)
-        self._starts = np.concatenate([[0], np.cumsum(counts)])
-        self._weights = np.log((len(sounds) + 1) / np.maximum(counts, 1))
-        totals = np.bincount(self._owners, self._weights[hashes], len(sounds))
+    def __init__(self, letters: Sequence[str], phonemes: Sequence[str] | None = None) -> None:
+        """Index rows by their letters, and by their phonemes where those are at hand."""
+        spelt = _as_bytes(_SEPARATOR.join(letters))
+        keys = _keys_of_letters(spelt) if phonemes is None else _keys_of_phonemes(phonemes)
+        rows, hashes = _grams(spelt, keys).T
+        self._rows = rows.copy()
+        self._starts = np.searchsorted(hashes, np.arange(2**_HASH_BITS + 1, dtype=np.int32))
+        counts = np.diff(self._starts)
+        self._weights = np.log((len(letters) + 1) / np.maximum(counts, 1), dtype=np.float32)
+        totals = np.bincount(self._rows, np.repeat(self._weights, counts), len(letters))
         self._expected = _EXPECTED_SHARE * totals
+        self._scales = 1 / np.sqrt(self._expected + 10)
 
-    def search(self, texts: Sequence[Sound], count: int) -> list[int]:
-        """Give the numbers of the `count` sounds that are most fully present in these texts."""
-        if count >= len(self._expected):
-            return list(range(len(self._expected)))
-        hashes = np.unique(_grams(texts)[0])
+    def search(self, texts: Sequence[Sound], count: int, rows: range) -> list[int]:
+        """Give the `count` rows, of these, that are most fully present in the texts."""
+        if count >= len(rows):
+            return list(rows)
+        spelt = _as_bytes(_SEPARATOR.join(text.letters for text in texts))
+        keys = _keys_of_letters(spelt) + b"\0" + _keys_of_phonemes([t.phonemes for t in texts])
+        hashes = _grams(spelt, keys)[:, 1]
+        hashes = hashes[_is_first(hashes)]
         starts, ends = self._starts[hashes], self._starts[hashes + 1]
-        postings = [self._owners[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
+        postings = [self._rows[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
         if not postings:
             return []
-        weights = np.repeat(self._weights[hashes], ends - starts)
-        shared = np.bincount(np.concatenate(postings), weights, len(self._expected))
-        shortfall = (self._expected - shared) / np.sqrt(self._expected + 10)
-        return np.argpartition(shortfall, count)[:count].tolist()
+        weights = np.repeat(self._weights[hashes].astype(float), ends - starts)
+        shared = np.bincount(np.concatenate(postings, dtype=np.intp), weights, len(self._expected))
+        part = slice(rows.start, rows.stop)
+        shortfall = (self._expected[part] - shared[part]) * self._scales[part]
+        return (np.argpartition(shortfall, count)[:count] + rows.start).tolist()

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from noisyfs.corpus.catalogue import Catalogue, Value, entity_of
+from noisyfs.language.profile import current_language
 from noisyfs.repair.grammar import Grammar, everyday_log_probability
 from noisyfs.repair.lattice import forward_backward
 from noisyfs.repair.lexicon import Lexicon, Meaning, Tokens
@@ -51,7 +52,7 @@ class Resolver:
 
     def __init__(self, catalogue: Catalogue, usage: Usage) -> None:
         self.catalogue = catalogue
-        self.lexicon = Lexicon(catalogue, usage.uses)
+        self.lexicon = Lexicon(catalogue, usage.uses, current_language())
         self.grammar = Grammar(usage.templates, usage.novelty, self.lexicon)
         self._slots_of = defaultdict(list)
         for number, entity in enumerate(self.grammar.entities):
