@@ -15,6 +15,7 @@ from noisyfs.speech.aws.transcribe import Transcribe
 from noisyfs.speech.budget import Budget
 from noisyfs.speech.coqui import Coqui
 from noisyfs.speech.espeak import ESpeak
+from noisyfs.speech.hosted import HostedRecogniser
 from noisyfs.speech.interfaces import Recogniser, Synthesiser
 from noisyfs.speech.options import Speech
 from noisyfs.speech.piper.engine import Piper
@@ -108,7 +109,9 @@ def _named_recogniser(speech: Speech, language: Language) -> Recogniser:
         )
         account = Account(speech.aws_profile, speech.aws_region)
         return Transcribe(speech.s3_bucket, account=account, **options)
-    return _own_engine(speech.asr, Recogniser, "whisper, ctc, transcribe, simulated")
+    if isinstance(speech.asr, str) and "://" in speech.asr:
+        return HostedRecogniser(speech.asr, speech.asr_model, language, speech.workers)
+    return _own_engine(speech.asr, Recogniser, "whisper, ctc, transcribe, simulated, a URL")
 
 
 def _needs_model_outside_english(

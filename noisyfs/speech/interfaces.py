@@ -39,7 +39,7 @@ class Engine(ABC):
     """What synthesisers and recognisers share."""
 
     thread_safe = False  # whether several clips may be in one instance at once
-    requests_in_flight = 0  # above zero for a paid service, which runs on threads of its own
+    requests_in_flight = 0  # above zero for a remote service, which runs on threads of its own
 
     @property
     @abstractmethod
@@ -50,6 +50,15 @@ class Engine(ABC):
     def label(self) -> str:
         """A short name, for the rows that it makes."""
         return str(self.settings.get("model") or self.settings.get("engine") or type(self).__name__)
+
+    @property
+    def is_paid(self) -> bool:
+        """Whether its results cost money, and so are kept in a cache that is never trimmed."""
+        return bool(self.requests_in_flight)
+
+    def unpriced(self, clips: int) -> dict[str, int]:
+        """By address, the requests for so many clips whose price is not known."""
+        return {}
 
     @contextmanager
     def running(self) -> Iterator[None]:

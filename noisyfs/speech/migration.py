@@ -23,7 +23,7 @@ def migrate_paid_results(
 
     A result is copied once only, so a voice that is edited later is still heard afresh.
     """
-    if not (recogniser.requests_in_flight and isinstance(synthesiser, Piper)):
+    if not (recogniser.is_paid and isinstance(synthesiser, Piper)):
         return
     for request in requests:
         if request.recording or request.key in store:

@@ -26,7 +26,9 @@ class EngineOptions(Options):
         None, "A table of `word` and `say`, for names that are spoken wrongly.", path="always"
     )
     asr: "str | Recogniser" = option(
-        "whisper", "whisper, ctc, transcribe, simulated or MODULE:CLASS."
+        "whisper",
+        "whisper, ctc, transcribe, simulated, MODULE:CLASS, or the URL of an OpenAI-style API "
+        "(key: NOISYFS_ASR_KEY).",
     )
     asr_model: str | None = option(
         None, "A model, Transcribe's language, or a channel's file.", path="if it exists"

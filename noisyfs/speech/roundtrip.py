@@ -133,7 +133,8 @@ class RoundTrip:
             seconds = len(request.text) / _SLOW_CHARACTERS_PER_SECOND / request.rate
             seconds = request.recording.seconds if request.recording else seconds + 1
             cost += self.recogniser.cost_usd(seconds + request.acoustics.get("reverb_s", 0))
-        return Estimate(len(unspoken), len(pending), cost, speaking)
+        unpriced = self.recogniser.unpriced(len(pending))
+        return Estimate(len(unspoken), len(pending), cost, speaking, unpriced)
 
     def hear(self, requests: Sequence[ClipRequest]) -> list[str]:
         """The best hypothesis for each request."""
@@ -143,7 +144,7 @@ class RoundTrip:
         """Each request's hypotheses, best first. They are cached as soon as they are known."""
         engines = [engine for engine in (self.synthesiser, self.recogniser) if engine]
         with ExitStack() as stack:
-            if any(engine.requests_in_flight for engine in engines):
+            if any(engine.is_paid for engine in engines):
                 # Two runs at once would pay for the same clips, and break the quotas.
                 stack.enter_context(FileLock(cache_dir() / "paid.lock"))
             found, pending = self._look_up(requests)
@@ -176,7 +177,7 @@ class RoundTrip:
 
             def call(engine: Engine, method: str, cost_usd: float, *arguments: Any) -> Any:
                 with spending:
-                    self.budget.spend(cost_usd)
+                    self.budget.spend(cost_usd, engine.unpriced(1))
                 if engine.requests_in_flight:
                     return getattr(engine, method)(*arguments)
                 return cores.call(engine, method, *arguments)
@@ -265,5 +266,5 @@ def _tasks(requests: list[ClipRequest], least: int) -> Iterator[list[ClipRequest
 
 
 def _store(name: str, engine: Engine | None) -> Store:
-    is_paid = bool(engine and engine.requests_in_flight)
+    is_paid = bool(engine and engine.is_paid)
     return Store(f"paid-{name}" if is_paid else name, durable=is_paid)

@@ -1,14 +1,17 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import soundfile
 
 import noisyfs
+from noisyfs.language import language_named
 from noisyfs.speech.aws import transcribe
 from tests.support.aws import ACCOUNT, BUCKET, FakeAws
 from tests.support.builders import DEMO_TEST_ROWS, kill_when, marked, read_rows, write, write_rows
 from tests.support.servers import serving
+from tests.support.speech import Scripted
 
 SIZE = "--dataset demo --episodes 1 --seeds 0 --k-support 1 --k-query 2"
 BUILD = f"build-asr {SIZE} --tts polly --asr transcribe --s3-bucket {BUCKET}"
@@ -90,6 +93,15 @@ def test_a_short_clip_is_padded(aws, cli):
         ).stdout
     )
     assert len(aws.billed) == 1
+
+
+def test_a_bilingual_voice_is_asked_for_its_second_language(aws):
+    rows = [marked("नमस्ते", language=language_named("hi"))]
+    speech = noisyfs.Speech(tts="polly", voices=["Aditi"], asr=Scripted({}), max_cost=1)
+    noisyfs.transcribe(rows, speech)
+    assert aws.locales == ["hi-IN"]
+    with pytest.raises(noisyfs.NoisyfsError, match="Joanna speaks English"):
+        noisyfs.transcribe(rows, replace(speech, voices=["Joanna"]))
 
 
 def test_text_stays_text_in_ssml(aws):

@@ -11,11 +11,14 @@ from safetensors.numpy import save_file
 
 import noisyfs
 from noisyfs import Clip, NoisyfsError, Speech
+from noisyfs.core.weights import hub_file
 from noisyfs.hypotheses.grid import open_grid
 from noisyfs.language import ENGLISH
+from noisyfs.language.profile import languages
 from noisyfs.speech import coqui
 from noisyfs.speech.engines import round_trip
 from noisyfs.speech.piper.engine import Piper
+from noisyfs.speech.piper.voices import default_voices
 from noisyfs.speech.whisper.engine import Whisper, whisper_weights
 from tests.support.builders import marked, write
 from tests.support.speech import Scripted, Silence, local_voice
@@ -51,6 +54,38 @@ def test_a_broken_configuration_is_named():
     write(f"{local_voice()}.json", "[]")
     with pytest.raises(NoisyfsError, match=r"onnx\.json is not the configuration of a Piper"):
         assert Piper([str(next(Path().glob("*.onnx")))], language=ENGLISH).voices
+
+
+def test_each_default_voice_is_in_pipers_catalogue_under_its_language():
+    catalogue = json.loads(hub_file("rhasspy/piper-voices", "voices.json").read_bytes())
+    chosen = {}
+    for language in languages().values():
+        try:
+            chosen[language.iso] = default_voices(language)
+        except NoisyfsError as error:
+            assert "--voices" in str(error)
+    for iso, names in chosen.items():
+        assert {catalogue[name]["language"]["family"] for name in names} == {iso}
+    assert {"en", "de", "fr", "es", "it", "pt"} <= chosen.keys()
+    assert not {"zh", "ja", "th", "sr", "ko", "tr"} & chosen.keys()
+    assert not {"de_DE-kerstin-low", "fr_FR-tom-medium"} & {*chosen["de"], *chosen["fr"]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"), [("japanese", r"piper-tts\[ja\]"), ("runes", "cannot run the voice")]
+)
+def test_a_voice_that_cannot_run_says_why(kind, message):
+    with pytest.raises(NoisyfsError, match=message):
+        Piper([local_voice(phoneme_type=kind)], language=ENGLISH).phonemes("hello")
+
+
+def test_a_phoneme_that_a_voice_lacks_is_reported_once(caplog):
+    ids = json.loads(Path(f"{local_voice()}.json").read_bytes())["phoneme_id_map"]
+    del ids["h"]
+    piper = Piper([local_voice(phoneme_id_map=ids)], language=ENGLISH)
+    for text in ("he has", "who"):
+        assert piper.speak(text, piper.voices[0], 1).any()
+    assert [record.message.count("no sound for 'h'") for record in caplog.records] == [1]
 
 
 def test_pronunciations_change_what_is_said_and_not_the_reference():

@@ -37,7 +37,7 @@ class FakeAws:
         self.requests = Counter()
         self.spoken = Counter()
         self.billed = Counter()
-        self.jobs, self.ssml = {}, []
+        self.jobs, self.ssml, self.locales = {}, [], []
         self.throttle_every = 0
         self.jobs_to_fail = 0
         self.holds_jobs = False
@@ -74,6 +74,7 @@ class FakeAws:
         if body["TextType"] == "ssml":
             self.ssml.append(text)
             text = "".join(ElementTree.fromstring(text).itertext())
+        self.locales.append(body.get("LanguageCode"))
         self.spoken[body["Text"], body["VoiceId"]] += 1
         voice = self._piper.voices[body["VoiceId"] == "Joey"]
         samples = self._piper.speak(text, voice, 1.0) * (0.9 - len(body["VoiceId"]) / 100)

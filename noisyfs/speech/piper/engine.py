@@ -33,9 +33,7 @@ def _config(model: VoiceModel) -> dict[str, Any]:
 
 @loaded_once
 def _load_voice(model: VoiceModel, graph_version: int) -> "PiperVoice":
-    from piper import PiperConfig
-
-    from noisyfs.speech.piper.locked import LockedVoice
+    from noisyfs.speech.piper.loaded import LoadedVoice
 
     if VoiceModel.find(model.source) != model:
         raise NoisyfsError(
@@ -48,7 +46,7 @@ def _load_voice(model: VoiceModel, graph_version: int) -> "PiperVoice":
         return speed_up(voice_files(model.source)[0])
 
     session = cached_session(f"piper-{model.sha256[:40]}-v{graph_version}", rewrite)
-    return LockedVoice(session, PiperConfig.from_dict(_config(model)))
+    return LoadedVoice(model.source, _config(model), session)
 
 
 class Piper(Synthesiser):
@@ -102,12 +100,10 @@ class Piper(Synthesiser):
         yield
 
     def phonemes(self, text: str) -> str:
-        from piper import PiperConfig
+        from noisyfs.speech.piper.loaded import LoadedVoice
 
-        from noisyfs.speech.piper.locked import LockedVoice
-
-        config = _config(self._voices[self.voices[0]].model)
-        sentences = LockedVoice(None, PiperConfig.from_dict(config)).phonemize(self.wording(text))
+        model = self._voices[self.voices[0]].model
+        sentences = LoadedVoice(model.source, _config(model)).phonemize(self.wording(text))
         return " ".join(map("".join, sentences)).strip()
 
     def speak(self, text: str, voice: str, rate: float) -> np.ndarray:

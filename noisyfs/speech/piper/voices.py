@@ -1,7 +1,7 @@
 """Finds Piper's voices: a model's files, and each speaker of a model that has several."""
 
 import re
-from collections.abc import Sequence
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,19 +37,15 @@ class Voice:
     speaker_id: int | None = None  # None where the model has only one
 
 
-def default_voices(language: Language) -> Sequence[str]:
-    """The language's own, or else two single speakers of medium quality from Piper's catalogue."""
-    if language.piper:
-        return language.piper
-    catalogue = read_json(hub_file(_REPOSITORY, "voices.json"))
-    ranked = sorted(
-        (voice["quality"] != "medium", voice["num_speakers"], name)
-        for name, voice in catalogue.items()
-        if voice["language"]["family"] == language.iso
-    )
-    if not ranked:
-        raise NoisyfsError(f"Piper has no voice for {language.name}. Use --tts espeak.")
-    return [name for *_, name in ranked[:2]]
+def default_voices(language: Language) -> list[str]:
+    """The voices that are known to run, to speak this language and to be free for any use."""
+    table = tomllib.loads(Path(__file__).with_name("default_voices.toml").read_text("utf-8"))
+    if language.iso not in table:
+        raise NoisyfsError(
+            f"no Piper voice for {language.name} is known to run here and to be free for any use. "
+            f"Read the cards in {_REPOSITORY} and name some with --voices, or use --tts espeak."
+        )
+    return list(table[language.iso])
 
 
 def voice_files(source: str) -> tuple[Path, Path]:
