@@ -26,9 +26,15 @@ class AsrStep(NamedTuple):
     options: AsrOptions
     snr_db: Sequence[Range] = ()
 
+    @property
+    def name(self) -> str:
+        """The name given; the default one has the condition that it starts from in front."""
+        name, on = self.options.name, self.options.on
+        return f"{on}_{name}" if on != "clean" and name == AsrOptions.name else name
+
     def conditions(self) -> dict[str, Speech]:
         """The name and the speech of each condition that it adds."""
-        name, levels = self.options.name, {_level_name(level): level for level in self.snr_db}
+        name, levels = self.name, {_level_name(level): level for level in self.snr_db}
         if len(levels) > MOST_LEVELS:
             raise NoisyfsError(f"--snr-db takes at most {MOST_LEVELS} levels")
         return {
@@ -51,7 +57,7 @@ class AsrJobs:
     ) -> None:
         self._benchmark, self._steps = benchmark, steps
         self._jobs = [
-            AsrJob(benchmark, speech, replace(step.options, name=name), existing, step.options.name)
+            AsrJob(benchmark, speech, replace(step.options, name=name), existing, step.name)
             for step in steps
             for name, speech in step.conditions().items()
         ]
@@ -67,7 +73,8 @@ class AsrJobs:
             estimates = sorted((job.estimate() for job in jobs), key=lambda e: -e.to_speak)
             total += estimates[0]
             for other in estimates[1:]:
-                total += Estimate(0, other.to_recognise, other.cost_usd - other.speaking_usd)
+                cost_usd = other.cost_usd - other.speaking_usd
+                total += replace(other, to_speak=0, cost_usd=cost_usd, speaking_usd=0)
         return total
 
     def approved_budget(self) -> Budget:
@@ -91,6 +98,7 @@ def build_asr(
     *,
     name: str = AsrOptions.name,
     splits: Sequence[str] = AsrOptions.splits,
+    on: str = AsrOptions.on,
     hypotheses: str | Path | None = None,
     audio: str | Path | None = None,
     published: bool = False,
@@ -110,6 +118,7 @@ def build_asr(
         speech: The engines and acoustics; by default Piper and Whisper, with no noise.
         name: The condition's name.
         splits: `test`, `validation` or both.
+        on: A perturbed condition to speak, which then goes in front of the default name.
         hypotheses: A file of your recogniser's output, to use in place of speech.
         audio: A manifest of recordings, to use in place of synthesis.
         published: Uses the published hypotheses of people's recordings, which SLURP has.

@@ -3,26 +3,27 @@
 import logging
 import re
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Literal
 
 from noisyfs.benchmark.asr_settings import differences
+from noisyfs.benchmark.first_release import is_first_release, refuse_new_rows
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.heard import SIDES, audio_folder, put_heard
-from noisyfs.benchmark.manifest import NAME, AsrCondition, asr_conditions
+from noisyfs.benchmark.manifest import NAME, AsrCondition, asr_conditions, lineage
 from noisyfs.benchmark.options import AsrOptions
-from noisyfs.benchmark.perturb import splits_to_build
+from noisyfs.benchmark.perturb import check_origin, splits_to_build
 from noisyfs.benchmark.published import PublishedSource
 from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
 from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError, listing
+from noisyfs.core.hashing import content_hash
 from noisyfs.corpus.languages import refuse_doubt
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.clips import save_clips, saved_clips
 from noisyfs.hypotheses.options import SourceOptions
 from noisyfs.hypotheses.source import HypothesisSource
 from noisyfs.hypotheses.transcribe import open_source
-from noisyfs.language.detection import other_language
-from noisyfs.language.profile import current_language, in_own_language
 from noisyfs.speech.budget import Budget, Estimate
 from noisyfs.speech.options import Speech
 
@@ -46,7 +47,6 @@ class AsrJob:
         sweep: str,
     ) -> None:
         self.benchmark, self.speech, self.options = benchmark, speech, options
-        self.language = benchmark.language
         self.name, self.existing, self.sweep = options.name, existing, sweep
         if not NAME.fullmatch(self.name + HYPOTHESES_SUFFIX) or _RESERVED.fullmatch(self.name):
             raise NoisyfsError(
@@ -54,35 +54,55 @@ class AsrJob:
                 "and none of the built-in names"
             )
         self._splits = splits_to_build(benchmark, self.name, options.splits)
-        self._episodes = {split: benchmark.episodes("clean", split) for split in self._splits}
+        check_origin(benchmark, options.on, self._splits)
+        self._episodes = {split: benchmark.episodes(options.on, split) for split in self._splits}
         self._support_asr = options.support_asr or (options.support_asr_model and "whisper")
         heard = speech.asr != "none", self._support_asr or options.support_hypotheses
         self._sides = [side for side, is_heard in zip(SIDES, heard, strict=True) if is_heard]
         if not self._sides:
             raise NoisyfsError("with `--asr none`, give --support-asr or --support-hypotheses")
+        for earlier in lineage(benchmark.manifest, options.on):
+            if earlier["kind"] == "asr":
+                raise NoisyfsError(f"{options.on} has been heard already; choose another --on")
+            if earlier["mode"] == "labels" and "support" in self._sides:
+                raise NoisyfsError("hear the support first, then add --mode labels with --on")
 
     def needed(self, *sides: str) -> list[Utterance]:
-        """The utterances that the episodes need recognised."""
+        """The utterances that the episodes need recognised.
+
+        One whose text was perturbed has a mark on its id, so that no file can answer for it with a
+        hypothesis or a recording of its clean text.
+        """
         rows = {
-            row.id: row
+            (row.id, row.text): row
             for episodes in self._episodes.values()
             for episode in episodes
             for side in sides or self._sides
             for row in getattr(episode, side)
         }
-        return [rows[id] for id in sorted(rows)]
+        return [
+            row if self._is_as_written(row) else replace(row, id=row.id + _mark(row))
+            for _, row in sorted(rows.items())
+        ]
+
+    @cached_property
+    def _written(self) -> dict[str, str]:
+        return {row.id: row.text for rows in self.benchmark.utterances().values() for row in rows}
+
+    def _is_as_written(self, row: Utterance) -> bool:
+        return self.options.on == "clean" or self._written[row.id] == row.text
 
     def _source(self, side: str, budget: Budget | None) -> HypothesisSource:
-        rows, tokeniser = self.needed(side), self.benchmark.tokeniser
+        rows = self.needed(side)
         if side == "support" or not self.options.published:
-            return open_source(rows, *self._source_options(side), budget, tokeniser)
+            return open_source(rows, *self._source_options(side), budget)
         options, seed = self.options, self.speech.speech_seed
         has_others = options.hypotheses or options.audio or options.target_wer is not None
         if has_others or not self.speech.sounds_like(Speech(speech_seed=seed)):
             raise NoisyfsError("--published takes the place of speech: drop the speech options")
         if self.benchmark.manifest["dataset"] != "slurp":
             raise NoisyfsError("only the built-in corpus `slurp` has --published hypotheses")
-        return PublishedSource(rows, options.aligner, seed, tokeniser)
+        return PublishedSource(rows, options.aligner, seed)
 
     def _source_options(self, side: str) -> tuple[Speech, SourceOptions]:
         speech, options, model = self.speech, self.options, self.options.support_asr_model
@@ -97,9 +117,11 @@ class AsrJob:
 
     def _prepare(self, budget: Budget | None) -> tuple[dict[str, HypothesisSource], dict[str, Any]]:
         """Each side's source, unless all is up to date, and the condition's settings."""
-        self._check_language()
+        refuse_doubt(self.benchmark.manifest.get("language_doubt", ""), self.benchmark.language)
         sources = {side: self._source(side, budget) for side in self._sides}
         settings = {"aligner": self.options.aligner, **{s: sources[s].settings for s in sources}}
+        if self.options.on != "clean":
+            settings["on"] = self.options.on
         current = Benchmark.open(self.benchmark)
         is_up_to_date = (
             not self._changed_settings(current, settings)
@@ -108,15 +130,9 @@ class AsrJob:
             and (not self.options.keep_audio or self._has_clips(current))
             and not any(source.has_leftovers() for source in sources.values())
         )
+        if not is_up_to_date:
+            refuse_new_rows(current)
         return {} if is_up_to_date else sources, settings
-
-    def _check_language(self) -> None:
-        """Stop where the language is a guess, or is from before it was checked and looks wrong."""
-        manifest = self.benchmark.manifest
-        refuse_doubt(manifest.get("language_doubt", ""), self.language)
-        texts = [] if "language" in manifest else [row.text for row in self.needed()]
-        if texts and (found := other_language(texts, current_language())):
-            refuse_doubt(f"{self.benchmark.folder} seems to be in {found.name}", found.code)
 
     def _changed_settings(self, benchmark: Benchmark, settings: dict[str, Any]) -> list[str]:
         """How a stored condition of this name differs. Refuses to change one that must stay."""
@@ -126,7 +142,7 @@ class AsrJob:
             raise NoisyfsError(
                 f"{self.name!r} is taken by `noisyfs perturb`; choose another --name"
             )
-        asked, stale = differences(old, settings)
+        asked, stale = differences(old, settings, is_first_release(benchmark))
         if (asked or (stale and old.get("reviewed"))) and self.existing == "keep":
             raise NoisyfsError(
                 f"{benchmark.folder} already has a condition {self.name!r}, made with other "
@@ -144,11 +160,9 @@ class AsrJob:
             if "acoustics" in settings[side]  # the others have no audio
         )
 
-    @in_own_language
     def estimate(self) -> Estimate:
         return sum((source.estimate() for source in self._prepare(None)[0].values()), Estimate())
 
-    @in_own_language
     def run(self, budget: Budget) -> None:
         """Write the condition, unless it is up to date."""
         sources, settings = self._prepare(budget)
@@ -159,7 +173,10 @@ class AsrJob:
         rows: list[Any] = []
         for side, source in sources.items():
             hypotheses = source.recognise()
-            rows += [hypothesis.to_row(side) for hypothesis in hypotheses]
+            rows += [
+                each.to_row(side) | {"id": each.said.id.removesuffix(_mark(each.said))}
+                for each in hypotheses
+            ]
             if self.options.keep_audio:
                 clips = audio_folder(self.benchmark, self.name, settings)
                 save_clips(source, hypotheses, clips / side)
@@ -173,6 +190,10 @@ class AsrJob:
                 logger.warning(f"Made {self.name} again, since {listing(stale, 4)} changed.")
             latest.manifest["conditions"][self.name] = condition
             put_heard(latest, self.name, self._episodes, with_equal_columns(rows))
+
+
+def _mark(row: Utterance) -> str:
+    return f"+{content_hash(row.text)[:8]}"
 
 
 def with_equal_columns(rows: list[Any]) -> list[Any]:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from noisyfs.benchmark.card import flatten
+from noisyfs.benchmark.first_release import differs_by_upgrade
 from noisyfs.benchmark.manifest import AsrCondition
 
 _ENGINES = ("synthesiser", "recogniser")
@@ -16,12 +17,16 @@ class Differences(NamedTuple):
     stale: list[str]  # the names of hashes and versions that have changed behind the same choices
 
 
-def differences(stored: AsrCondition, settings: dict[str, Any]) -> Differences:
+def differences(
+    stored: AsrCondition, settings: dict[str, Any], is_first_release: bool
+) -> Differences:
     old, new = dict(flatten(stored["settings"])), dict(flatten(settings))
     found = Differences([], [])
     for name in sorted(old.keys() | new.keys()):
         before, now = old.get(name), new.get(name)
-        if before == now or ("made_in_format" in stored and _came_with_upgrade(name, old)):
+        if before == now:
+            continue
+        if is_first_release and (_is_fingerprint(name) or differs_by_upgrade(name, old)):
             continue
         if _is_fingerprint(name):
             found.stale.append(name)
@@ -42,16 +47,3 @@ def _is_fingerprint(name: str) -> bool:
     if len(path) > 1 and path[0] in _ENGINES:
         return path[1].endswith("sha256") or path[1] in _VERSIONS
     return path == ["spoken_sha256"]
-
-
-def _came_with_upgrade(name: str, old: dict[str, Any]) -> bool:
-    """Whether a setting can differ from that of format 1 with no change on the user's side."""
-    side, _, key = name.partition(".")
-    if name not in old:
-        return _is_fingerprint(name) or key in ("n_best", "nbest_sha256")
-    is_local_model = "/" not in str(old.get(f"{side}.recogniser.model"))
-    return (
-        key == "recogniser.runtime"
-        or (key == "recogniser.revision" and is_local_model)
-        or (key == "recogniser.sha256" and old.get(f"{side}.recogniser.channel") == "default")
-    )

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from noisyfs.benchmark.clean import Tables, draw_clean, rebuild_command
+from noisyfs.benchmark.first_release import holds_corpus, is_first_release, refuse_new_rows
 from noisyfs.benchmark.folder import Benchmark, check_may_write, editing
 from noisyfs.benchmark.manifest import Manifest, has_manifest
 from noisyfs.benchmark.options import BuildSettings, SplitMethod
 from noisyfs.benchmark.ownership import (
     belongs_to,
     default_folder,
-    has_same_files,
     other_corpus_error,
     remember_place,
 )
@@ -30,12 +30,11 @@ from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import rows_hash
 from noisyfs.core.versioned import validated
 from noisyfs.corpus.builtin import is_builtin
-from noisyfs.corpus.corpus import Corpus, Reader
-from noisyfs.corpus.languages import retokenised
+from noisyfs.corpus.corpus import Reader
 from noisyfs.corpus.read import Dataset, load_corpus
 from noisyfs.corpus.splits import SPLITS, SplitRule
 from noisyfs.episodes.sizes import Change
-from noisyfs.language.profile import ENGLISH, in_language, language_named
+from noisyfs.language import ENGLISH, Language, language_named
 from noisyfs.language.tokens import TOKENISER_VERSION
 
 logger = logging.getLogger(__name__)
@@ -88,12 +87,6 @@ def build(
     return build_for((), dataset, out, BuildSettings.given(locals()), reader, overwrite)
 
 
-class _Rows(NamedTuple):
-    splits: Splits
-    sources: Sources
-    tokeniser: int
-
-
 def build_for(
     changes: Sequence[Change],
     dataset: Dataset | None,
@@ -116,7 +109,14 @@ def build_for(
         old = None
     stored = BuildSettings(**old.manifest["settings"]) if old else BuildSettings()
     settings, is_file = _changed(stored, given), dataset is not None and not is_builtin(dataset)
-    if old and settings == stored and not is_file and _is_whole(old):
+    if old and is_first_release(old):
+        is_unchanged = settings == stored and all(map(old.is_intact, ("utterances", "clean")))
+        if is_unchanged and not overwrite and (not is_file or holds_corpus(old, read())):
+            with editing(folder) as benchmark:  # which mends its card, if need be
+                return benchmark
+        if not overwrite or not (is_file or old.manifest["dataset"]):
+            refuse_new_rows(old)
+    elif old and settings == stored and not is_file and _is_whole(old):
         return old
 
     name = old.manifest["name"] if old else benchmark_name([] if dataset is None else dataset)
@@ -129,16 +129,12 @@ def build_for(
             logger.warning(f"{doubt}. To add speech, confirm that with --language {language}.")
     else:
         language, doubt = _kept_language(old, settings.language)
-    with in_language(language):
-        rows = _own_rows(old, read(), reader) if is_file else _fixed_rows(old, builtin)
-    splits = rows.splits if builtin else resplit(rows.splits, _split_rule(settings))
+    splits, sources = own_splits(read()) if is_file else _fixed_rows(old, builtin)
+    splits = splits if builtin else resplit(splits, _split_rule(settings))
     rebuild = "" if overwrite else rebuild_command(old)
-    drawn = draw_clean(splits, settings, bool(builtin), rows.tokeniser, changes, rebuild)
-    facts: dict[str, Any] = {"name": name, "dataset": builtin, "sources": rows.sources}
-    facts |= {"tokeniser": rows.tokeniser}
-    # An earlier release's English benchmark is not rewritten only to say that it is English.
-    if not old or "language" in old.manifest or language != ENGLISH:
-        facts |= {"language": language, "language_doubt": doubt}
+    drawn = draw_clean(splits, settings, bool(builtin), changes, rebuild)
+    facts: dict[str, Any] = {"name": name, "dataset": builtin, "sources": sources}
+    facts |= {"tokeniser": TOKENISER_VERSION, "language": language.code, "language_doubt": doubt}
     facts |= {"settings": asdict(settings), "episodes": drawn.episodes, "splits": drawn.splits}
     with editing(folder) as benchmark:
         is_raced = benchmark.manifest["configs"] and not old and not overwrite
@@ -153,13 +149,12 @@ def build_for(
     return benchmark
 
 
-def _kept_language(old: Benchmark | None, named: str | None) -> tuple[str, str]:
+def _kept_language(old: Benchmark | None, named: str | None) -> tuple[Language, str]:
     """The language and any doubt, for rows that are not read again. Their tokens depend on it."""
     kept = old.language if old else ENGLISH
-    if named and language_named(named).code != kept:
+    if named and language_named(named) != kept:
         raise NoisyfsError(
-            f"this benchmark is in {language_named(kept).name}. To change that, name your "
-            "corpus with --dataset."
+            f"this benchmark is in {kept.name}. To change that, name your corpus with --dataset."
         )
     return kept, old.manifest.get("language_doubt", "") if old and not named else ""
 
@@ -180,43 +175,11 @@ def _is_whole(benchmark: Benchmark) -> bool:
     return all(benchmark.has(c, benchmark.splits(c)) for c in ("utterances", "clean"))
 
 
-def _fixed_rows(old: Benchmark | None, builtin: str | None) -> _Rows:
+def _fixed_rows(old: Benchmark | None, builtin: str | None) -> tuple[Splits, Sources]:
     """The rows that the benchmark holds, or else those of its built-in corpora."""
-    if old and (not builtin or old.is_intact("utterances")):
-        return _Rows(old.utterances(), old.manifest["sources"], old.tokeniser)
-    tokeniser = old.tokeniser if old else TOKENISER_VERSION
-    return _Rows(*builtin_splits(str(builtin), tokeniser), tokeniser)
-
-
-def _own_rows(old: Benchmark | None, corpus: Corpus, reader: Reader | str | None) -> _Rows:
-    """The rows of a user's corpus.
-
-    A benchmark of an earlier tokeniser keeps it until its corpus is edited, and after that too if
-    it holds corrections, which are tied to tokens.
-    """
-    if not old or old.tokeniser == TOKENISER_VERSION:
-        return _Rows(*own_splits(corpus), TOKENISER_VERSION)
-    as_before = retokenised(corpus, old.tokeniser)
-    rows = _Rows(*own_splits(as_before), old.tokeniser)
-    if not old.is_intact("utterances"):
-        return rows
-    kept = _fixed_rows(old, None)
-    stored = {row for split in kept.splits.values() for row in split}
-    if stored == set(as_before) or (has_same_files(old, corpus) and not reader):
-        rows = kept
-    elif not any(old.manifest["corrections"].values()):
-        return _Rows(*own_splits(corpus), TOKENISER_VERSION)
-    if set(as_before) != set(corpus) or (rows is kept and _has_more(corpus, stored)):
-        logger.warning(
-            f"{old.folder} keeps the tokens and episodes that an earlier noisyfs gave this corpus. "
-            "Build into another --out for today's, which keep signs, units and templates apart."
-        )
-    return rows
-
-
-def _has_more(corpus: Corpus, stored: set[Any]) -> bool:
-    """Whether today's readers find rows, labels or groups that the stored rows lack."""
-    return any(row.source or row not in stored for row in corpus)
+    if old and (not builtin or (old.is_intact("utterances") and not is_first_release(old))):
+        return old.utterances(), old.manifest["sources"]
+    return builtin_splits(str(builtin))
 
 
 def _drop_stale_conditions(
@@ -228,9 +191,7 @@ def _drop_stale_conditions(
         return
     old = {c: {s: e["sha256"] for s, e in manifest["configs"][c].items()} for c in tables}
     new = {c: {s: rows_hash(rows) for s, rows in table.items()} for c, table in tables.items()}
-    # A benchmark from before languages were recorded may learn its own, and keep its conditions.
-    is_same_language = "language" not in manifest or facts["language"] == manifest["language"]
-    if old == new and facts["tokeniser"] == benchmark.tokeniser and is_same_language:
+    if old == new and all(facts[name] == manifest[name] for name in ("tokeniser", "language")):
         return
     if not overwrite:
         changes = [

@@ -8,10 +8,10 @@ from typing import Any
 import jinja2
 import yaml
 
-from noisyfs.benchmark.manifest import Manifest, entries, is_simulated
+from noisyfs.benchmark.manifest import Manifest, entries, is_simulated, origin
 from noisyfs.core import markdown
 from noisyfs.core.textfiles import read_text
-from noisyfs.language.profile import ENGLISH, language_named
+from noisyfs.language import language_named
 
 CARD = "README.md"
 _TITLES = {"snips": "SNIPS-fs", "atis": "ATIS-fs", "top": "TOP-fs", "slurp": "SLURP-fs"}
@@ -57,7 +57,7 @@ def flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 def render_card(manifest: Manifest) -> str:
     """The card that the manifest gives, before anyone's notes."""
     has_simulated = any(is_simulated(manifest, name) for name in manifest["conditions"])
-    language = language_named(manifest.get("language", ENGLISH))
+    language = language_named(manifest["language"])
     header = {
         "pretty_name": title_of(manifest),
         "license": "other",
@@ -76,6 +76,7 @@ def render_card(manifest: Manifest) -> str:
         withheld=manifest.get("withheld"),
         table=markdown.table,
         flatten=flatten,
+        origin_of=origin,
         is_simulated=lambda name: is_simulated(manifest, name),
     )
 

@@ -46,12 +46,11 @@ def draw_clean(
     splits: Splits,
     settings: BuildSettings,
     is_builtin: bool,
-    tokeniser: int,
     changes: Sequence[Change] = (),
     rebuild: str = "",
 ) -> Drawn:
     """Draw every split's episodes. If they cannot be, the advice allows for `changes` to come."""
-    found, request = distinct_texts(splits, tokeniser), size_request(settings, is_builtin)
+    found, request = distinct_texts(splits), size_request(settings, is_builtin)
     planner = SizePlanner(found.by_split)
     if planner.problem(request):
         planner.require(request, changes, rebuild)

@@ -15,12 +15,13 @@ from noisyfs.benchmark.correction_log import (
     standing,
 )
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.heard import asr_condition, clean_episodes, put_heard
+from noisyfs.benchmark.heard import asr_condition, put_heard, said_episodes
 from noisyfs.benchmark.review import ReviewIdentity, review_identity
 from noisyfs.core.errors import NoisyfsError, listing, located, problem_lines
 from noisyfs.core.groups import grouped
 from noisyfs.core.records import Record, json_lines_records, text_field
 from noisyfs.corpus.utterance import Utterance
+from noisyfs.language import ENGLISH
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ def _correcting(benchmark: Benchmark | str | Path | None) -> Iterator[_Condition
         yield (conditions := _Conditions(latest))
         for name, condition in conditions.items():
             if condition.changed and name in latest.conditions:
-                put_heard(latest, name, clean_episodes(latest, name), condition.rows)
+                put_heard(latest, name, said_episodes(latest, name), condition.rows)
 
 
 def apply_corrections(
@@ -165,7 +166,7 @@ def _revisions(record: Record) -> list[Revision]:
     revisions = [*earlier, None if is_withdrawal else record["tags"]]
     for tags in revisions:
         if tags is not None:
-            Utterance("", "", tuple(tokens), tuple(tags), "any")  # checks them
+            Utterance("", "", tuple(tokens), tuple(tags), "any", language=ENGLISH)  # checks them
     return revisions
 
 

@@ -30,7 +30,7 @@ from noisyfs.core.textfiles import read_text
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode, episodes_from_rows
 from noisyfs.episodes.pools import Pool, at_least, distinct_texts
-from noisyfs.language.profile import ENGLISH
+from noisyfs.language import Language, stored_language
 
 DEFAULT_ROOT = Path("noisyfs-out")
 _OWN_FOLDER = ".noisyfs"  # holds the lock, and marks a folder whose first build was cut short
@@ -64,13 +64,13 @@ class Benchmark:
 
     @property
     def tokeniser(self) -> int:
-        """The version of the tokeniser that made all its tokens, as `tokenise` takes it."""
+        """The version of the tokeniser that made all its tokens."""
         return self.manifest["tokeniser"]
 
     @property
-    def language(self) -> str:
-        """Its code, such as `de`."""
-        return self.manifest.get("language", ENGLISH)
+    def language(self) -> Language:
+        """The language of its rows, which equals a code such as `de`."""
+        return stored_language(self.manifest["language"], self.tokeniser)
 
     def splits(self, config: str) -> list[str]:
         return list(self.manifest["configs"].get(config, {}))
@@ -120,13 +120,14 @@ class Benchmark:
                 f"{self.folder} has no condition {condition!r}. "
                 f"It has {listing(self.conditions, 40)}."
             )
-        return episodes_from_rows(self.stream(condition, split))
+        return episodes_from_rows(self.stream(condition, split), self.language)
 
     def utterances(self) -> dict[str, list[Utterance]]:
         """The corpus's rows, by split."""
+        language = self.language
         return {
             split: [
-                Utterance(source=row.pop("derived_from", ""), **row)
+                Utterance(source=row.pop("derived_from", ""), language=language, **row)
                 for row in self.stream("utterances", split)
             ]
             for split in self.splits("utterances")
@@ -134,7 +135,7 @@ class Benchmark:
 
     def pools(self) -> dict[str, Pool]:
         """By split, the rows that episodes draw from."""
-        pools = distinct_texts(self.utterances(), self.tokeniser).by_split
+        pools = distinct_texts(self.utterances()).by_split
         fewest = self.manifest["episodes"]["min_examples"]
         return {split: at_least(pool, fewest) for split, pool in pools.items()}
 

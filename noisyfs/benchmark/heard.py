@@ -7,7 +7,7 @@ from typing import Any
 
 from noisyfs.benchmark.correction_log import CorrectionLog, correction_key
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.manifest import asr_conditions
+from noisyfs.benchmark.manifest import asr_conditions, origin
 from noisyfs.benchmark.perturb import rebuild_on
 from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
 from noisyfs.core.errors import NoisyfsError, listing
@@ -16,7 +16,6 @@ from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode
 from noisyfs.hypotheses.rows import HypothesisRow, UtteranceRow
 from noisyfs.hypotheses.summary import count_kept, summarise
-from noisyfs.language.profile import in_own_language
 from noisyfs.projection.project import project
 
 logger = logging.getLogger(__name__)
@@ -40,22 +39,22 @@ def asr_condition(benchmark: Benchmark, name: str | None) -> str:
     return name
 
 
-def clean_episodes(benchmark: Benchmark, name: str) -> dict[str, list[Episode]]:
-    """The clean episodes of each split that the condition `name` has."""
-    return {split: benchmark.episodes("clean", split) for split in benchmark.splits(name)}
+def said_episodes(benchmark: Benchmark, name: str) -> dict[str, list[Episode]]:
+    """The episodes that the ASR condition `name` is a hearing of, by split."""
+    on = origin(benchmark.manifest["conditions"][name])
+    return {split: benchmark.episodes(on, split) for split in benchmark.splits(name)}
 
 
-@in_own_language
 def put_heard(
-    benchmark: Benchmark, name: str, clean: dict[str, list[Episode]], rows: list[HypothesisRow]
+    benchmark: Benchmark, name: str, spoken: dict[str, list[Episode]], rows: list[HypothesisRow]
 ) -> None:
     """Write a condition and its hypotheses, with the stored corrections that still hold."""
     condition = asr_conditions(benchmark.manifest)[name]
     log, aligner = CorrectionLog(benchmark, name), condition["settings"]["aligner"]
-    heard = {(row["side"], row["id"]): row for row in rows}
+    heard = {(row["side"], row["id"], row["reference"]): row for row in rows}
     tables, episodes = {}, {}
-    for split, originals in clean.items():
-        said = {(s, row.id): row for e in originals for s in SIDES for row in getattr(e, s)}
+    for split, originals in spoken.items():
+        said = {(s, r.id, r.text): r for e in originals for s in SIDES for r in getattr(e, s)}
         used = {
             key: _reviewed(heard[key], said[key], log, aligner)
             for key in sorted(said.keys() & heard.keys())
@@ -84,7 +83,7 @@ def projected_tags(row: HypothesisRow, said: Utterance, aligner: str) -> list[st
     """The tags that a row has with no correction."""
     if not row["corrected"]:
         return row["tags"]
-    return project(said.tokens, said.tags, row["tokens"], aligner).tags
+    return project(said.tokens, said.tags, row["tokens"], aligner, language=said.language).tags
 
 
 def _reviewed(
@@ -102,11 +101,12 @@ def _reviewed(
     return row | {"tags": tags, "values_kept": kept, "corrected": tags != projected}
 
 
-def _as_heard(episode: Episode, heard: Mapping[tuple[str, str], Any]) -> dict[str, Any]:
+def _as_heard(episode: Episode, heard: Mapping[tuple[str, str, str], Any]) -> dict[str, Any]:
     """An episode's stored form, with each row that was recognised replaced by its hypothesis."""
     result = episode.to_row()
     for side in SIDES:
         columns = [*UtteranceRow.__annotations__, *["nbest"] * (side == "query")]
-        rows = (heard.get((side, row["id"]), row) for row in result[side])
-        result[side] = [{name: row[name] for name in columns if name in row} for row in rows]
+        for row in result[side]:
+            found = heard.get((side, row["id"], row["text"]), {})
+            row |= {name: found[name] for name in columns if name in found}
     return result

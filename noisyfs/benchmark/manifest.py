@@ -8,10 +8,10 @@ from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
 from noisyfs.benchmark.options import SplitMethod
-from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.versioned import Document, FileFormat
 from noisyfs.hypotheses.rows import ErrorSummary
-from noisyfs.language.profile import language_named
+from noisyfs.language import language_named
 from noisyfs.language.tokens import TOKENISER_VERSION
 from noisyfs.version import __version__
 
@@ -99,17 +99,16 @@ class AsrCondition(TypedDict):
     """A condition with recognition errors."""
 
     kind: Literal["asr"]
-    settings: dict[str, Any]  # the aligner and, for each side that is heard, its source's own
+    settings: dict[str, Any]  # the aligner, any `on`, and the source's own for each side heard
     calibration: dict[str, dict[str, Any]]  # by side, how a target WER was met
     sweep: NotRequired[str]  # the name that it shares with the other levels of one `--snr-db` list
-    made_in_format: NotRequired[int]  # where it is older than the manifest's own format
     reviewed: NotRequired[int]
     stale_corrections: NotRequired[int]
     summary: NotRequired[list[ErrorSummary]]
 
 
 class PerturbedCondition(TypedDict):
-    """A condition with `c` support rows changed or kept, or with text noise at `rate` on `side`."""
+    """A condition with `c` support rows changed or kept, or with noise at `rate` on `side`."""
 
     kind: Literal["perturb", "text"]
     mode: str
@@ -117,7 +116,8 @@ class PerturbedCondition(TypedDict):
     rate: NotRequired[float]
     side: NotRequired[str]
     on: NotRequired[str]  # the condition that it starts from, if not `clean`
-    words_changed: NotRequired[float]
+    words_changed: NotRequired[float]  # in percent, as is the next
+    rows_changed: NotRequired[float]
 
 
 Condition = Annotated[AsrCondition | PerturbedCondition, Field(discriminator="kind")]
@@ -152,7 +152,7 @@ class Manifest(TypedDict):
     format_version: int
     noisyfs_version: str
     tokeniser: int  # the version that made every token in the folder
-    language: NotRequired[_Language]  # English, if it is absent
+    language: _Language
     language_doubt: NotRequired[str]  # why it is only a guess from the text, if it is
     name: str
     version: _Version
@@ -176,15 +176,19 @@ def _from_version_1(document: Document) -> Document:
             document[part]["ways"] = None
     if isinstance(document.get("settings"), dict):
         document["settings"]["language"] = None
-    conditions = document.get("conditions")
-    for condition in conditions.values() if isinstance(conditions, dict) else ():
-        if isinstance(condition, dict) and condition.get("kind") == "asr":
-            condition["made_in_format"] = 1
     return document | {"tokeniser": 1}
 
 
+def _from_version_2(document: Document) -> Document:
+    """Version 2 could leave the language out."""
+    return {"language": "en"} | document
+
+
 FORMAT = FileFormat(
-    "noisyfs-benchmark", "the manifest of a noisyfs benchmark", Manifest, {1: _from_version_1}
+    "noisyfs-benchmark",
+    "the manifest of a noisyfs benchmark",
+    Manifest,
+    {1: _from_version_1, 2: _from_version_2},
 )
 
 
@@ -209,15 +213,19 @@ def read_manifest(path: Path) -> Manifest:
         raise NoisyfsError(
             f"{path} needs version {manifest['tokeniser']} of the tokeniser. Upgrade noisyfs."
         )
-    for name, condition in manifest["conditions"].items():
-        if origin(condition) != "clean" and not name.startswith(f"{origin(condition)}_"):
-            raise NoisyfsError(f"{path} is damaged: {name} is not named after its origin")
+    unreached = {name: origin(condition) for name, condition in manifest["conditions"].items()}
+    while roots := [name for name, on in unreached.items() if on not in unreached]:
+        unreached = {name: on for name, on in unreached.items() if name not in roots}
+    if unreached:
+        raise NoisyfsError(f"{path} is damaged: {listing(unreached)} start from one another")
     return manifest
 
 
 def origin(condition: Condition) -> str:
     """The name of the condition that this one starts from."""
-    return "clean" if condition["kind"] == "asr" else condition.get("on", "clean")
+    return str(
+        (condition["settings"] if condition["kind"] == "asr" else condition).get("on", "clean")
+    )
 
 
 def asr_conditions(manifest: Manifest) -> dict[str, AsrCondition]:
@@ -237,6 +245,14 @@ def lineage(manifest: Manifest, name: str) -> list[Condition]:
     """A condition, then the one that it starts from, and so on; nothing for `clean`."""
     condition = manifest["conditions"].get(name)
     return [condition, *lineage(manifest, origin(condition))] if condition else []
+
+
+def reference_condition(manifest: Manifest, name: str) -> str:
+    """The condition whose queries hold the values that were meant in those of `name`."""
+    if not (condition := manifest["conditions"].get(name)):
+        return "clean"
+    is_swapped = condition["kind"] == "text" and condition["mode"] == "values"
+    return name if is_swapped else reference_condition(manifest, origin(condition))
 
 
 def is_simulated(manifest: Manifest, name: str) -> bool:

@@ -6,19 +6,30 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.options import Options, option
+from noisyfs.core.options import LanguageOptions, Options, option
 from noisyfs.hypotheses.options import SourceOptions
 
 if TYPE_CHECKING:
     from noisyfs.speech.interfaces import Recogniser
 
 SplitMethod = Literal["listed", "random", "farthest"]
-Mode = Literal["remove", "replace", "shots", "typo", "abbreviation", "case"]
+Mode = Literal[
+    "remove",
+    "replace",
+    "shots",
+    "typo",
+    "abbreviation",
+    "case",
+    "disfluency",
+    "correction",
+    "values",
+    "labels",
+]
 Side = Literal["query", "support", "both"]
 
 
 @dataclass(frozen=True)
-class BuildSettings(Options):
+class BuildSettings(LanguageOptions):
     """How intents are split and episodes drawn. None leaves a size to the corpus."""
 
     topic = "Episodes"
@@ -28,7 +39,6 @@ class BuildSettings(Options):
     episodes: int = option(100, "Episodes per seed and split.", ge=1)
     seeds: Sequence[int] = option((0, 1, 2), "Each draws its own episodes.", ge=0, le=2**32 - 1)
     min_examples: int | None = option(None, "Leave out intents with fewer distinct texts.", ge=1)
-    language: str | None = option(None, "Such as de or zh-TW.", shown="the file's, or English")
     split: SplitMethod = option("listed", "How to split your intents.", topic="Splits")
     split_seed: int = option(0, "For a random or farthest split.", topic="Splits")
     pretrain_intents: Sequence[str] = option((), "Intents to pre-train on.", topic="Splits")
@@ -49,11 +59,12 @@ class ConditionOptions(Options):
 
     topic = "The condition"
     splits: Sequence[str] = option(("test",), "Where the noise goes: test, validation or both.")
+    on: str = option("clean", "The condition to start from.")
 
 
 @dataclass(frozen=True)
 class PerturbOptions(ConditionOptions):
-    """Conditions with support rows removed or replaced, with fewer shots, or with text noise."""
+    """Conditions with support rows removed or replaced, with fewer shots, or with noise."""
 
     topic = "The condition"
     mode: Mode | None = option(None, "The kind of change.", required=True)
@@ -62,9 +73,12 @@ class PerturbOptions(ConditionOptions):
         "Rows per intent, to change or to keep as shots: 2, 1,3 or 1-5.",
         shown="1, or all shots",
     )
-    rate: Sequence[float] | None = option(None, "The share of words for text noise.", shown=0.1)
-    side: Side | None = option(None, "Where text noise goes.", shown="query")
-    on: str = option("clean", "The condition to start from.")
+    rate: Sequence[float] | None = option(
+        None,
+        "The share of words to mistype, or of rows for the other noise.",
+        shown="0.1 of words; 0.2 for labels; else 1",
+    )
+    side: Side | None = option(None, "Where the noise goes.", shown="query; for labels, support")
 
 
 @dataclass(frozen=True)
@@ -72,7 +86,9 @@ class AsrOptions(SourceOptions, ConditionOptions):
     """A condition with speech recognition errors."""
 
     topic = "Recognising the support too"
-    name: str = option("asr", "The condition's name.", topic="The condition")
+    name: str = option(
+        "asr", "The condition's name.", topic="The condition", shown="asr, or ON_asr"
+    )
     published: bool = option(
         False, "Use the published hypotheses of SLURP's recordings.", topic="Hypotheses"
     )

@@ -1,10 +1,11 @@
-"""Adds conditions with support rows removed or replaced, with fewer shots, or with text noise."""
+"""Adds conditions with support rows removed or replaced, with fewer shots, or with noise."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
 from noisyfs.benchmark.clean import rebuild_command, size_request
+from noisyfs.benchmark.first_release import refuse_new_rows
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.manifest import (
     NAME,
@@ -16,13 +17,28 @@ from noisyfs.benchmark.manifest import (
 )
 from noisyfs.benchmark.options import BuildSettings, Mode, PerturbOptions, Side
 from noisyfs.core.errors import NoisyfsError, listing
+from noisyfs.episodes.labels import WrongLabels
+from noisyfs.episodes.noise import Noise
 from noisyfs.episodes.perturb import MODES, SupportChange
-from noisyfs.episodes.pools import distinct_texts
+from noisyfs.episodes.pools import Pool, distinct_texts
 from noisyfs.episodes.sizes import Change, SizePlanner
-from noisyfs.episodes.textnoise import DEFAULT_RATE, TEXT_MODES, TextNoise
-from noisyfs.language.profile import language_named
+from noisyfs.episodes.speaking import Disfluencies, SelfCorrections, spoken_words
+from noisyfs.episodes.textnoise import TEXT_MODES, TextNoise
+from noisyfs.episodes.values import UnseenValues
+from noisyfs.language import ENGLISH
 
 NOISY_SPLITS = ("validation", "test")
+_SPOKEN_MODES = ("disfluency", "correction")
+# By mode, what makes the noise from a pool, a rate and a side.
+_NOISES: dict[str, Callable[[Pool, float | None, str | None], Noise]] = {
+    "typo": lambda _, *given: TextNoise("typo", *given),
+    "abbreviation": lambda _, *given: TextNoise("abbreviation", *given),
+    "case": lambda _, *given: TextNoise("case", *given),
+    "disfluency": lambda _, *given: Disfluencies(*given),
+    "correction": SelfCorrections,
+    "values": UnseenValues,
+    "labels": lambda _, *given: WrongLabels(*given),
+}
 
 
 def splits_to_build(benchmark: Benchmark, condition: str, asked: Sequence[str]) -> list[str]:
@@ -44,7 +60,7 @@ def perturb(
     side: Side | None = None,
     on: str = PerturbOptions.on,
 ) -> Benchmark:
-    """Add conditions with support rows removed or replaced, with fewer shots, or with text noise.
+    """Add conditions with support rows removed or replaced, with fewer shots, or with noise.
 
     Args:
         benchmark: A benchmark or its folder; None is the only one under `noisyfs-out/`.
@@ -52,8 +68,9 @@ def perturb(
         c: Support rows to change per intent. Each number adds the condition `<mode>_c<c>`.
             For `shots` it is the rows to keep, by default every number, and adds `shots_<c>`.
         splits: `test`, `validation` or both.
-        rate: The share of words that get text noise. Each adds `<mode>_<side>_<percent>`.
-        side: Where text noise goes; by default on the queries.
+        rate: The share of words to mistype, or of rows to change for the other kinds of noise.
+            Each adds `<mode>_<side>_<percent>`.
+        side: Where the noise goes; by default on the queries, and for `labels` on the support.
         on: A condition to start from, which then goes in front of the name.
 
     Returns:
@@ -73,6 +90,8 @@ def perturb(
             plans[name] = condition, planned
     if not plans:
         return benchmark
+    if mode in _NOISES:
+        refuse_new_rows(benchmark)
     with benchmark.adding() as latest:
         sources = _Sources(latest)
         if changes := [Change(mode, each["c"], at) for each, at in plans.values() if "c" in each]:
@@ -103,38 +122,58 @@ def _conditions(
             raise NoisyfsError("--c counts support rows per intent, from 1 up")
         prefix = "shots_" if mode == "shots" else f"{mode}_c"
         return {f"{prefix}{n}": {"kind": "perturb", "mode": mode, "c": n} for n in counts}
-    if mode not in TEXT_MODES:
-        raise NoisyfsError(f"unknown mode {mode!r}: use {listing(MODES + TEXT_MODES)}")
+    if mode not in _NOISES:
+        raise NoisyfsError(f"unknown mode {mode!r}: use {listing([*MODES, *_NOISES], 20)}")
     if c is not None:
-        raise NoisyfsError(f"{mode} changes a share of the words: give --rate, not --c")
-    rates = rate if isinstance(rate, Iterable) else [DEFAULT_RATE if rate is None else rate]
+        raise NoisyfsError(f"{mode} changes a share of the words or rows: give --rate, not --c")
+    rates = rate if isinstance(rate, Iterable) else [rate]
     return {
         noise.name: {"kind": "text", "mode": mode, "rate": noise.rate, "side": noise.side}
-        for noise in (TextNoise(mode, share, side or "query") for share in rates)
+        for noise in (_NOISES[mode]({}, share, side) for share in rates)
     }
+
+
+def check_origin(benchmark: Benchmark, on: str, splits: Sequence[str]) -> None:
+    """Refuse an `--on` that the benchmark does not have in these splits."""
+    if on not in benchmark.conditions:
+        raise NoisyfsError(f"--on can be {listing(benchmark.conditions, 40)}, not {on!r}")
+    for split in splits:
+        benchmark.entry(on, split)
 
 
 def _check(
     benchmark: Benchmark, name: str, condition: PerturbedCondition, splits: list[str]
 ) -> None:
-    on, language = origin(condition), language_named(benchmark.language)
-    is_fit = language.is_english or (language.has_spaces and condition["mode"] != "abbreviation")
-    if condition["kind"] == "text" and not is_fit:
-        raise NoisyfsError(f"there is no {condition['mode']} noise for {language.name}")
-    if on not in benchmark.conditions:
-        raise NoisyfsError(f"--on can be {listing(benchmark.conditions, 40)}, not {on!r}")
-    for split in splits:
-        benchmark.entry(on, split)
+    mode, on, language = condition["mode"], origin(condition), benchmark.language
+    can_mistype = language == ENGLISH or (language.has_spaces and mode != "abbreviation")
+    if mode in TEXT_MODES and not can_mistype:
+        raise NoisyfsError(f"there is no {mode} noise for {language.name}")
+    if mode in _SPOKEN_MODES:
+        spoken_words(language)  # refuses a language that has none
+    check_origin(benchmark, on, splits)
     if not NAME.fullmatch(name):
         raise NoisyfsError(f"the name {name} would be too long; start from a shorter one")
     if name in asr_conditions(benchmark.manifest):
         raise NoisyfsError(f"{benchmark.folder} already has an ASR condition called {name}")
-    earlier = lineage(benchmark.manifest, on)
-    if condition["kind"] == "perturb" and any(map(_changes_support, earlier)):
-        raise NoisyfsError(
-            f"the support rows of {on} are already changed. "
-            f"Run --mode {condition['mode']} first, then add text noise with --on."
-        )
+    for earlier in lineage(benchmark.manifest, on):
+        if reason := _conflict(earlier, condition):
+            raise NoisyfsError(
+                f"in {on}, {reason}. Run --mode {mode} first, then add the other noise with --on."
+            )
+
+
+def _conflict(earlier: Condition, later: PerturbedCondition) -> str:
+    """Why `later` cannot start from rows that have the `earlier` change, if it cannot."""
+    mode = "asr" if earlier["kind"] == "asr" else earlier["mode"]
+    if later["kind"] == "perturb" and _changes_support(earlier):
+        return "the support rows are already changed"
+    if mode == "labels" and _changes_support(later):
+        return "the support rows are already mislabelled"
+    if later["mode"] == "values" and mode in ("asr", *TEXT_MODES):
+        return "the values are already misheard or mistyped"
+    if later["mode"] in _SPOKEN_MODES and mode == "case":
+        return "the rows are already in capitals"
+    return ""
 
 
 def _changes_support(condition: Condition) -> bool:
@@ -148,9 +187,7 @@ class _Sources:
 
     def __init__(self, benchmark: Benchmark) -> None:
         self.episodes = cache(benchmark.episodes)
-        self.pools = cache(
-            lambda: distinct_texts(benchmark.utterances(), benchmark.tokeniser).by_split
-        )
+        self.pools = cache(lambda: distinct_texts(benchmark.utterances()).by_split)
 
 
 def _check_fits(benchmark: Benchmark, changes: list[Change], sources: _Sources) -> None:
@@ -162,21 +199,29 @@ def _check_fits(benchmark: Benchmark, changes: list[Change], sources: _Sources) 
 def _put(benchmark: Benchmark, name: str, splits: Sequence[str], sources: _Sources) -> None:
     condition = benchmark.manifest["conditions"][name]
     assert condition["kind"] != "asr"
-    mode, noise, rows = condition["mode"], text_noise(condition), {}
+    rows, noises = {}, []
     for split in splits:
-        change = noise or SupportChange(sources.pools()[split], mode, condition["c"])
+        pool = sources.pools()[split]
+        noise = noise_of(condition, pool)
+        change = noise or SupportChange(pool, condition["mode"], condition["c"])
         episodes = sources.episodes(origin(condition), split)
         rows[split] = [change.on_episode(episode).to_row() for episode in episodes]
-    if noise:
-        condition["words_changed"] = noise.words_changed
+        noises += [noise] if noise else []
+    if noises:
+        changed, seen = sum(n.changed for n in noises), sum(n.seen for n in noises)
+        share = round(100 * changed / max(seen, 1), 2)
+        condition["words_changed" if noises[0].unit == "words" else "rows_changed"] = share
     benchmark.put(name, rows)
     rebuild_on(benchmark, name)
 
 
-def text_noise(condition: PerturbedCondition) -> TextNoise | None:
-    """The noise that a condition states, if it is one of text noise."""
-    is_text = condition["kind"] == "text"
-    return TextNoise(condition["mode"], condition["rate"], condition["side"]) if is_text else None
+def noise_of(condition: PerturbedCondition, pool: Pool) -> Noise | None:
+    """The noise that a condition states, if it has a rate. `pool` lends it values."""
+    if condition["kind"] != "text":
+        return None
+    if condition["mode"] not in _NOISES:
+        raise NoisyfsError(f"the mode {condition['mode']!r} is unknown here. Upgrade noisyfs.")
+    return _NOISES[condition["mode"]](pool, condition["rate"], condition["side"])
 
 
 def rebuild(benchmark: Benchmark, name: str, splits: Sequence[str]) -> None:
@@ -185,7 +230,8 @@ def rebuild(benchmark: Benchmark, name: str, splits: Sequence[str]) -> None:
 
 
 def rebuild_on(benchmark: Benchmark, changed: str) -> None:
-    """Keep the conditions that start from `changed` in step with it."""
+    """Keep the perturbed conditions that start from `changed` in step with it."""
     for name, condition in benchmark.manifest["conditions"].items():
-        if origin(condition) == changed and (splits := benchmark.splits(name)):
+        splits = benchmark.splits(name)
+        if condition["kind"] != "asr" and origin(condition) == changed and splits:
             rebuild(benchmark, name, splits)

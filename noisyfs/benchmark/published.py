@@ -15,9 +15,7 @@ _CREDIT = "Bastianelli et al. 2020"
 class PublishedSource(HypothesisSource):
     """`--published`: for each of SLURP's sentences, the hypothesis of one of its recordings."""
 
-    def __init__(
-        self, utterances: Sequence[Utterance], aligner: str, seed: int, tokeniser: int
-    ) -> None:
+    def __init__(self, utterances: Sequence[Utterance], aligner: str, seed: int) -> None:
         recordings = published_hypotheses()
         if missing := [row for row in utterances if row.id not in recordings]:
             raise NoisyfsError(
@@ -27,7 +25,7 @@ class PublishedSource(HypothesisSource):
         drawn = [Draws("recording", seed, row.id).choice(recordings[row.id]) for row in utterances]
         self.settings = {"published": _CREDIT, "seed": seed, "sha256": rows_hash(drawn)}
         self._hypotheses = [
-            Hypothesis(said, text, "published", aligner, voice=file, tokeniser=tokeniser)
+            Hypothesis(said, text, "published", aligner, voice=file)
             for said, (file, text) in zip(utterances, drawn, strict=True)
         ]
 

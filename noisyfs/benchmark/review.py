@@ -26,7 +26,6 @@ from noisyfs.core.textfiles import read_json
 from noisyfs.core.versioned import validated
 from noisyfs.hypotheses.clips import saved_clips
 from noisyfs.hypotheses.rows import HypothesisRow
-from noisyfs.language.profile import in_own_language
 from noisyfs.projection.differences import Stretch, line_up
 from noisyfs.projection.project import FLAGS
 
@@ -95,7 +94,6 @@ def _doubt(row: HypothesisRow) -> tuple[int, int, str]:
     return rank, -row["normalised_errors"], row["id"]
 
 
-@in_own_language
 def prepare_review(benchmark: Benchmark, name: str) -> Review:
     """Gather the ASR condition `name`. A row that several episodes hold is listed once."""
     manifest, log = benchmark.manifest, CorrectionLog(benchmark, name)
@@ -121,7 +119,7 @@ def prepare_review(benchmark: Benchmark, name: str) -> Review:
                 reference_tokens=reference.tokens,
                 reference_tags=reference.tags,
                 reference_hash=reference_hash(reference),
-                stretches=line_up(reference.tokens, row["tokens"]),
+                stretches=line_up(reference.tokens, row["tokens"], reference.language),
             )
         )
     rows.sort(key=lambda row: not row["is_stale"])

@@ -6,11 +6,9 @@ from pathlib import Path
 from noisyfs.benchmark.manifest import Source
 from noisyfs.corpus.builtin import NAMES, builtin_corpora, is_builtin
 from noisyfs.corpus.corpus import Corpus
-from noisyfs.corpus.languages import retokenised
 from noisyfs.corpus.read import Dataset, read_corpus
 from noisyfs.corpus.splits import SPLITS, SplitRule
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.tokens import TOKENISER_VERSION
 
 Splits = dict[str, list[Utterance]]
 Sources = list[Source]
@@ -26,15 +24,12 @@ def benchmark_name(dataset: Dataset) -> str:
     return (path.name if path.is_dir() else path.stem) or "corpus"
 
 
-def builtin_splits(name: str, tokeniser: int = TOKENISER_VERSION) -> tuple[Splits, Sources]:
+def builtin_splits(name: str) -> tuple[Splits, Sources]:
     """The fixed splits of a built-in benchmark, which borrows intents from the other corpora."""
     plan = builtin_corpora()["benchmarks"][name]
     splits, sources = defaultdict(list), []
     for corpus_name in sorted({lender for lenders in plan.values() for lender in lenders}):
-        entry, corpus = (
-            builtin_corpora()[corpus_name],
-            retokenised(read_corpus(corpus_name), tokeniser),
-        )
+        entry, corpus = builtin_corpora()[corpus_name], read_corpus(corpus_name)
         split_of = {
             intent: split
             for split, lenders in plan.items()

@@ -28,10 +28,15 @@ class _QueryRow(UtteranceRow):
     nbest: NotRequired[list[RankedText]]
 
 
+class _SupportRow(UtteranceRow):
+    true_intent: NotRequired[str]
+    true_tags: NotRequired[list[str]]
+
+
 class _EpisodeRow(TypedDict):
     episode_id: str
     seed: int
-    support: list[UtteranceRow]
+    support: list[_SupportRow]
     query: list[_QueryRow]
     scored_slots: list[str]
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from noisyfs.benchmark.card import CARD, card_is_current
 from noisyfs.benchmark.correction_log import correction_problems
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.manifest import AsrCondition, PerturbedCondition, entries, origin
-from noisyfs.benchmark.perturb import text_noise
+from noisyfs.benchmark.manifest import AsrCondition, Condition, PerturbedCondition, entries, origin
+from noisyfs.benchmark.perturb import noise_of
 from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
 from noisyfs.core.errors import NoisyfsError, problem_lines
 from noisyfs.core.hashing import rows_hash
@@ -66,6 +66,7 @@ class _SplitCheck:
 
     def __init__(self, benchmark: Benchmark, split: str, pool: Pool) -> None:
         self._benchmark, self._split, self._intents = benchmark, split, len(pool)
+        self._pool, self._language = pool, benchmark.language
         self._sizes = benchmark.manifest["episodes"]
         # The pool has one row for each text, so rows of it with different ids are different texts.
         self._drawable = {row.id: row for rows in pool.values() for row in rows}
@@ -85,6 +86,10 @@ class _SplitCheck:
                 yield from self._asr_problems(name, condition, episodes)
             else:
                 yield from self._perturbed_problems(name, condition, episodes)
+
+    def _origin(self, condition: Condition) -> list[Episode]:
+        on = origin(condition)
+        return self._clean if on == "clean" else self._benchmark.episodes(on, self._split)
 
     def _are_drawable(self, rows: Iterable[Utterance]) -> bool:
         return all(self._drawable.get(row.id) == row for row in rows)
@@ -119,29 +124,30 @@ class _SplitCheck:
         self, name: str, condition: AsrCondition, episodes: list[Episode]
     ) -> Iterator[str]:
         rows = self._benchmark.rows(name + HYPOTHESES_SUFFIX, self._split)
-        heard = {(row["side"], row["id"]): Utterance.coerce(row) for row in rows}
-        lists = {
-            row["id"]: row["nbest"] for row in rows if row["side"] == "query" and "nbest" in row
+        heard = {
+            (row["side"], row["id"], row["reference"]): Utterance.coerce(row, self._language)
+            for row in rows
         }
-        for before, after in zip(self._clean, episodes, strict=True):
+        ranked = (row for row in rows if row["side"] == "query" and "nbest" in row)
+        lists = {(row["id"], row["reference"]): row["nbest"] for row in ranked}
+        for before, after in zip(self._origin(condition), episodes, strict=True):
             expected = [
                 [
-                    heard.get((side, row.id)) if side in condition["settings"] else row
+                    heard.get((side, row.id, row.text)) if side in condition["settings"] else row
                     for row in said
                 ]
                 for side, said in (("support", before.support), ("query", before.query))
             ]
-            nbest = tuple(lists[row.id] for row in before.query if row.id in lists)
+            nbest = tuple(lists.get((row.id, row.text)) for row in before.query if lists)
             if expected != [list(after.support), list(after.query)] or nbest != after.nbest:
                 yield f"{name}, {after.episode_id}: its rows are not their hypotheses"
 
     def _perturbed_problems(
         self, name: str, condition: PerturbedCondition, episodes: list[Episode]
     ) -> Iterator[str]:
-        on, noise = origin(condition), text_noise(condition)
-        bases = self._clean if on == "clean" else self._benchmark.episodes(on, self._split)
-        for before, after in zip(bases, episodes, strict=True):
-            if noise and noise.on_episode(before) != after:
+        noise = noise_of(condition, self._pool)
+        for before, after in zip(self._origin(condition), episodes, strict=True):
+            if noise and not noise.explains(before, after):
                 yield f"{name}, {after.episode_id}: its rows do not have the stated noise"
             elif not noise and not self._is_perturbed(before, after, condition):
                 yield f"{name}, {after.episode_id}: its support is not changed as stated"

@@ -14,9 +14,8 @@ from noisyfs.core.hashing import Draws
 from noisyfs.core.records import read_records, text_field
 from noisyfs.core.textfiles import mend_surrogates
 from noisyfs.corpus.utterance import MAX_CHARACTERS
+from noisyfs.language import ENGLISH, Language, language_named
 from noisyfs.language.detection import other_language
-from noisyfs.language.profile import current_language, in_language
-from noisyfs.language.tokens import tokenise
 
 _Pair = tuple[Tokens, Tokens]
 _FOLDS, _MOST_HELD_OUT, _FEWEST_TO_CALIBRATE = 5, 3_000, 100
@@ -35,18 +34,19 @@ def learn_channel(
         for source in ([pairs] if isinstance(pairs, (str, Path)) else pairs)
         for pair in (_read_pairs(Path(source)) if isinstance(source, (str, Path)) else [source])
     ]
-    found = None if language else other_language([said for said, _ in texts], current_language())
-    with in_language(found.code if found else language):
-        return _learn(texts)
+    if language:
+        return _learn(texts, language_named(language))
+    return _learn(texts, other_language([said for said, _ in texts], ENGLISH) or ENGLISH)
 
 
-def _learn(texts: Iterable[tuple[str, str]]) -> Channel:
+def _learn(texts: Iterable[tuple[str, str]], language: Language) -> Channel:
+    tokenise = language.tokenise
     tokenised = ((tuple(tokenise(said)), tuple(tokenise(heard))) for said, heard in texts)
     ordered = sorted(pair for pair in tokenised if pair[0])
     if not ordered:
         raise NoisyfsError("a channel needs at least one reference with words in it")
-    steps = {pair: list(steps_between(*pair)) for pair in ordered}
-    return replace(_count(ordered, steps), scale=_scale(ordered, steps))
+    steps = {pair: list(steps_between(*pair, language)) for pair in ordered}
+    return replace(_count(ordered, steps, language), scale=_scale(ordered, steps, language))
 
 
 def _read_pairs(path: Path) -> Iterator[tuple[str, str]]:
@@ -63,7 +63,9 @@ def _read_pairs(path: Path) -> Iterator[tuple[str, str]]:
         yield mend_surrogates(reference), mend_surrogates(hypothesis)
 
 
-def _count(pairs: Sequence[_Pair], steps_of: dict[_Pair, list[Step]]) -> Channel:
+def _count(
+    pairs: Sequence[_Pair], steps_of: dict[_Pair, list[Step]], language: Language
+) -> Channel:
     steps = sorted(Counter(step for pair in pairs for step in steps_of[pair]).items())
     seen = Counter[str]()
     confusions: dict[str, Counter[str]] = defaultdict(Counter)
@@ -72,14 +74,19 @@ def _count(pairs: Sequence[_Pair], steps_of: dict[_Pair, list[Step]]) -> Channel
         if said != heard:
             confusions[" ".join(said)][" ".join(heard)] += count
     insertions = confusions.pop("", Counter())
-    classes, insertion_rate = _class_shares(steps, seen), insertions.total() / seen.total()
+    classes, insertion_rate = (
+        _class_shares(steps, seen, language),
+        insertions.total() / seen.total(),
+    )
     for said, _ in pairs:
         seen.update(p for n in range(len(said)) for p in phrases_at(said, n) if p in confusions)
     tables = seen, dict(confusions), classes, insertions, insertion_rate
-    return Channel(len(pairs), *tables, language=current_language().code)
+    return Channel(len(pairs), *tables, language=language.code)
 
 
-def _class_shares(steps: list[tuple[Step, int]], seen: Counter[str]) -> dict[str, Counts]:
+def _class_shares(
+    steps: list[tuple[Step, int]], seen: Counter[str], language: Language
+) -> dict[str, Counts]:
     """For each class of word, the rate of each kind of mistake.
 
     Each distinct word counts once, since an unseen word is not like the most frequent ones.
@@ -87,16 +94,16 @@ def _class_shares(steps: list[tuple[Step, int]], seen: Counter[str]) -> dict[str
     mistakes: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for step, count in steps:
         if step.said and step.said != step.heard:
-            for name in ("any", word_class(step.said[0])):
-                mistakes[name][kind_of_mistake(step)] += count / seen[step.said[0]]
-    sizes = Counter(map(word_class, seen)) + Counter(any=len(seen))
+            for name in ("any", word_class(step.said[0], language)):
+                mistakes[name][kind_of_mistake(step, language)] += count / seen[step.said[0]]
+    sizes = Counter(word_class(word, language) for word in seen) + Counter(any=len(seen))
     return {
         name: {kind: round(total / size, 4) for kind, total in sorted(mistakes[name].items())}
         for name, size in sorted(sizes.items())
     }
 
 
-def _scale(pairs: list[_Pair], steps: dict[_Pair, list[Step]]) -> float:
+def _scale(pairs: list[_Pair], steps: dict[_Pair, list[Step]], language: Language) -> float:
     """The strength at which held-out references get as many errors as their real hypotheses."""
     texts = sorted({said for said, _ in pairs})
     if len(texts) < _FEWEST_TO_CALIBRATE:
@@ -106,7 +113,7 @@ def _scale(pairs: list[_Pair], steps: dict[_Pair, list[Step]]) -> float:
     for fold in range(_FOLDS):
         if len(trials) < _MOST_HELD_OUT:
             held = set(shuffled[fold::_FOLDS][:_MOST_HELD_OUT])
-            channel = _count([pair for pair in pairs if pair[0] not in held], steps)
+            channel = _count([pair for pair in pairs if pair[0] not in held], steps, language)
             trials += [(channel, *pair) for pair in pairs if pair[0] in held]
     real, scale = sum(distance(said, heard) for _, said, heard in trials), 1.0
     for _ in range(3):

@@ -1,15 +1,13 @@
 """Cuts a reference and its hypothesis into single mistakes, and names their kinds."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from Levenshtein import opcodes
 
-from noisyfs.language.profile import cached_by_language
-from noisyfs.language.sounds import UNKNOWN_WORDS, join, sounds_of
-from noisyfs.language.values import same_value
-from noisyfs.language.vocabulary import zipf_frequency
+from noisyfs.language import Language
+from noisyfs.language.sounds import UNKNOWN_WORDS, join
 
 Tokens = tuple[str, ...]
 LONGEST_PHRASE = 4
@@ -28,22 +26,22 @@ class Step(NamedTuple):
     heard: Tokens  # empty for a deletion
 
 
-def steps_between(said: Tokens, heard: Tokens) -> Iterator[Step]:
+def steps_between(said: Tokens, heard: Tokens, language: Language) -> Iterator[Step]:
     """Each word that was heard right, and each mistake, in order."""
     done, heard_done = 0, 0
     for kind, start, end, heard_start, heard_end in opcodes(said, heard):
         if kind == "equal":
-            yield from _cut(said[done:start], heard[heard_done:heard_start])
+            yield from _cut(said[done:start], heard[heard_done:heard_start], language)
             yield from (Step((word,), (word,)) for word in said[start:end])
             done, heard_done = end, heard_end
-    yield from _cut(said[done:], heard[heard_done:])
+    yield from _cut(said[done:], heard[heard_done:], language)
 
 
-def _cut(said: Tokens, heard: Tokens) -> Sequence[Step]:
+def _cut(said: Tokens, heard: Tokens, language: Language) -> Sequence[Step]:
     """Divide a run of differing words into the steps whose two sides sound most alike."""
     if len(said) == len(heard) or not (said and heard) or len(said + heard) > _LONGEST_RUN:
         return [Step(said[n : n + 1], heard[n : n + 1]) for n in range(max(len(said), len(heard)))]
-    sounds, heard_sounds = sounds_of(said, heard)
+    sounds, heard_sounds = language.sounds_of(said, heard)
 
     @cache
     def best(i: int, j: int) -> tuple[float, tuple[Step, ...]]:
@@ -61,18 +59,18 @@ def _cut(said: Tokens, heard: Tokens) -> Sequence[Step]:
     return best(0, 0)[1]
 
 
-@cached_by_language(200_000)
-def word_class(word: str) -> str:
+@lru_cache(200_000)
+def word_class(word: str, language: Language) -> str:
     """Group a word with those as rare and as long, whose mistakes an unseen word borrows."""
     if any(map(str.isdigit, word)):
         return "digits" if word.isdigit() else "digits and signs"
     if "'" in word[:2]:
         return "clitic"
-    rarity = min(int(zipf_frequency(word)), 6)
+    rarity = min(int(language.zipf_frequency(word)), 6)
     return f"zipf {max(rarity, 1)}, {'short' if len(word) < 6 else 'long'}"
 
 
-def kind_of_mistake(step: Step) -> str:
+def kind_of_mistake(step: Step, language: Language) -> str:
     """Which of `KINDS` a step is."""
     said, heard = step
     if not heard:
@@ -81,8 +79,8 @@ def kind_of_mistake(step: Step) -> str:
         return "unknown"
     if len(said) > 1:
         return "merged"
-    if word_class(said[0]).startswith("digits") and same_value(said, heard):
+    if word_class(said[0], language).startswith("digits") and language.same_value(said, heard):
         return "spelled_out"
     if len(heard) > 1:
         return "split"
-    return "respelled" if zipf_frequency(heard[0]) < _RARE else "swapped"
+    return "respelled" if language.zipf_frequency(heard[0]) < _RARE else "swapped"

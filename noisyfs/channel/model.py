@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +12,8 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import Draws, content_hash
 from noisyfs.core.outputs import Output
 from noisyfs.core.versioned import FileFormat
-from noisyfs.language.profile import (
-    ENGLISH,
-    cached_by_language,
-    current_language,
-    in_own_language,
-    is_english,
-)
-from noisyfs.language.readings import readings
-from noisyfs.language.tokens import TOKENISER_VERSION, is_number, is_symbol, join_tokens, tokenise
-from noisyfs.language.vocabulary import respellings, sound_alikes
+from noisyfs.language import ENGLISH, Language, language_named
+from noisyfs.language.tokens import is_number, is_symbol
 
 SIMULATED = "simulated"  # the recogniser's name in options, settings and rows
 DEFAULT_FILE = Path(__file__).with_name("default.json")
@@ -45,7 +37,7 @@ class Channel:
     insertions: Counts  # words that came from nothing
     insertion_rate: float  # for each word said
     scale: float = 1.0  # on every chance, so that held-out text gets the real number of errors
-    language: str = ENGLISH
+    language: str = ENGLISH.code
 
     def __post_init__(self) -> None:
         tables = [self.seen, self.insertions, *self.confusions.values(), *self.classes.values()]
@@ -55,9 +47,9 @@ class Channel:
             raise NoisyfsError("its counts do not fit together")
 
     @classmethod
-    def load(cls, path: str | Path | None = None) -> "Channel":
-        """Read a saved channel, or with no path the default one for the language in force."""
-        return _default() if path is None else _FORMAT.load(Path(path))
+    def load(cls, path: str | Path | None = None, language: str = "en") -> "Channel":
+        """Read a saved channel, or with no path the default one for `language`."""
+        return _default(language_named(language)) if path is None else _FORMAT.load(Path(path))
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write the file that `load` reads; only with `overwrite` may it replace another's file."""
@@ -76,17 +68,18 @@ class Channel:
     def sha256(self) -> str:
         return content_hash(self._fields())
 
-    @in_own_language
-    def hear(
-        self, text: str, seed: int = 0, strength: float = 1.0, version: int = TOKENISER_VERSION
-    ) -> str:
+    @cached_property
+    def _language(self) -> Language:
+        return language_named(self.language)
+
+    def hear(self, text: str, seed: int = 0, strength: float = 1.0) -> str:
         """Simulate a hypothesis for `text`, which depends on its tokens and `seed` alone.
 
-        `strength` multiplies the chance of every mistake, and `version` is the tokeniser's.
+        `strength` multiplies the chance of every mistake.
         """
-        return join_tokens(self.mishear(tokenise(text, version), seed, strength), version)
+        tokens = self._language.tokenise(text)
+        return self._language.join_tokens(self.mishear(tokens, seed, strength))
 
-    @in_own_language
     def mishear(self, tokens: Sequence[str], seed: int, strength: float) -> list[str]:
         """As `hear`, from tokens to tokens."""
         return [token for step in self.steps(tokens, seed, strength) for token in step.heard]
@@ -118,7 +111,9 @@ class Channel:
         if draws.uniform() * (learned + borrowed) < learned:
             return Step((word,), _split(_weighted(found, draws.uniform())))
         kind = _weighted(shares, draws.uniform())
-        return _invented_mistake(kind, tuple(tokens[position : position + 2]), draws)
+        return _invented_mistake(
+            kind, tuple(tokens[position : position + 2]), draws, self._language
+        )
 
     @cached_property
     def _opens_phrase(self) -> set[str]:
@@ -127,20 +122,20 @@ class Channel:
     def _odds(self, word: str) -> tuple[Counts, Counts, float, float]:
         """The word's own confusions and its class's kinds of mistake, and the weight of each."""
         found = self.confusions.get(word, {})
-        shares = self.classes.get(word_class(word), self.classes.get("any", {}))
+        shares = self.classes.get(word_class(word, self._language), self.classes.get("any", {}))
         return found, shares, sum(found.values()), _PRIOR * sum(shares.values())
 
 
 _FORMAT = FileFormat("noisyfs-channel", "a channel. `noisyfs learn-channel` makes one.", Channel)
 
 
-@cached_by_language(8)
-def _default() -> Channel:
+@cache
+def _default(language: Language) -> Channel:
     """Another language borrows only how often words of each rarity are misheard, and how."""
     english = Channel.load(DEFAULT_FILE)
-    if is_english():
+    if language == ENGLISH:
         return english
-    return Channel(0, {}, {}, english.classes, {}, 0, english.scale, current_language().code)
+    return Channel(0, {}, {}, english.classes, {}, 0, english.scale, language.code)
 
 
 def _spoils_amount(tokens: Sequence[str], position: int, step: Step) -> bool:
@@ -170,21 +165,25 @@ def _weighted(counts: Counts, share: float) -> str:
     return next((name for name, n in counts.items() if (left := left - n) < 0), next(iter(counts)))
 
 
-def _invented_mistake(kind: str, ahead: Tokens, draws: Draws) -> Step:
+def _invented_mistake(kind: str, ahead: Tokens, draws: Draws, language: Language) -> Step:
     """A mistake of this kind, or the nearest that can be found, for the first word of `ahead`."""
     word = ahead[:1]
     if kind == "dropped":
         return Step(word, ())
     if kind == "unknown":
         return Step(word, ("unk",))
-    if kind == "spelled_out" or word_class(word[0]).startswith("digits") or word[0][-1] in "+#-":
-        return Step(word, tuple(tokenise(readings(word[0])[0])))
+    if (
+        kind == "spelled_out"
+        or word_class(word[0], language).startswith("digits")
+        or word[0][-1] in "+#-"
+    ):
+        return Step(word, tuple(language.tokenise(language.readings(word[0])[0])))
     if kind == "merged" and len(ahead) > 1:
         run_together = [("".join(ahead),)] if all(map(str.isalpha, ahead)) else []
-        if choices := sound_alikes(ahead, 1) or run_together:
+        if choices := language.sound_alikes(ahead, 1) or run_together:
             return Step(ahead, draws.choice(choices))
-    choices = sound_alikes(word, 2) if kind == "split" else []
+    choices = language.sound_alikes(word, 2) if kind == "split" else []
     if kind != "respelled":
-        choices = choices or sound_alikes(word, 1)
-    choices = choices or [(spelling,) for spelling in respellings(word[0])] or [()]
+        choices = choices or language.sound_alikes(word, 1)
+    choices = choices or [(spelling,) for spelling in language.respellings(word[0])] or [()]
     return Step(word, draws.choice(choices))

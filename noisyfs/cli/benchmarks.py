@@ -46,7 +46,7 @@ def build(overwrite: bool, as_json: bool, **options: Any) -> None:
 @shared.building
 @shared.as_json
 def perturb(as_json: bool, **options: Any) -> None:
-    """Remove or replace support rows, keep fewer shots, or add text noise."""
+    """Remove or replace support rows, keep fewer shots, or add noise."""
     from noisyfs.benchmark.build import build_for
     from noisyfs.benchmark.perturb import planned_changes
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from noisyfs.corpus.utterance import Utterance
+from noisyfs.language import Language
 
 NBest = list[dict[str, Any]]  # a recogniser's hypotheses, best first, each with `text` and `score`
 
@@ -19,21 +20,25 @@ class Episode:
     query: tuple[Utterance, ...]
     scored_slots: tuple[str, ...]  # `intent/slot` labels of the clean support, in every condition
     nbest: tuple[NBest, ...] = field(default=(), hash=False, repr=False)  # by query, if it has any
+    truth: tuple[Utterance, ...] = field(default=(), repr=False)  # where `support` is mislabelled
 
     def to_row(self) -> dict[str, Any]:
         query = [row.to_row() for row in self.query]
         for row, nbest in zip(query, self.nbest, strict=False):
             row["nbest"] = nbest
+        support = [row.to_row() for row in self.support]
+        for row, true in zip(support, self.truth, strict=False):
+            row |= {"true_intent": true.intent, "true_tags": list(true.tags)}
         return {
             "episode_id": self.episode_id,
             "seed": self.seed,
-            "support": [row.to_row() for row in self.support],
+            "support": support,
             "query": query,
             "scored_slots": list(self.scored_slots),
         }
 
 
-def episodes_from_rows(rows: Iterable[Mapping[str, Any]]) -> list[Episode]:
+def episodes_from_rows(rows: Iterable[Mapping[str, Any]], language: Language) -> list[Episode]:
     """Read stored episodes. An utterance that recurs is held in memory once."""
     seen: dict[tuple[Any, ...], Utterance] = {}
     lists: dict[str, NBest] = {}
@@ -41,8 +46,12 @@ def episodes_from_rows(rows: Iterable[Mapping[str, Any]]) -> list[Episode]:
     def utterance(row: dict[str, Any]) -> Utterance:
         key = row["id"], row["text"], row["intent"], *row["tokens"], *row["tags"]
         if key not in seen:
-            seen[key] = Utterance(row["id"], row["text"], row["tokens"], row["tags"], row["intent"])
+            fields = row["id"], row["text"], row["tokens"], row["tags"], row["intent"]
+            seen[key] = Utterance(*fields, language=language)
         return seen[key]
+
+    def truth(row: dict[str, Any]) -> Utterance:
+        return utterance(row | {"intent": row["true_intent"], "tags": row["true_tags"]})
 
     def nbest(row: dict[str, Any]) -> NBest:
         known = lists.setdefault(row["id"], row["nbest"])
@@ -56,6 +65,7 @@ def episodes_from_rows(rows: Iterable[Mapping[str, Any]]) -> list[Episode]:
             tuple(map(utterance, row["query"])),
             tuple(row["scored_slots"]),
             tuple(nbest(query) for query in row["query"] if "nbest" in query),
+            tuple(truth(each) for each in row["support"] if "true_intent" in each),
         )
         for row in rows
     ]

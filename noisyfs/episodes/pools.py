@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 
 from noisyfs.core.groups import grouped
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.tokens import TOKENISER_VERSION, text_key
 
 Pool = dict[str, list[Utterance]]  # by intent, in an order that only content decides
 
@@ -23,9 +22,7 @@ class Pools:
     not_drawn: dict[str, int]
 
 
-def distinct_texts(
-    splits: Mapping[str, Iterable[Utterance]], tokeniser: int = TOKENISER_VERSION
-) -> Pools:
+def distinct_texts(splits: Mapping[str, Iterable[Utterance]]) -> Pools:
     """Keep one row per text, and none of a text or a group that has several intents.
 
     Splits share no intent, so nothing that is drawn in one has a relative drawn in another.
@@ -34,7 +31,7 @@ def distinct_texts(
     intents_by_split = {split: set[str]() for split in splits}
     for split, rows in splits.items():
         for row in rows:
-            rows_by_key[text_key(row.text, tokeniser)].append(row)
+            rows_by_key[row.language.text_key(row.text)].append(row)
             intents_by_split[split].add(row.intent)
     kept, not_drawn = {}, Counter[str]()
     for key in sorted(rows_by_key):

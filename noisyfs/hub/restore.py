@@ -5,8 +5,8 @@ from dataclasses import fields
 from noisyfs.benchmark.asr_job import with_equal_columns
 from noisyfs.benchmark.clean import Tables
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.heard import put_heard
-from noisyfs.benchmark.manifest import AsrCondition, Manifest, asr_conditions, origin
+from noisyfs.benchmark.heard import SIDES, put_heard
+from noisyfs.benchmark.manifest import AsrCondition, Manifest, asr_conditions, lineage, origin
 from noisyfs.benchmark.perturb import rebuild
 from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
 from noisyfs.channel.model import SIMULATED
@@ -14,6 +14,7 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.corpus.builtin import is_builtin, read_builtin
 from noisyfs.corpus.languages import retokenised
 from noisyfs.corpus.utterance import Utterance
+from noisyfs.episodes.episode import Episode
 from noisyfs.hub.withholding import Row, restricted_intents, restricted_sources, utterance_rows
 from noisyfs.hypotheses.options import SourceOptions
 from noisyfs.hypotheses.transcribe import open_source
@@ -25,25 +26,24 @@ from noisyfs.speech.options import Speech
 def restore(
     benchmark: Benchmark, published: Manifest, tables: Tables, workers: int | None
 ) -> dict[str, str]:
-    """Write `tables` into `benchmark`. Returns what became of each withheld ASR condition."""
+    """Write `tables` into `benchmark`. Returns what became of each condition that was remade."""
+    benchmark.manifest = published | {"configs": {}}
+    benchmark.manifest.pop("withheld", None)
     intents = restricted_intents(published) if published.get("withheld") else set()
     originals = {
         row.id: row
         for source in restricted_sources(published)
         if intents and is_builtin(source["name"])
-        for row in retokenised(read_builtin(str(source["name"])), published["tokeniser"])
+        for row in retokenised(read_builtin(str(source["name"])), benchmark.language)
     }
-    withheld = {
-        name: condition
+    remade = [
+        name
         for name, condition in published["conditions"].items()
         if any(entry.get("withheld") for entry in published["configs"][name].values())
-    }
-    unheard = [name for name, facts in withheld.items() if facts["kind"] == "asr"]
-    derived = [name for name, facts in withheld.items() if facts["kind"] == "text" or "on" in facts]
-    benchmark.manifest = published | {"configs": {}}
-    benchmark.manifest.pop("withheld", None)
+        if condition["kind"] != "perturb" or "on" in condition
+    ]
     for config, splits in tables.items():
-        if config.removesuffix(HYPOTHESES_SUFFIX) in unheard + derived:
+        if config.removesuffix(HYPOTHESES_SUFFIX) in remade:
             continue
         for row in (row for rows in splits.values() for row in utterance_rows(rows)):
             if row["intent"] in intents:
@@ -51,27 +51,19 @@ def restore(
         benchmark.put(config, splits)
         if not _matches(benchmark, published, config):
             raise NoisyfsError(f"the rows of {config} do not have their published hashes")
-    verdicts = {}
-    for name in unheard:
-        rows = [row for rows in tables[name + HYPOTHESES_SUFFIX].values() for row in rows]
-        blanks = [(_original(originals, row), row) for row in rows if row["intent"] in intents]
-        condition = asr_conditions(benchmark.manifest)[name]
-        if not _hear_again(condition, blanks, benchmark.tokeniser, workers):
-            del benchmark.manifest["conditions"][name]
-            verdicts[name] = "left out: it needs a paid service, or its builder's files or engine"
-            continue
-        clean = {split: benchmark.episodes("clean", split) for split in tables[name]}
-        put_heard(benchmark, name, clean, with_equal_columns(rows))
-        verdicts[name] = _verdict(benchmark, published, name)
-    conditions = benchmark.manifest["conditions"]
-    for name in sorted(derived, key=len):  # each after the one that it starts from
+    verdicts, conditions = {}, benchmark.manifest["conditions"]
+    for name in sorted(remade, key=lambda name: len(lineage(published, name))):  # origins first
         on = origin(conditions[name])
         if on not in benchmark.conditions:
-            del conditions[name]
             verdicts[name] = f"left out, since it starts from {on}"
-            continue
-        rebuild(benchmark, name, list(tables[name]))
-        verdicts[name] = _verdict(benchmark, published, name)
+        elif conditions[name]["kind"] != "asr":
+            rebuild(benchmark, name, list(tables[name]))
+        elif not _hear_again(benchmark, name, tables, intents, workers):
+            verdicts[name] = "left out: it needs a paid service, or its builder's files or engine"
+        if name in verdicts:
+            del conditions[name]
+        else:
+            verdicts[name] = _verdict(benchmark, published, name)
     return verdicts
 
 
@@ -81,28 +73,32 @@ def _verdict(benchmark: Benchmark, published: Manifest, name: str) -> str:
 
 
 def _hear_again(
-    condition: AsrCondition,
-    blanks: list[tuple[Utterance, Row]],
-    tokeniser: int,
-    workers: int | None,
+    benchmark: Benchmark, name: str, tables: Tables, intents: set[str], workers: int | None
 ) -> bool:
-    """Fill the blank rows in place, unless one needs an engine that cannot be run here."""
-    found = {side: _speech(condition, side, workers) for side in {row["side"] for _, row in blanks}}
+    """Hear the rows of these intents and write the condition, unless its engines cannot be run."""
+    condition = asr_conditions(benchmark.manifest)[name]
+    spoken = {split: benchmark.episodes(origin(condition), split) for split in tables[name]}
+    rows = [row for rows in tables[name + HYPOTHESES_SUFFIX].values() for row in rows]
+    blank_sides = {row["side"] for row in rows if row["intent"] in intents}
+    found = {side: _speech(condition, side, workers) for side in SIDES if side in blank_sides}
     speeches = {side: speech for side, speech in found.items() if speech}
     if len(speeches) < len(found):
         return False
-    settings = condition["settings"]
+    rows, settings = [row for row in rows if row["intent"] not in intents], condition["settings"]
     for side, speech in speeches.items():
-        pairs = [(said, row) for said, row in blanks if row["side"] == side]
-        options = SourceOptions(aligner=settings["aligner"])
-        source = open_source([said for said, _ in pairs], speech, options, tokeniser=tokeniser)
-        for (_, row), heard in zip(pairs, source.recognise(), strict=True):
-            row.pop("nbest", None)
-            row |= heard.to_row(side)
+        said = [row for row in _distinct_rows(spoken, side) if row.intent in intents]
+        source = open_source(said, speech, SourceOptions(aligner=settings["aligner"]))
+        rows += [dict(heard.to_row(side)) for heard in source.recognise()]
         settings[side] |= {
             k: v for k, v in source.settings.items() if k in ("synthesiser", "recogniser")
         }
+    put_heard(benchmark, name, spoken, with_equal_columns(rows))
     return True
+
+
+def _distinct_rows(spoken: dict[str, list[Episode]], side: str) -> list[Utterance]:
+    episodes = (episode for episodes in spoken.values() for episode in episodes)
+    return list(dict.fromkeys(row for episode in episodes for row in getattr(episode, side)))
 
 
 def _original(originals: dict[str, Utterance], row: Row) -> Utterance:

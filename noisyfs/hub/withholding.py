@@ -11,7 +11,7 @@ from noisyfs.core.hashing import file_hash, rows_hash
 
 Row = dict[str, Any]
 _BLANKS: Row = {"text": "", "tokens": [], "tags": [], "reference": "", "hypothesis": ""}
-_BLANKS |= {"derived_from": "", "nbest": []}
+_BLANKS |= {"derived_from": "", "nbest": [], "true_tags": []}
 
 
 def restricted_sources(manifest: Manifest) -> list[Source]:
@@ -38,7 +38,9 @@ def public_copy(benchmark: Benchmark, scratch: Path) -> tuple[Manifest, dict[str
     intents = restricted_intents(manifest)
     for config, split, entry in entries(manifest) if intents else []:
         rows = benchmark.rows(config, split)
-        restricted = [row for row in utterance_rows(rows) if row["intent"] in intents]
+        restricted = [
+            row for row in utterance_rows(rows) if row.get("true_intent", row["intent"]) in intents
+        ]
         for row in restricted:
             row |= {column: blank for column, blank in _BLANKS.items() if column in row}
         if restricted:

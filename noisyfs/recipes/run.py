@@ -9,7 +9,6 @@ from noisyfs.benchmark.build import build_for
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.perturb import perturb, planned_changes
 from noisyfs.core.errors import NoisyfsError, located
-from noisyfs.core.groups import grouped
 from noisyfs.models.load import find_settings
 from noisyfs.recipes.recipe import read_recipe
 from noisyfs.scoring.evaluate import evaluate
@@ -42,7 +41,16 @@ class RecipeJob:
                 find_settings(scoring.model, settings)
             changes, folder = planned_changes(steps.perturb), out or steps.out
             self.benchmark = build_for(changes, steps.dataset, folder, steps.build, None, overwrite)
+            self._heard = tuple(f"{name}_" for name in names)
+            if any(step.options.on != "clean" for step in steps.asr):
+                self._perturb(after_speech=False)  # since the speech of these is to be priced
             self._asr_jobs = AsrJobs(self.benchmark, steps.asr, "replace" if overwrite else "keep")
+
+    def _perturb(self, after_speech: bool) -> None:
+        """Run the `[[perturb]]` steps that rest on the recipe's speech, or else the others."""
+        for options in sorted(self._recipe.perturb, key=lambda options: options.on != "clean"):
+            if f"{options.on}_".startswith(self._heard) == after_speech:
+                self.benchmark = perturb(self.benchmark, **asdict(options))
 
     def estimate(self) -> Estimate:
         """The most speech that is left to do; conditions that share a voice share its audio."""
@@ -55,15 +63,11 @@ class RecipeJob:
             from noisyfs.report.results import check_report_folder, write_report
 
             check_report_folder(self.benchmark.folder / "report", self._overwrite)
-        # Quick steps first, so that their mistakes show before the speech.
-        perturbations = grouped(self._recipe.perturb, lambda options: options.on == "clean")
         with located(self._path):
             budget = self._asr_jobs.approved_budget()
-            for options in perturbations[True]:
-                perturb(self.benchmark, **asdict(options))
+            self._perturb(after_speech=False)  # so that their mistakes show before the speech
             self._asr_jobs.run(budget)
-            for options in perturbations[False]:
-                perturb(self.benchmark, **asdict(options))
+            self._perturb(after_speech=True)
             for scoring, settings in self._recipe.score if score else []:
                 logger.info(f"Scoring {scoring.model}.")
                 arguments = asdict(scoring) | settings

@@ -6,7 +6,6 @@ from pathlib import Path
 from noisyfs.core.errors import listing
 from noisyfs.core.outputs import Output, is_unedited
 from noisyfs.report import conditions as kinds
-from noisyfs.report.earlier import is_unlisted_page, move_unlisted_aside
 from noisyfs.report.figures import PLOTS, paper_figures
 from noisyfs.report.pages import render_page
 from noisyfs.report.tables import all_tables
@@ -38,7 +37,6 @@ def write_report(
     only = benchmark_of(sources[0]) if len(sources) == 1 else None
     folder = Path(folder or (only.folder / "report" if only else "noisyfs-report"))
     collection = collect(sources)
-    move_unlisted_aside(folder / _PAGE, _OPTIONAL_FILES)
     page = Output(folder / _PAGE, overwrite, option="--to")
     tables, images = all_tables(collection), paper_figures(collection.summaries)
     files: dict[str, str | bytes] = dict(images)
@@ -64,9 +62,8 @@ def write_report(
 
 def check_report_folder(folder: Path, overwrite: bool = False) -> None:
     """Refuse now, before the work of scoring, a folder that `write_report` might refuse then."""
-    if not is_unlisted_page(folder / _PAGE):
-        for name in (_PAGE, *_OPTIONAL_FILES):
-            Output(folder / name, overwrite, option="--out")
+    for name in (_PAGE, *_OPTIONAL_FILES):
+        Output(folder / name, overwrite, option="--out")
 
 
 def _not_shown(summaries: Sequence[Summary], images: dict[str, bytes]) -> Iterator[str]:

@@ -10,7 +10,6 @@ from noisyfs.benchmark.review import prepare_review
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.outputs import Output
-from noisyfs.report.earlier import move_unlisted_aside
 from noisyfs.report.pages import audio_uri, render_page
 from noisyfs.speech.audio import read_audio
 
@@ -47,7 +46,6 @@ def write_review(
     path = Path(page or default_page(benchmark, name))
     if path.suffix.lower() not in (".html", ".htm"):
         raise NoisyfsError(f"{path}: the page's name must end in .html")
-    move_unlisted_aside(path)
     output = Output(path, overwrite, option="--page")
     review = prepare_review(benchmark, name)
     if len(review.clips) > MAX_CLIPS:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import noisyfs
 from noisyfs.channel.mistakes import steps_between
 from noisyfs.channel.variants import variant
-from noisyfs.language.wer import normalised_wer
+from noisyfs.language import ENGLISH
 from tests.support.builders import DEMO, read_rows, write, write_rows
 from tests.support.models import Overlap
 
@@ -50,7 +50,7 @@ def test_an_unseen_word_becomes_one_that_sounds_like_it():
 
 @given(WORDS, WORDS)
 def test_the_steps_spell_both_sides(said, heard):
-    steps = list(steps_between(tuple(said), tuple(heard)))
+    steps = list(steps_between(tuple(said), tuple(heard), ENGLISH))
     assert [token for step in steps for token in step.said] == said
     assert [token for step in steps for token in step.heard] == heard
 
@@ -73,12 +73,6 @@ def test_the_shipped_channel_keeps_the_hash_that_stored_benchmarks_name():
     assert noisyfs.Channel.load().sha256.startswith("c306bba7cb380dee8a897c62f807c962")
 
 
-def test_a_channel_follows_the_tokens_of_version_1_when_asked():
-    channel = noisyfs.learn_channel([("hello", "hello")])
-    assert channel.hear("A best-selling -5", version=1) == "a best-selling 5"
-    assert channel.hear("A best-selling -5") == "a best selling -5"
-
-
 def test_the_wer_on_unseen_utterances_is_within_two_points_of_a_real_recogniser(data):
     def texts(folder, split):
         with (data / "asr_snips_spokenvec" / folder / f"{split}.csv").open() as file:
@@ -86,8 +80,8 @@ def test_the_wer_on_unseen_utterances_is_within_two_points_of_a_real_recogniser(
 
     pairs = list(zip(texts("snips_tts", "train"), texts("snips_tts_asr", "train"), strict=True))
     channel, (said, heard) = noisyfs.learn_channel(pairs[:2000]), zip(*pairs[-2000:], strict=True)
-    simulated = normalised_wer(said, map(channel.hear, said))
-    assert simulated == pytest.approx(normalised_wer(said, heard), abs=2)
+    simulated = ENGLISH.normalised_wer(said, map(channel.hear, said))
+    assert simulated == pytest.approx(ENGLISH.normalised_wer(said, heard), abs=2)
 
 
 def test_a_saved_channel_is_the_same_in_any_row_order_and_format(cli):

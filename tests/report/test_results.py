@@ -159,12 +159,3 @@ def test_a_destination_can_be_checked_before_any_result_exists():
     write("report/figure2.svg", "mine")
     with pytest.raises(noisyfs.NoisyfsError, match="left alone"):
         check_report_folder(Path("report"))
-
-
-def test_the_first_releases_report_is_moved_aside(bench):
-    noisyfs.evaluate(Overlap(), bench, conditions=["clean"])
-    write("old/index.html", '<meta name="generator" content="noisyfs 0.1.0">')
-    write("old/table2.tex", "% perhaps edited")
-    noisyfs.write_report(bench, "old")
-    (kept,) = Path("old/earlier").glob("*/table2.tex")
-    assert kept.read_text() == "% perhaps edited"
