@@ -43,8 +43,14 @@ class Declared(NamedTuple):
     locale: str
 
 
+class Matcher(NamedTuple):
+    """The NLU that a grammar is, with a method `parse(text)`."""
+
+    nlu: Any
+
+
 # What a reader yields, each with its place. A catalogue holds the values that the file lists.
-Rows = Iterator[tuple[str, Utterance | SetAside | Skipped | Catalogue | Declared]]
+Rows = Iterator[tuple[str, Utterance | SetAside | Skipped | Catalogue | Declared | Matcher]]
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,7 @@ class ReadOptions:
 
     language: str | None = None  # picks one of an export's locales
     supplied: Catalogue = field(default_factory=Catalogue)  # more values, also to fill templates
+    needs_labels: bool = True  # or else a file may hold bare requests
 
 
 DEFAULT_OPTIONS = ReadOptions()
@@ -78,6 +85,7 @@ class Corpus(Sequence[Utterance]):
         language: Its code, such as `de`.
         declared: The locale that its files name, if they do.
         doubt: Why the language is only a guess from the text, if it is.
+        matcher: Home Assistant's matcher for these sentences, if that is what they are.
     """
 
     utterances: list[Utterance]
@@ -88,6 +96,7 @@ class Corpus(Sequence[Utterance]):
     language: Language = field(default_factory=current_language)
     declared: str = ""
     doubt: str = ""
+    matcher: Any = field(default=None, compare=False)
 
     def __len__(self) -> int:
         return len(self.utterances)
@@ -130,11 +139,13 @@ def collect(
     own_ids: dict[tuple[str, str], int] = {}
     repeats: Counter[str] = Counter()
     first_places: dict[str, str] = {}
-    declared = ""
+    declared, matcher = "", None
     for part, rows in parts:
         for where, row in rows:
             if isinstance(row, Declared):
                 declared = declared or row.locale
+            elif isinstance(row, Matcher):
+                matcher = row.nlu
             elif isinstance(row, Catalogue):
                 listed.update(row)
             elif isinstance(row, Skipped):
@@ -157,7 +168,16 @@ def collect(
         for (part, id), index in own_ids.items():
             utterances[index] = replace(utterances[index], id=f"{part}:{id}")
     hashes = {path.relative_to(root).as_posix(): file_hash(path) for path in files}
-    return Corpus(utterances, hashes, dict(set_aside), listed, dict(skipped), PROVISIONAL, declared)
+    return Corpus(
+        utterances,
+        hashes,
+        dict(set_aside),
+        listed,
+        dict(skipped),
+        PROVISIONAL,
+        declared,
+        matcher=matcher,
+    )
 
 
 def _name_by_content(row: Utterance, repeats: Counter[str]) -> None:

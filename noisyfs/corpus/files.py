@@ -5,23 +5,33 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
-from noisyfs.core.records import JSON_SUFFIXES, find_header, is_json_lines, workbook_records
+from noisyfs.core.records import (
+    JSON_SUFFIXES,
+    find_header,
+    is_json_lines,
+    json_lines_records,
+    workbook_records,
+)
 from noisyfs.core.textfiles import UnrecognisedFileError, filled_lines, read_json
 from noisyfs.core.workbooks import WORKBOOK_SUFFIXES, is_workbook
 from noisyfs.corpus.corpus import DEFAULT_OPTIONS, Corpus, Declared, ReadOptions, Rows, collect
 from noisyfs.corpus.formats import alexa, dialogflow, huggingface, lex, sequences
+from noisyfs.corpus.formats.chats import chat_rows, is_chat
 from noisyfs.corpus.formats.columns import HEADER, read_columns, rows_from_records
-from noisyfs.corpus.formats.documents import read_document
+from noisyfs.corpus.formats.documents import is_row, read_document
+from noisyfs.corpus.formats.grammars import has_sentences, refuse_other_grammar, sentence_rows
 from noisyfs.corpus.formats.markup import parse_rasa
 from noisyfs.corpus.formats.package import Package
 from noisyfs.corpus.formats.rasa import read_rasa
-from noisyfs.corpus.formats.rasa_files import YAML_SUFFIXES
+from noisyfs.corpus.formats.rasa_files import YAML_SUFFIXES, is_rasa_file
+from noisyfs.corpus.formats.requests import unlabelled_rows
 from noisyfs.corpus.formats.top import TREE_START, read_top
 from noisyfs.corpus.locales import locale_in_name
 from noisyfs.corpus.utterance import Utterance
 
 PackageReader = Callable[[Package, ReadOptions], Rows]
 
+_SNIFFED_LINES = 30
 # Each platform's export, by the files that only it has.
 _EXPORTS: dict[str, PackageReader] = {
     dialogflow.ES_PHRASE_FILES: dialogflow.read_es,
@@ -74,7 +84,7 @@ def reader_for(file: Path) -> Callable[[Path], Rows]:
         return _BY_SUFFIX[file.suffix.lower()]
     if file.suffix.lower() == ".blob":
         raise UnrecognisedFileError(f"{file}: export the Dialogflow CX agent as a JSON package")
-    lines = [line for _, line in islice(filled_lines(file), 30)]
+    lines = [line for _, line in islice(filled_lines(file), _SNIFFED_LINES)]
     if any(map(TREE_START.search, lines)):
         return read_top
     if any(map(sequences.IOB_LINE.fullmatch, lines)):
@@ -86,12 +96,27 @@ def reader_for(file: Path) -> Callable[[Path], Rows]:
 
 def file_rows(file: Path, options: ReadOptions) -> Rows:
     """Yield what a file holds, whatever its format."""
+    if not is_rasa_file(file):
+        refuse_other_grammar(file)
+        if has_sentences(file):
+            return sentence_rows([file], file, options)
     read = reader_for(file)
+    if read is read_columns and holds_chats(file):
+        return chat_rows(json_lines_records(file), options)
+    may_be_bare = not options.needs_labels and read in (read_columns, read_document, _read_workbook)
+    if may_be_bare and (rows := unlabelled_rows(file)):
+        return rows
     if read is read_document:
         return read_document(file, options)
     if read is _read_zip:
         return _read_zip(file, options)
     return _with_reported_sources(read(file), file) if read is read_columns else read(file)
+
+
+def holds_chats(file: Path) -> bool:
+    """Whether a file is JSON Lines of chats, rather than of labelled rows."""
+    first = islice(json_lines_records(file), _SNIFFED_LINES) if is_json_lines(file) else ()
+    return any(is_chat(record) and not is_row(record) for _, record in first)
 
 
 def read_file(file: Path, options: ReadOptions) -> Corpus:

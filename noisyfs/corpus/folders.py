@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -12,17 +13,31 @@ from noisyfs.core.records import is_json_lines, json_lines_records
 from noisyfs.core.textfiles import UnrecognisedFileError
 from noisyfs.core.workbooks import OTHER_SPREADSHEET_SUFFIXES
 from noisyfs.corpus.corpus import Corpus, Declared, ReadOptions, Rows, Skipped, collect
-from noisyfs.corpus.files import CORPUS_SUFFIXES, export_reader, file_rows, with_companions
+from noisyfs.corpus.files import (
+    CORPUS_SUFFIXES,
+    export_reader,
+    file_rows,
+    holds_chats,
+    with_companions,
+)
 from noisyfs.corpus.formats import huggingface, rasa
 from noisyfs.corpus.formats.columns import HEADER
+from noisyfs.corpus.formats.grammars import (
+    has_lists,
+    has_sentences,
+    refuse_other_grammar,
+    sentence_rows,
+)
 from noisyfs.corpus.formats.package import Package
 from noisyfs.corpus.formats.rasa_files import YAML_SUFFIXES, is_rasa_file
 from noisyfs.corpus.locales import ANOTHER_LOCALE, choose_locale, locales_of
+from noisyfs.language import find_language
 
 _MAY_HOLD_ROWS = {*CORPUS_SUFFIXES, *OTHER_SPREADSHEET_SUFFIXES}
 _NOT_DATA = (".", "~$", "__MACOSX", "node_modules")  # `~$` is Excel's lock on an open file
 _ABOUT_A_PROJECT = re.compile(r"(?i)readme|licen[cs]e|notice|changelog|contributing|requirements")
 _RASA_DIALOGUE_FILES = ("stories.yml", "rules.yml")
+_CUSTOM_SENTENCES = "custom_sentences"
 _SPLIT_NAMES = ("train", "dev", "valid", "test")
 _NOT_A_CORPUS = Skipped("not a corpus in a known format")
 _OUR_OUTPUT = Skipped("written by noisyfs; name it alone to read it")
@@ -33,6 +48,8 @@ def read_folder(folder: Path, options: ReadOptions) -> Corpus:
     """Read a platform's export, a Rasa project or a saved dataset, or else pool the files."""
     if huggingface.is_saved_dataset(folder):
         return collect(huggingface.dataset_parts(folder), sorted(folder.rglob("*.arrow")), folder)
+    if (folder / _CUSTOM_SENTENCES).is_dir():  # Home Assistant's configuration
+        return read_folder(folder / _CUSTOM_SENTENCES, options)
     data = folder / "data" if rasa.is_project(folder) and (folder / "data").is_dir() else folder
     files = _files_in(data)
     nlu_files = [file for file in files if is_rasa_file(file)]
@@ -44,12 +61,30 @@ def read_folder(folder: Path, options: ReadOptions) -> Corpus:
         return collect(
             [("", chain(skipped, rasa.read_rasa_files(nlu_files, data)))], nlu_files, folder
         )
+    if not nlu_files and any(map(has_sentences, files)):
+        return _read_sentences(folder, files, options)
     package = Package.of_folder(folder, files)
     if read := export_reader(package):
         rest = [file for file in files if file.suffix.lower() not in (".json", *YAML_SUFFIXES)]
         rows = chain(read(package, options), _skipped(rest, _ALONE))
         return collect([("", rows)], (folder / name for name in package.loaded), folder)
-    return _pool(folder, files, nlu_files, options)
+    # Any stray text file would pass for bare requests, so those are read only when named.
+    return _pool(folder, files, nlu_files, replace(options, needs_labels=True))
+
+
+def _read_sentences(folder: Path, files: list[Path], options: ReadOptions) -> Corpus:
+    """Read Home Assistant's sentence files together. Each language has a folder of its own."""
+    found = [file for file in files if has_sentences(file) or has_lists(file)]
+    tops = {file: file.relative_to(folder).parts[0] for file in found}
+    locales = {file: top for file, top in tops.items() if find_language(top) and "." not in top}
+    locale = choose_locale(locales.values(), options.language, folder) if locales else None
+    chosen = [file for file in found if locales.get(file, locale) == locale]
+    rows = chain(
+        sentence_rows(chosen, folder, replace(options, language=locale or options.language)),
+        ((str(file), ANOTHER_LOCALE) for file in found if file not in chosen),
+        _skipped([file for file in files if file not in found], _ALONE),
+    )
+    return collect([("", rows)], chosen, folder)
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -109,6 +144,8 @@ def _pool(folder: Path, files: list[Path], nlu_files: list[Path], options: ReadO
 
     corpus = collect(parts(), (found for file in read for found in with_companions(file)), folder)
     if not read:
+        for file in files:
+            refuse_other_grammar(file)
         zips = [file.name for file in files if file.suffix.lower() == ".zip"]
         hint = f" To read an export, name its zip file: {listing(zips)}" if zips else ""
         reason = f" {refusals[0]}" if refusals else hint
@@ -120,7 +157,7 @@ def _check_is_corpus(file: Path) -> None:
     """Refuse YAML with no NLU data, and JSON Lines whose first rows have no text or no intent."""
     if file.suffix.lower() in YAML_SUFFIXES:
         raise UnrecognisedFileError(f"{file}: has no `nlu:` section")
-    if is_json_lines(file):
+    if is_json_lines(file) and not holds_chats(file):
         names = {name for _, record in islice(json_lines_records(file), 30) for name in record}
-        if not all(names.intersection(group) for group in HEADER):
+        if not all(map(names.intersection, HEADER)):
             raise UnrecognisedFileError(f"{file}: its rows need a text and an intent")

@@ -11,6 +11,7 @@ from noisyfs.core.plugins import load_plugin
 from noisyfs.corpus import builtin
 from noisyfs.corpus.catalogue import Catalogue, entity_of, read_catalogue
 from noisyfs.corpus.corpus import (
+    NO_INTENT,
     PROVISIONAL,
     Corpus,
     Reader,
@@ -22,13 +23,14 @@ from noisyfs.corpus.corpus import (
 from noisyfs.corpus.files import read_file
 from noisyfs.corpus.folders import read_folder
 from noisyfs.corpus.formats import huggingface
+from noisyfs.corpus.formats.grammars import BUILT_IN_SENTENCES, sentence_rows
 from noisyfs.corpus.languages import refuse_doubt, with_language
-from noisyfs.corpus.utterance import Utterance, language_of_rows
+from noisyfs.corpus.utterance import Piece, Utterance, language_of_rows
 from noisyfs.language import Language, language_named
 
 logger = logging.getLogger(__name__)
 
-Dataset = str | Path | Sequence[Utterance | Mapping[str, Any]]
+Dataset = str | Path | Sequence[Utterance | Mapping[str, Any] | str]
 
 
 def read_corpus(
@@ -37,15 +39,18 @@ def read_corpus(
     *,
     catalogue: str | Path | Catalogue | None = None,
     language: str | None = None,
+    needs_labels: bool = True,
 ) -> Corpus:
     """Read labelled utterances, recognising their format from the path.
 
     Args:
-        path: A file, a folder, `hf:owner/name`, or `snips`, `atis`, `top`, `slurp` or `demo`.
+        path: A file, a folder, `hf:owner/name`, or `snips`, `atis`, `top`, `slurp`, `demo`
+            or `home-assistant`.
         reader: A reader for a format of your own, as an object or as `module:Class`.
         catalogue: More slot values: a table of `slot`, `value` and, optionally, `synonym`.
         language: Such as `de` or `en-GB`. It picks one locale from an export that has several.
             By default it is the one that the file names, or else that of its text.
+        needs_labels: With False, a file may hold bare requests, whose intent is `unlabelled`.
 
     Returns:
         A sequence of `Utterance`s. Its `catalogue` holds the known values of each slot, and its
@@ -54,22 +59,26 @@ def read_corpus(
     Raises:
         NoisyfsError: A row is malformed, or there is none. The message names the file and line.
     """
-    options = ReadOptions(language, _supplied(catalogue))
+    options = ReadOptions(language, _supplied(catalogue), needs_labels)
     corpus = _read(path, reader, options)
     if not corpus:
         raise NoisyfsError(" ".join([f"{path}: holds no utterances.", *corpus.set_aside_notes()]))
-    return _with_values(with_language(corpus, language, path), options.supplied)
+    corpus = with_language(corpus, language, path)
+    # A grammar has taken the user's values into its own lists.
+    return corpus if corpus.matcher else _with_values(corpus, options.supplied)
 
 
 def _read(path: str | Path, reader: Reader | str | None, options: ReadOptions) -> Corpus:
     if reader is not None:
         corpus = _read_with(load_plugin(reader) if isinstance(reader, str) else reader, Path(path))
+    elif path == BUILT_IN_SENTENCES:
+        corpus = collect([("", sentence_rows([], path, options))])
     elif builtin.is_builtin(path):
         corpus = builtin.read_builtin(str(path))
     elif str(path).startswith(huggingface.HUB_PREFIX):
         corpus = collect(huggingface.dataset_parts(str(path)), [], Path())
     elif not Path(path).exists():
-        names = ", ".join(builtin.NAMES)
+        names = listing([*builtin.NAMES, BUILT_IN_SENTENCES])
         raise NoisyfsError(f"{path}: no such file or folder. The built-in corpora are {names}.")
     else:
         corpus = (read_folder if Path(path).is_dir() else read_file)(Path(path), options)
@@ -82,15 +91,18 @@ def load_corpus(
     *,
     catalogue: str | Path | Catalogue | None = None,
     language: str | None = None,
+    needs_labels: bool = True,
 ) -> Corpus:
     """Read a corpus as `read_corpus` does, or take one in memory, and log what was left out."""
     if isinstance(dataset, Corpus):
         settled = with_language(dataset, language, "the corpus") if language else dataset
         return _with_values(settled, _supplied(catalogue))
     if isinstance(dataset, (str, Path)):
-        corpus = read_corpus(dataset, reader, catalogue=catalogue, language=language)
+        corpus = read_corpus(
+            dataset, reader, catalogue=catalogue, language=language, needs_labels=needs_labels
+        )
     else:
-        rows = list(dataset)
+        rows = [row if needs_labels else _bare_row(row) for row in dataset]
         language = language or _carried_language(rows)
         known = language_named(language) if language else PROVISIONAL
         corpus = collect([("", _own_rows(rows, "the corpus", known))])
@@ -106,9 +118,12 @@ def load_corpus_to_speak(
     *,
     catalogue: str | Path | Catalogue | None = None,
     language: str | None = None,
+    needs_labels: bool = True,
 ) -> Corpus:
     """As `load_corpus`, but it stops where the language would be a guess."""
-    corpus = load_corpus(dataset, reader, catalogue=catalogue, language=language)
+    corpus = load_corpus(
+        dataset, reader, catalogue=catalogue, language=language, needs_labels=needs_labels
+    )
     refuse_doubt(corpus.doubt, corpus.language)
     return corpus
 
@@ -131,6 +146,15 @@ def _with_values(corpus: Corpus, supplied: Catalogue) -> Corpus:
             f"The corpus's slots are: {listing(sorted(known), 30) or 'none'}."
         )
     return replace(corpus, listed=corpus.listed | supplied)
+
+
+def _bare_row(row: Any) -> Any:
+    """Let a text, or a dict with only a text, stand for an unlabelled row."""
+    text = row.get("text") if isinstance(row, Mapping) and row.keys() <= {"text", "id"} else row
+    if not isinstance(text, str):
+        return row
+    id = str(row.get("id", "")) if isinstance(row, Mapping) else ""
+    return Utterance.from_pieces([Piece(text)], NO_INTENT, id, language=PROVISIONAL)
 
 
 def _carried_language(rows: Sequence[object]) -> Language | None:

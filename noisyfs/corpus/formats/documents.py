@@ -1,4 +1,4 @@
-"""Recognises and reads whole JSON documents: Alexa, CLU, Rasa, SNIPS, or a list of rows."""
+"""Recognises and reads whole JSON documents: Alexa, CLU, Rasa, SNIPS, chats, or rows."""
 
 import re
 from pathlib import Path
@@ -9,9 +9,11 @@ from noisyfs.core.records import column_name, list_records
 from noisyfs.core.textfiles import UnrecognisedFileError, kind_of, read_json
 from noisyfs.corpus.corpus import DEFAULT_OPTIONS, PROVISIONAL, Declared, ReadOptions, Rows
 from noisyfs.corpus.formats.alexa import alexa_rows, is_alexa
+from noisyfs.corpus.formats.chats import chat_rows, is_chat
 from noisyfs.corpus.formats.clu import clu_rows, is_clu
 from noisyfs.corpus.formats.columns import HEADER, rows_from_records
 from noisyfs.corpus.formats.fields import Fields
+from noisyfs.corpus.formats.grammars import sentence_rows
 from noisyfs.corpus.formats.rasa import read_rasa
 from noisyfs.corpus.formats.slot_types import SlotType, catalogue_of, with_listed_values
 from noisyfs.corpus.utterance import Piece, Slot, Utterance
@@ -32,10 +34,14 @@ def read_document(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Rows:
         yield from clu_rows(Fields(document, path), path, options)
     elif isinstance(document, dict) and "rasa_nlu_data" in document:
         yield from read_rasa(path)
+    elif _is_sentences(document):
+        yield from sentence_rows([path], path, options)
     elif _is_snips(document):
         yield from _snips_rows(Fields(document, path), path)
     elif not rows or any(map(is_row, rows)):
         yield from rows_from_records(list_records(rows, path))
+    elif any(map(is_chat, rows)):
+        yield from chat_rows(list_records(rows, path), options)
     else:
         raise UnrecognisedFileError(f"{path}: {_describe(document)}")
 
@@ -56,8 +62,15 @@ def _describe(document: Any) -> str:
         found = f"the fields {listing(first, 6)}" if first else "no fields"
     return (
         f"not a corpus in a known format. It holds {found}. JSON must be rows with a text and an "
-        "intent, or come from Rasa, Alexa, Azure CLU or SNIPS."
+        "intent, or chats, or come from Rasa, Alexa, Azure CLU, SNIPS or Home Assistant."
     )
+
+
+def _is_sentences(document: Any) -> bool:
+    """Whether this is Home Assistant's sentences, as its package ships them."""
+    intents = document.get("intents") if isinstance(document, dict) else None
+    listed = intents.values() if isinstance(intents, dict) else ()
+    return any(isinstance(intent, dict) and "data" in intent for intent in listed)
 
 
 def _is_snips(document: Any) -> bool:

@@ -1,12 +1,12 @@
 """Slot types, as the platforms define them: a list of values, or one of their built-in kinds."""
 
 import tomllib
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from noisyfs.corpus.catalogue import Catalogue
+from noisyfs.corpus.catalogue import Catalogue, Value
 from noisyfs.corpus.locales import language_of
 from noisyfs.corpus.utterance import Piece
 
@@ -18,7 +18,7 @@ class SlotType:
     """A named set of values that slots can take."""
 
     name: str
-    values: list[tuple[str, list[str]]] = field(default_factory=list)  # each with its wordings
+    values: Sequence[tuple[Value, list[str]]] = ()  # each with its wordings
     closed: bool | None = None
 
     @property
