@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 _Phrasing = tuple[str | syntax.ListReference, ...]
 
 _MOST_CHOICES = 16  # ways to say one part of a sentence that are kept in hand
-_MOST_PHRASINGS, _PHRASINGS_IN_ALL = 6, 600  # of each sentence, and fewer in a large grammar
+_MOST_PHRASINGS, _PHRASINGS_IN_ALL = 6, 600  # fewer of each sentence in a large grammar
 _NUMBERS_PER_RANGE = 6
 _NO_VALUES = "no values for the list {{{}}}; give some with --catalogue FILE"
 _NO_DEVICE = SetAside("for a kind of device that your names lack")
@@ -45,7 +45,7 @@ def read_sentences(files: Sequence[Path], within: object, options: ReadOptions) 
     blocks = [(name, block) for name, block in blocks if is_own(block)]
     total = sum(len(block.sentence_texts) for _, block in blocks)
     count = min(max(_PHRASINGS_IN_ALL // max(total, 1), 1), _MOST_PHRASINGS)
-    filler, listed = TemplateFiller(Catalogue(), intents.language), Catalogue()
+    filler, listed = TemplateFiller(Catalogue(), intents.language, count), Catalogue()
     for intent, block in blocks:
         grammar = _Block(intents, block, options.supplied)
         by_lists = defaultdict(list)
@@ -56,7 +56,8 @@ def read_sentences(files: Sequence[Path], within: object, options: ReadOptions) 
                 usable = [each for each in phrasings if not grammar.problem(each)]
             if not usable:
                 yield where, grammar.problem(phrasings[0]) or _NO_DEVICE
-            for phrasing in Draws(text).sample(usable, count):
+            # Authors write the usual words first, so the first phrasing is the most natural.
+            for phrasing in usable[:1] + Draws(text).sample(usable[1:], count - 1):
                 lists = {(gap.slot_name, gap.list_name): gap for gap in _gaps(phrasing)}
                 template = Template(where, text, list(_pieces(phrasing)))
                 by_lists[tuple(sorted(lists))].append((template, list(lists.values())))
@@ -132,7 +133,7 @@ class _Block:
                 kind = SlotType(gap.list_name, self._numbers(known))
                 listed = SlotType(gap.list_name, closed=False)
             else:  # a wildcard
-                own = self._home.values(gap.list_name) or self._home.values(gap.slot_name)
+                own = self._home.values(gap.list_name)
                 values = [(wording, [wording]) for words in own.values() for wording in words]
                 kind = listed = SlotType(gap.list_name, values, closed=False)
             self._types[key] = kind
@@ -201,6 +202,5 @@ class _Block:
 
 @lru_cache(maxsize=1_000)
 def _kept(count: int) -> Sequence[int]:
-    """Which of so many choices to keep in hand."""
-    every = range(count)
-    return every if count <= _MOST_CHOICES else sorted(Draws(count).sample(every, _MOST_CHOICES))
+    """Which of so many choices to keep in hand: the first, and a sample of the rest."""
+    return [0, *sorted(Draws(count).sample(range(1, count), _MOST_CHOICES - 1))]

@@ -49,8 +49,10 @@ def parse_braces(where: str, sample: str, slots: Mapping[str, SlotType]) -> Temp
 class TemplateFiller:
     """Fills the templates of one corpus, and keeps the total of rows within the limit."""
 
-    def __init__(self, supplied: Catalogue, locale: str) -> None:
-        self._supplied, self._locale = supplied, locale
+    def __init__(
+        self, supplied: Catalogue, locale: str, rows_per_template: int = _ROWS_PER_TEMPLATE
+    ) -> None:
+        self._supplied, self._locale, self._rows_per_template = supplied, locale, rows_per_template
         self._rows = 0
 
     def rows(
@@ -99,7 +101,7 @@ class TemplateFiller:
 
         def rows_needed(label: str) -> int:
             count = len(fills[label]) or 1
-            return max(min(count, _ROWS_PER_TEMPLATE), -(-count // users[label]))
+            return max(min(count, self._rows_per_template), -(-count // users[label]))
 
         counts = [max(map(rows_needed, template.gaps), default=1) for template in templates]
         self._rows += sum(counts)
