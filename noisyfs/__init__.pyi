@@ -1,7 +1,9 @@
 # The public names. docs/api.md describes them.
+from .assistant.asking import NLU as NLU
 from .assistant.audit.job import audit as audit
 from .assistant.harden.job import harden as harden
-from .assistant.nlu import NLU as NLU
+from .assistant.pipeline import Pipeline as Pipeline
+from .assistant.pipeline import parse as parse
 from .benchmark.asr import build_asr as build_asr
 from .benchmark.build import build as build
 from .benchmark.corrections import apply_corrections as apply_corrections
@@ -24,7 +26,6 @@ from .hypotheses.transcribe import transcribe as transcribe
 from .language.tokens import tokenise as tokenise
 from .models.adaptation.adapt import adapt as adapt
 from .models.interface import Prediction as Prediction
-from .models.parse import parse as parse
 from .projection.project import project as project
 from .recipes.run import run as run
 from .repair.file import Repair as Repair

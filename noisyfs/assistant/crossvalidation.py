@@ -13,7 +13,6 @@ from noisyfs.core.hashing import content_hash
 from noisyfs.core.progress import progress
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.hypothesis import Hypothesis
-from noisyfs.language.tokens import text_key
 
 FOLDS = 5
 ONE_EXAMPLE = "its intent has one example"
@@ -64,7 +63,7 @@ def _families(corpus: Sequence[Utterance]) -> dict[str, str]:
         return key
 
     for row in corpus:
-        first, second = sorted((root(row.group), root(text_key(row.text))))
+        first, second = sorted((root(row.group), root(row.language.text_key(row.text))))
         parent[second] = first
     return {row.group: root(row.group) for row in corpus}
 
@@ -94,7 +93,7 @@ def unscorable(corpus: Sequence[Utterance], cross_validated: bool) -> dict[Utter
 
     Under cross-validation, all the fills of one template count as one example.
     """
-    keys = [text_key(row.text) for row in corpus]
+    keys = [row.language.text_key(row.text) for row in corpus]
     intents, examples = defaultdict(set), defaultdict(set)
     for row, key in zip(corpus, keys, strict=True):
         intents[key].add(row.intent)

@@ -1,35 +1,26 @@
-"""Puts every kind of NLU behind one call: raw texts in, intents and values out."""
+"""Opens the NLU that `audit` or `harden` is to score."""
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-from noisyfs.assistant.answers import NOTHING, Answer, SlotValue, read_answer
-from noisyfs.assistant.options import AssistantOptions
-from noisyfs.core.errors import NoisyfsError, first_line, located
-from noisyfs.core.plugins import is_plugin, load_plugin
-from noisyfs.core.progress import progress
-from noisyfs.core.spans import spans_of
-from noisyfs.corpus.catalogue import Catalogue, entity_of
-from noisyfs.corpus.corpus import NO_INTENT, Corpus
-from noisyfs.corpus.utterance import Piece, Utterance
-from noisyfs.language.tokens import text_key, tokenise, value_range
-from noisyfs.language.values import same_value
-from noisyfs.scoring.rows import answers_for
+from noisyfs.assistant.acceptance import is_same_value
+from noisyfs.assistant.answers import NOTHING, Answer
+from noisyfs.assistant.asking import ask, is_tagger, load_nlu
+from noisyfs.assistant.options import ENDPOINT_TIMEOUT_S, AssistantOptions
+from noisyfs.assistant.pipeline import Pipeline
+from noisyfs.assistant.slots import Heard
+from noisyfs.core.errors import NoisyfsError, first_line
+from noisyfs.corpus.catalogue import Catalogue, Value, entity_of
+from noisyfs.corpus.corpus import Corpus
+from noisyfs.corpus.utterance import Utterance
+from noisyfs.hypotheses.hypothesis import Hypothesis
+from noisyfs.repair.file import Repair
+from noisyfs.speech.budget import Budget, Estimate
 
-_MOST_COMPARED = 500  # wordings of one slot that are tried for another spelling of a value
-
-
-class NLU(Protocol):
-    """What you implement to have an NLU of your own tested."""
-
-    def parse(self, text: str) -> Any:
-        """Return `{"intent": name, "slots": {slot: value}}` for the recogniser's raw text.
-
-        A value is the one that your assistant would act on; a repeated slot has a list of them.
-        """
+_MOST_COMPARED = 500  # values of one slot that are tried for another spelling
 
 
 class NluUnderTest:
@@ -37,26 +28,37 @@ class NluUnderTest:
 
     Attributes:
         name: What reports call it.
-        kind: `endpoint`, `class` or `model`.
+        kind: `endpoint`, `llm`, `class` or `model`. Only a `model` is known to repeat itself.
         needs_fitting: Whether it is cross-validated, and so needs `fit` before `answers`.
+        slots: Those that are scored; None for all that it gives.
+        ignored_slots: The others that it gave, such as Duckling's.
+        catalogue: The values that it brings with it, such as the enums of its tools.
         seen: The `text_key` of each text that it was trained on; None where that is not known.
-        ignored_slots: Those that it gave and the corpus never labels, such as Duckling's.
+        doubted_rows: The training rows that its fits took for mislabelled.
     """
 
     needs_fitting = False
 
-    def __init__(
-        self, name: str, kind: str, ask: Callable[[list[str]], list[Answer]], corpus: Corpus
-    ) -> None:
-        self.name, self.kind, self._ask = name, kind, ask
-        self.slots = {entity_of(tag[2:]) for tag in {t for row in corpus for t in row.tags} - {"O"}}
-        self.seen: set[str] | None = None
+    def __init__(self, name: str, kind: str, nlu: Any, corpus: Corpus) -> None:
+        self.name, self.kind, self._nlu, self._language = name, kind, nlu, corpus.language
+        tags = {tag for row in corpus for tag in row.tags} - {"O"}
+        self.slots: set[str] | None = {entity_of(tag[2:]) for tag in tags}
         self.ignored_slots: set[str] = set()
+        self.catalogue: Catalogue = nlu.catalogue if kind == "llm" else Catalogue()
+        self.seen: set[str] | None = None
         self._answers: dict[str, Answer] = {}
+
+    @property
+    def doubted_rows(self) -> Sequence[Any]:
+        return getattr(self._nlu, "doubted_rows", ())
 
     def fit(self, rows: Sequence[Utterance], listed: Catalogue | None = None) -> None:
         """Learn from these rows alone, and look values up among theirs and those `listed`."""
         raise NoisyfsError(f"{self.name} is used as it is, and cannot be fitted")
+
+    def estimate(self, texts: int) -> Estimate:
+        """What to approve before it is asked about so many texts."""
+        return self._nlu.estimate(texts) if self.kind == "llm" else Estimate()
 
     def check(self, text: str) -> None:
         """Find out before any slow work whether it answers."""
@@ -67,105 +69,150 @@ class NluUnderTest:
         """The answer to each text. Where nothing was heard, nothing is asked or understood."""
         stripped = [text.strip() for text in texts]
         if new := [text for text in dict.fromkeys(stripped) if text and text not in self._answers]:
-            self._answers.update(zip(new, map(self._scored, self._ask(new)), strict=True))
+            self._answers.update(zip(new, self.ask_again(new), strict=True))
         return [self._answers.get(text, NOTHING) for text in stripped]
 
+    def answers_to(self, heard: Sequence[Hypothesis], repair: Repair | None) -> list[Answer]:
+        """Its answers in a pipeline with this repair, which has already mended the hypotheses."""
+        return self.answers(each.raw for each in heard)
+
+    def ask_again(self, texts: Sequence[str]) -> list[Answer]:
+        """A fresh answer to each text, even to one that is repeated."""
+        return list(map(self._scored, ask(self._nlu, texts, self._language)))
+
     def _scored(self, answer: Answer) -> Answer:
+        if self.slots is None:
+            return answer
         unknown = {each.slot for each in answer.values if entity_of(each.slot) not in self.slots}
         self.ignored_slots |= unknown
-        return Answer(answer.intent, tuple(v for v in answer.values if v.slot not in unknown))
+        return replace(answer, values=tuple(v for v in answer.values if v.slot not in unknown))
 
 
-class _Tagger(NluUnderTest):
-    """A model that tags tokens. The words of a slot are looked up as written, as Rasa does it.
+class _FittedModel(NluUnderTest):
+    """A built-in model that has been fitted. It is run as `predict` and `serve` run it."""
 
-    They are not resolved by sound, which would hide the damage that a user's NLU suffers.
+    def __init__(self, name: str, model: Any, corpus: Corpus) -> None:
+        super().__init__(name, "model", model, corpus)
+        self.seen = {k for r in model.support for k in (r.language.text_key(r.text), r.group)}
+
+    def ask_again(self, texts: Sequence[str]) -> list[Answer]:
+        pipeline = Pipeline(nlu=self._nlu)
+        return list(map(self._scored, pipeline.answers(list(map(pipeline.hear, texts)))))
+
+    def answers_to(self, heard: Sequence[Hypothesis], repair: Repair | None) -> list[Answer]:
+        if repair is None:
+            return super().answers_to(heard, repair)
+        keys = [(each.recognised, each.raw, each.listened) for each in heard]
+        distinct = {
+            key: Heard(each.recognised, each.rewriting, each.listened)
+            for key, each in zip(keys, heard, strict=True)
+            if each.rewriting and each.raw.strip()
+        }
+        answers = Pipeline(repair=repair, nlu=self._nlu).answers(list(distinct.values()))
+        by_key = dict(zip(distinct, map(self._scored, answers), strict=True))
+        return [by_key.get(key, NOTHING) for key in keys]
+
+
+class _StandInModel(NluUnderTest):
+    """A tagger in place of the user's NLU. It looks a slot's words up as written, as Rasa does.
+
+    They are not resolved by sound, which would hide the damage that the user's NLU suffers.
     """
 
     def __init__(self, name: str, model: Any, corpus: Corpus, needs_fitting: bool) -> None:
-        super().__init__(name, "model", self._tag, corpus)
-        self._model, self._catalogue, self.needs_fitting = model, corpus.catalogue, needs_fitting
-        self._values: dict[tuple[str, str], str | int | float] = {}
+        super().__init__(name, "model", model, corpus)
+        self._known, self.needs_fitting = corpus.catalogue, needs_fitting
+        self._values: dict[tuple[str, str], Value] = {}
+        self._doubted: dict[Utterance, Any] = {}
+
+    @property
+    def doubted_rows(self) -> Sequence[Any]:
+        return list(self._doubted.values())
 
     def fit(self, rows: Sequence[Utterance], listed: Catalogue | None = None) -> None:
         if not self.needs_fitting:
             super().fit(rows)
-        self._model.fit(list(rows))
-        self._catalogue = (listed or Catalogue()).with_rows(rows)
+        self._nlu.fit(list(rows))
+        self._known = (listed or Catalogue()).with_rows(rows)
         self._answers, self._values = {}, {}
+        self._doubted |= {each.row: each for each in super().doubted_rows}
 
-    def _tag(self, texts: list[str]) -> list[Answer]:
-        rows = [Utterance.from_pieces([Piece(text)], NO_INTENT, repr(text)) for text in texts]
-        found = []
-        for row, (intent, tags) in zip(rows, answers_for(self._model, rows), strict=True):
-            places = [(s, *value_range(row.text, row.tokens, a, b)) for s, a, b in spans_of(tags)]
-            values = [SlotValue(s, self._look_up(s, row.text[a:b]), a, b) for s, a, b in places]
-            found.append(Answer(intent, tuple(values)))
-        return found
+    def ask_again(self, texts: Sequence[str]) -> list[Answer]:
+        return [
+            Answer(
+                answer.intent,
+                tuple(v._replace(value=self._look_up(v.slot, str(v.value))) for v in answer.values),
+            )
+            for answer in super().ask_again(texts)
+        ]
 
-    def _look_up(self, slot: str, words: str) -> str | int | float:
+    def _look_up(self, slot: str, words: str) -> Value:
         if (slot, words) not in self._values:
-            value, known = self._catalogue.resolve(slot, words), self._catalogue.values(slot)
+            value, known = self._known.resolve(slot, words), self._known.values(slot)
             if value is None and len(known) <= _MOST_COMPARED:
-                tokens = tokenise(words)
-                alike = (v for v in known for w in known[v] if same_value(tokens, tokenise(w)))
-                value = next(alike, None)
+                pairs = ((each, wording) for each in known for wording in known[each])
+                value = next((v for v, w in pairs if is_same_value(w, words, self._language)), None)
             self._values[slot, words] = words if value is None else value
         return self._values[slot, words]
 
 
 def open_nlu(
-    options: AssistantOptions, corpus: Corpus, device: str = "cpu", refit: bool = False
+    options: AssistantOptions,
+    corpus: Corpus,
+    device: str = "cpu",
+    refit: bool = False,
+    budget: Budget | None = None,
 ) -> NluUnderTest:
-    """The NLU that `--endpoint` or `--model` names. The caller's own object is never changed.
+    """The NLU that the options name. The caller's own object is never changed.
 
     Args:
-        options: Names it.
+        options: `--model`, `--endpoint` or `--llm`.
         corpus: Says which slots are scored, and holds their known values.
         device: Where a built-in model runs.
         refit: Whether a model that has been fitted is cross-validated all the same.
+        budget: Asks for consent to the requests of a hosted language model.
     """
-    named = options.model
+    named = "recommended" if options.model is None else options.model
+    is_llm = any((options.llm, options.llm_model, options.tools, options.system_prompt))
+    if (options.model is not None) + (options.endpoint is not None) + is_llm > 1:
+        raise NoisyfsError(
+            "give --endpoint or --model, not both"
+            if not is_llm
+            else "give --llm in place of --endpoint and --model, not beside them"
+        )
+    if is_llm:
+        from noisyfs.assistant.llm import ToolCaller
+
+        llm = ToolCaller(options, budget or Budget(), options.timeout, options.concurrency, corpus)
+        return NluUnderTest(llm.name, "llm", llm, corpus)
     if options.endpoint is not None:
         from noisyfs.assistant.endpoint import Endpoint
 
-        if named != AssistantOptions.model:
-            raise NoisyfsError("give --endpoint or --model, not both")
-        endpoint = Endpoint(options.endpoint, options.timeout, options.concurrency)
-        return NluUnderTest(endpoint.name, "endpoint", endpoint.answers, corpus)
-    if not isinstance(named, (str, Path)):
-        model, name = named, type(named).__name__
-    elif isinstance(named, str) and is_plugin(named):
-        model, name = load_plugin(named), named
-    elif "://" in str(named):
+        timeout_s = options.timeout or ENDPOINT_TIMEOUT_S
+        endpoint = Endpoint(options.endpoint, timeout_s, options.concurrency)
+        return NluUnderTest(endpoint.name, "endpoint", endpoint, corpus)
+    if isinstance(named, str) and "://" in named:
         raise NoisyfsError("--model names a model; give an address with --endpoint")
-    else:
-        from noisyfs.training.load import load_model
+    if named == "hassil" or (corpus.matcher and options.model is None):
+        if corpus.matcher is None:
+            raise NoisyfsError("--model hassil needs Home Assistant's sentences as the corpus")
+        return NluUnderTest("hassil", "class", corpus.matcher, corpus)
+    model = load_nlu(named, device)
+    name = Path(named).name if isinstance(named, str | Path) else type(named).__name__
+    if not is_tagger(model):
+        return NluUnderTest(name, "class", model, corpus)
+    return _open_tagger(model, name, corpus, refit, is_callers=model is named)
 
-        model, name = load_model(named, device), Path(named).name
-    if hasattr(model, "predict"):
-        return _open_model(model, name, corpus, refit, is_callers=model is named)
-    if not callable(getattr(model, "parse", None)):
-        raise NoisyfsError(f"{name} is not a model: it has no parse(text), and no predict")
-    return NluUnderTest(name, "class", partial(_ask_class, model, name), corpus)
 
-
-def _open_model(
+def _open_tagger(
     model: Any, name: str, corpus: Corpus, refit: bool, is_callers: bool
 ) -> NluUnderTest:
     from noisyfs.models.base import BuiltInModel
-    from noisyfs.models.parse import parse
 
     if isinstance(model, BuiltInModel) and model.support and not refit:
-
-        def ask(texts: list[str]) -> list[Answer]:
-            return list(map(read_answer, parse(model, texts)))
-
-        fitted = NluUnderTest(name, "model", ask, corpus)
-        fitted.seen = {key for row in model.support for key in (text_key(row.text), row.group)}
-        return fitted
+        return _FittedModel(name, model, corpus)
     if not hasattr(model, "fit"):
-        return _Tagger(name, model, corpus, needs_fitting=False)
+        return _StandInModel(name, model, corpus, needs_fitting=False)
     try:
         own = copy.deepcopy(model) if is_callers else model
     except (TypeError, RuntimeError, copy.Error) as error:
@@ -173,22 +220,4 @@ def _open_model(
             f"cross-validation fits a copy of your {name}, which cannot be copied "
             f"({first_line(error)}). Name it as 'module:{name}', or give it `__deepcopy__`."
         ) from None
-    return _Tagger(name, own, corpus, needs_fitting=True)
-
-
-def _ask_class(nlu: NLU, name: str, texts: list[str]) -> list[Answer]:
-    """One text at a time, since a user's class need not be safe in threads."""
-    found = []
-    with progress("Asking the NLU", len(texts), is_shown=len(texts) > 1) as advance:
-        for text in texts:
-            place = f"{name} failed on {text!r}, so nothing was scored"
-            try:
-                given = nlu.parse(text)
-            except Exception as error:
-                raise NoisyfsError(
-                    f"{place}: {type(error).__name__}: {first_line(error)}"
-                ) from error
-            with located(place):
-                found.append(read_answer(given))
-            advance(1)
-    return found
+    return _StandInModel(name, own, corpus, needs_fitting=True)

@@ -8,7 +8,6 @@ from typing import TypeVar
 from noisyfs.core.groups import grouped, in_turn
 from noisyfs.core.hashing import content_hash
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.tokens import text_key
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +17,7 @@ Key = TypeVar("Key", bound=tuple[str, ...])
 def distinct_rows(corpus: Sequence[Utterance]) -> dict[tuple[str, str], Utterance]:
     """A row for each intent and text key, less the variants that `harden` made of other rows."""
     ordered = sorted(corpus, key=lambda row: (row.intent, row.text, row.tags), reverse=True)
-    keyed = [((row.intent, text_key(row.text)), row) for row in ordered]
+    keyed = [((row.intent, row.language.text_key(row.text)), row) for row in ordered]
     originals = {key for key, row in keyed if not row.source}
     return {
         key: row for key, row in keyed if not row.source or (row.intent, row.group) not in originals

@@ -19,13 +19,13 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
+from noisyfs.assistant.pipeline import checked_text, parse
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.http.address import is_loopback
 from noisyfs.core.textfiles import parse_json
 from noisyfs.corpus.utterance import ROLE_SEPARATOR
 from noisyfs.language.profile import ENGLISH, in_own_language
 from noisyfs.models.interface import Model
-from noisyfs.models.parse import checked_text, parse
 from noisyfs.repair.file import Repair, load_repair
 
 logger = logging.getLogger(__name__)

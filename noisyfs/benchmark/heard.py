@@ -71,7 +71,7 @@ def put_heard(
         "reviewed": len(log.current) - len(stale),
         "stale_corrections": len(stale),
         "summary": [
-            summarise(of_side) | {"split": split, "side": side}
+            summarise(of_side, benchmark.language) | {"split": split, "side": side}
             for split, table in tables.items()
             for side in SIDES
             if (of_side := [row for row in table if row["side"] == side])

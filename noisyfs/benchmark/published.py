@@ -29,5 +29,5 @@ class PublishedSource(HypothesisSource):
             for said, (file, text) in zip(utterances, drawn, strict=True)
         ]
 
-    def recognise(self) -> list[Hypothesis]:
+    def hear(self) -> list[Hypothesis]:
         return self._hypotheses

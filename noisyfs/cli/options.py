@@ -145,10 +145,11 @@ benchmark = group(
     click.option("--dataset", help="A built-in corpus, a path or hf:OWNER/NAME."), out
 )
 building = group(benchmark, reader, declared(BuildSettings))
+yes = option("--yes", is_flag=True, topic=ServiceOptions.topic, help="Agree to the estimated cost.")
 running = group(
     declared(ComputeOptions),
     declared(ServiceOptions),
-    option("--yes", is_flag=True, topic=ServiceOptions.topic, help="Agree to the estimated cost."),
+    yes,
     click.option("--dry-run", is_flag=True, help="Show the work and its cost, and stop."),
 )
 engines = group(declared(EngineOptions), running)

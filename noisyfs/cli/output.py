@@ -46,7 +46,7 @@ def print_estimate(estimate: "Estimate", as_json: bool = False) -> None:
 
 def error_rate(language: str) -> str:
     """WER, or CER for a language that is counted in characters."""
-    from noisyfs.language.profile import language_named
+    from noisyfs.language import language_named
 
     return language_named(language).error_rate
 
@@ -89,6 +89,8 @@ def print_benchmark(benchmark: "Benchmark", as_json: bool) -> None:
                 click.echo(f"  for a target WER of {found['target_wer']:g}%: {_level(found)}")
         elif "words_changed" in condition:
             click.echo(f"{name}: {condition['words_changed']:.1f}% of the words changed")
+        elif "rows_changed" in condition:
+            click.echo(f"{name}: {condition['rows_changed']:.1f}% of the rows changed")
 
 
 def _level(calibration: dict[str, Any]) -> str:

@@ -40,21 +40,19 @@ def transcribe(
     from noisyfs.corpus.read import load_corpus_to_speak
     from noisyfs.hypotheses.summary import summarise
     from noisyfs.hypotheses.transcribe import open_source
-    from noisyfs.language.profile import in_language
 
     read = ("hypotheses", "audio", "repair", "pronunciations", "asr_model")
     output = Output(Path(out), overwrite, [path, *map(options.get, read)]) if out else None
     speech = shared.speech_of(options)
     corpus = load_corpus_to_speak(path, options["reader"], language=options["language"])
     if dry_run:
-        with in_language(corpus.language):
-            print_estimate(open_source(corpus, speech, SourceOptions.pick(options)).estimate())
+        print_estimate(open_source(corpus, speech, SourceOptions.pick(options)).estimate())
         return
     rows = noisyfs.transcribe(
         corpus, speech, keep_audio=keep_audio, overwrite=overwrite, **SourceOptions.given(options)
     )
     print_or_write(json_lines(rows), output)
-    click.echo(describe_errors(summarise(rows), corpus.language), err=True)
+    click.echo(describe_errors(summarise(rows, corpus.language), corpus.language), err=True)
 
 
 @shared.command("learn-channel")

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from noisyfs.core.errors import NoisyfsError, located, problem_lines
 from noisyfs.core.records import Record, read_records, text_field
-from noisyfs.corpus.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance, language_of_rows
 from noisyfs.hypotheses.ranked import (
     LIST_COLUMNS,
     MAX_RANKS,
@@ -17,7 +17,6 @@ from noisyfs.hypotheses.ranked import (
     listed_hypotheses,
     rank_of,
 )
-from noisyfs.language.tokens import TOKENISER_VERSION, text_key
 from noisyfs.speech.interfaces import Alternative
 from noisyfs.speech.recordings import open_recordings
 from noisyfs.speech.requests import Recording
@@ -38,30 +37,29 @@ class Entry(Generic[T]):
     record: Record  # the row as it was read; the first, of a list with a row for each rank
 
 
-def _entry(value: T, record: Record, where: str, column: str) -> Entry[T]:
+def _entry(value: T, record: Record, where: str, column: str, is_named: bool = True) -> Entry[T]:
     id, reference = text_field(record, "id"), text_field(record, "reference")
-    if not value or not (id or reference):
+    if not value or (is_named and not (id or reference)):
         raise NoisyfsError(f"a row needs `{column}`, and `id` or `reference`")
     return Entry(value, where, id, reference, record)
 
 
 def _join(
-    entries: Iterable[Entry[T]], utterances: Sequence[Utterance], path: Path, tokeniser: int
+    entries: Iterable[Entry[T]], utterances: Sequence[Utterance], path: Path
 ) -> list[Entry[T]]:
     """Each utterance's entry: by its id, else its exact text, else its text less punctuation."""
+    text_key = language_of_rows(utterances, "the corpus").text_key
     by_id, by_text, by_key = defaultdict(list), defaultdict(list), defaultdict(list)
     for entry in entries:
         by_id[entry.id].append(entry)
         if entry.reference:
             by_text[entry.reference].append(entry)
-            by_key[text_key(entry.reference, tokeniser)].append(entry)
+            by_key[text_key(entry.reference)].append(entry)
     joined, missing, undecided = [], [], 0
     for row in utterances:
-        key = text_key(row.text, tokeniser)
+        key = text_key(row.text)
         # An id from another numbering gives itself away by its reference.
-        same_id = [
-            e for e in by_id[row.id] if not e.reference or text_key(e.reference, tokeniser) == key
-        ]
+        same_id = [e for e in by_id[row.id] if not e.reference or text_key(e.reference) == key]
         for entry in (entry for entry in same_id if entry.value != same_id[0].value):
             is_audio = isinstance(entry.value, str)
             raise NoisyfsError(
@@ -83,16 +81,21 @@ def _join(
     return joined
 
 
-def hypothesis_entries(path: Path) -> Iterator[Entry[list[Alternative]]]:
-    """An entry for each row, but the ranked rows of one utterance make one list."""
+def hypothesis_entries(path: Path, by_intent: bool = False) -> Iterator[Entry[list[Alternative]]]:
+    """An entry for each row, but the ranked rows of one utterance make one list.
+
+    With `by_intent`, a row that has its own `intent` needs no `id` or `reference`.
+    """
+    names = ("id", "reference", "intent") if by_intent else ("id", "reference")
     entries: list[tuple[Entry[list[Alternative]], list[float]]] = []
     open_lists: dict[object, tuple[Entry[list[Alternative]], list[float]]] = {}
-    for where, record in read_records(path, [("id", "reference"), ("hypothesis", *LIST_COLUMNS)]):
+    for where, record in read_records(path, [names, ("hypothesis", *LIST_COLUMNS)]):
         with located(where):
-            entry = _entry(listed_hypotheses(record), record, where, "hypothesis")
+            is_labelled = by_intent and bool(record.get("intent"))
+            entry = _entry(listed_hypotheses(record), record, where, "hypothesis", not is_labelled)
             rank, name = None if has_list(record) else rank_of(record), (entry.id, entry.reference)
             first, ranks = open_lists.get(name, (entry, []))
-            if rank is None:
+            if rank is None or not (any(name) or record.get("rank") not in (None, "")):
                 entries.append((entry, []))
             elif not ranks or (rank in ranks and record.get("rank") not in (None, "")):
                 open_lists[name] = entry, [rank]  # a rank that comes again starts another list
@@ -108,20 +111,16 @@ def hypothesis_entries(path: Path) -> Iterator[Entry[list[Alternative]]]:
         yield entry
 
 
-def join_hypotheses(
-    path: Path, utterances: Sequence[Utterance], tokeniser: int = TOKENISER_VERSION
-) -> list[list[Alternative]]:
+def join_hypotheses(path: Path, utterances: Sequence[Utterance]) -> list[list[Alternative]]:
     """Each utterance's hypotheses in a file of recogniser output, best first."""
-    return [entry.value for entry in _join(hypothesis_entries(path), utterances, path, tokeniser)]
+    return [entry.value for entry in _join(hypothesis_entries(path), utterances, path)]
 
 
-def join_recordings(
-    path: Path, utterances: Sequence[Utterance], tokeniser: int = TOKENISER_VERSION
-) -> list[Recording]:
+def join_recordings(path: Path, utterances: Sequence[Utterance]) -> list[Recording]:
     """Each utterance's recording in a manifest, whose paths are relative to itself."""
     entries = []
     for where, record in read_records(path, [("id", "reference"), ("audio",)]):
         with located(where):
             entries.append(_entry(text_field(record, "audio") or "", record, where, "audio"))
-    joined = _join(entries, utterances, path, tokeniser)
+    joined = _join(entries, utterances, path)
     return open_recordings([path.parent / e.value for e in joined], [e.where for e in joined])

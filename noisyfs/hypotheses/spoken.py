@@ -12,10 +12,8 @@ from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.hypotheses.joins import join_recordings
 from noisyfs.hypotheses.options import SourceOptions
 from noisyfs.hypotheses.source import HypothesisSource
-from noisyfs.language.speakable import spoken
 from noisyfs.speech.budget import Estimate
 from noisyfs.speech.calibrate import SnrSearch, at_snr
-from noisyfs.speech.pronunciations import Pronunciation
 from noisyfs.speech.requests import ClipRequest, Recording
 from noisyfs.speech.roundtrip import RoundTrip
 
@@ -33,6 +31,7 @@ def recognised(
             voice=request.voice,
             acoustics=request.acoustics,
             nbest=ranked if has_lists else (),
+            recording=request.recording,
             clip_key=request.clip_key,
         )
         for said, ranked, request in zip(rows, trip.rank(requests), requests, strict=True)
@@ -47,14 +46,15 @@ class SynthesisSource(HypothesisSource):
         utterances: Sequence[Utterance],
         trip: RoundTrip,
         options: SourceOptions,
-        tokeniser: int,
     ) -> None:
         self._utterances, self._trip, self._aligner = utterances, trip, options.aligner
         self.settings = trip.settings | {"target_wer": options.target_wer}
         if speaker := trip.synthesiser:
-            scripts = (trip.pronunciations.apply(spoken(row.text)) for row in utterances)
+            scripts = (
+                trip.pronunciations.apply(row.language.spoken(row.text)) for row in utterances
+            )
             self.settings["spoken_sha256"] = rows_hash(map(speaker.wording, scripts))
-        self._tokeniser, self._search = tokeniser, None
+        self._search = None
         if options.target_wer is not None:
             texts = {row.text: self._recording(row) for row in utterances}
             self._search = SnrSearch(trip, texts, options.target_wer)
@@ -72,20 +72,17 @@ class SynthesisSource(HypothesisSource):
         trip = at_snr(self._trip, snr_db)
         return trip.estimate(self._requests(trip, self._utterances)) + to_search
 
-    def recognise(self) -> list[Hypothesis]:
+    def hear(self) -> list[Hypothesis]:
         if self._search:
             self._trip.budget.approve(self.estimate())
             self.calibration = self._search.run()
             self._trip = at_snr(self._search.trip, self.calibration["snr_db"])
         requests = self._requests(self._trip, self._utterances)
         heard = recognised(self._trip, self._utterances, requests)
-        return [replace(each, aligner=self._aligner, tokeniser=self._tokeniser) for each in heard]
+        return [replace(each, aligner=self._aligner) for each in heard]
 
     def audio(self, hypotheses: Sequence[Hypothesis]) -> Iterator[np.ndarray]:
         return self._trip.audio(self._requests(self._trip, (each.said for each in hypotheses)))
-
-    def pronounce(self, texts: Sequence[str]) -> list[Pronunciation | None]:
-        return [self._trip.pronounce(text) for text in texts]
 
     def has_leftovers(self) -> bool:
         return self._trip.recogniser.has_leftovers()
@@ -99,11 +96,10 @@ class RecordingSource(SynthesisSource):
         utterances: Sequence[Utterance],
         trip: RoundTrip,
         options: SourceOptions,
-        tokeniser: int,
     ) -> None:
-        recordings = join_recordings(Path(str(options.audio)), utterances, tokeniser)
+        recordings = join_recordings(Path(str(options.audio)), utterances)
         self._recordings = dict(zip(utterances, recordings, strict=True))
-        super().__init__(utterances, trip, options, tokeniser)
+        super().__init__(utterances, trip, options)
         self.settings["recordings"] = rows_hash(recording.sha256 for recording in recordings)
 
     def _recording(self, row: Utterance) -> Recording:

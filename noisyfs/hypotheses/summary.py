@@ -8,25 +8,27 @@ from noisyfs.channel.model import SIMULATED
 from noisyfs.core.spans import spans_of
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.rows import ErrorSummary, HypothesisRow
-from noisyfs.language.values import kept_values
-from noisyfs.language.wer import error_counts, error_rates
+from noisyfs.language import Language
+from noisyfs.language.wer import error_rates
 from noisyfs.projection.project import FLAGS
 
 
 def count_kept(said: Utterance, tokens: Sequence[str], tags: Sequence[str]) -> int:
     """How many of the reference's slot values these labelled tokens still hold."""
     heard = [(label, tokens[start:end]) for label, start, end in spans_of(tags)]
-    return sum(kept_values(said.values, heard))
+    return sum(said.language.kept_values(said.values, heard))
 
 
-def _fewest_errors(row: Mapping[str, Any]) -> int:
+def _fewest_errors(row: Mapping[str, Any], language: Language) -> int:
     """The normalised errors of the hypothesis that an oracle would pick from a row's list."""
     others = (entry["text"] for entry in row.get("nbest") or ())
-    counts = (error_counts(row["reference"], (), text)["normalised_errors"] for text in others)
+    counts = (
+        language.error_counts(row["reference"], (), text)["normalised_errors"] for text in others
+    )
     return min([row["normalised_errors"], *counts]) if row["normalised_errors"] else 0
 
 
-def summarise(rows: Sequence[HypothesisRow]) -> ErrorSummary:
+def summarise(rows: Sequence[HypothesisRow], language: Language) -> ErrorSummary:
     """The error rates, value survival and flags of some rows together."""
     flags, rates = Counter(flag for row in rows for flag in row["flags"]), error_rates(rows)
     values, kept = sum(r["values"] for r in rows), sum(r["values_kept"] for r in rows)
@@ -40,7 +42,8 @@ def summarise(rows: Sequence[HypothesisRow]) -> ErrorSummary:
     )
     if any(row.get("nbest") for row in rows):
         words = sum(row["normalised_words"] for row in rows)
-        summary["oracle_wer"] = round(100 * sum(map(_fewest_errors, rows)) / max(words, 1), 2)
+        errors = sum(_fewest_errors(row, language) for row in rows)
+        summary["oracle_wer"] = round(100 * errors / max(words, 1), 2)
     if any(row["recogniser"] == SIMULATED for row in rows):
         summary["simulated"] = True
     return summary

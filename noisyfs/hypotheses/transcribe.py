@@ -8,17 +8,15 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.outputs import Output
 from noisyfs.corpus.corpus import Reader
 from noisyfs.corpus.read import Dataset, load_corpus_to_speak
-from noisyfs.corpus.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance, language_of_rows
 from noisyfs.hypotheses.clips import INDEX, write_clips
 from noisyfs.hypotheses.given import FileSource
 from noisyfs.hypotheses.options import Aligner, SourceOptions
-from noisyfs.hypotheses.repaired import with_repair
 from noisyfs.hypotheses.rows import HypothesisRow
 from noisyfs.hypotheses.simulated import SimulatedSource
 from noisyfs.hypotheses.source import HypothesisSource
 from noisyfs.hypotheses.spoken import RecordingSource, SynthesisSource
-from noisyfs.language.profile import in_language
-from noisyfs.language.tokens import TOKENISER_VERSION
+from noisyfs.language import check_same_language
 from noisyfs.speech.budget import Budget
 from noisyfs.speech.engines import round_trip
 from noisyfs.speech.options import Speech
@@ -29,18 +27,23 @@ def open_source(
     speech: Speech,
     options: SourceOptions,
     budget: Budget | None = None,
-    tokeniser: int = TOKENISER_VERSION,
 ) -> HypothesisSource:
     """The source that the options name.
 
     Args:
         rows: The utterances to be recognised.
-        speech: The engines and acoustics.
+        speech: The engines and acoustics, and any repair.
         options: A file of hypotheses or recordings, a target WER, and the aligner.
         budget: One that several sources share.
-        tokeniser: The version that made the rows' tokens, which the hypotheses then follow.
     """
-    return with_repair(_open_unrepaired(rows, speech, options, budget, tokeniser), speech)
+    source = _open_unrepaired(rows, speech, options, budget)
+    if speech.repair is not None:
+        from noisyfs.repair.file import load_repair
+
+        source.repair = repair = load_repair(speech.repair)
+        check_same_language("the repair", repair.language, "the corpus", rows[0].language)
+        source.settings |= {"repair": repair.settings}
+    return source
 
 
 def _open_unrepaired(
@@ -48,20 +51,20 @@ def _open_unrepaired(
     speech: Speech,
     options: SourceOptions,
     budget: Budget | None,
-    tokeniser: int,
 ) -> HypothesisSource:
     if options.hypotheses:
         if options.audio or options.target_wer is not None or not speech.sounds_like(Speech()):
             raise NoisyfsError("--hypotheses takes the place of speech: drop the speech options")
-        return FileSource(rows, Path(options.hypotheses), options.aligner, tokeniser, speech.n_best)
+        return FileSource(rows, Path(options.hypotheses), options.aligner, speech.n_best)
     if speech.asr == SIMULATED:
         if options.audio:
             raise NoisyfsError("--asr simulated works on text, and cannot hear --audio")
-        return SimulatedSource(rows, speech, options, tokeniser)
+        return SimulatedSource(rows, speech, options)
     if options.target_wer is not None and speech.snr_db is not None:
         raise NoisyfsError("give --target-wer or --snr-db, not both")
-    trip = round_trip(speech, budget, synthesise=not options.audio)
-    return (RecordingSource if options.audio else SynthesisSource)(rows, trip, options, tokeniser)
+    language = language_of_rows(rows, "the corpus")
+    trip = round_trip(speech, language, budget, synthesise=not options.audio)
+    return (RecordingSource if options.audio else SynthesisSource)(rows, trip, options)
 
 
 def transcribe(
@@ -99,9 +102,8 @@ def transcribe(
     if keep_audio:
         index = Output(Path(keep_audio, INDEX), overwrite, [audio, hypotheses], "--keep-audio")
     rows = load_corpus_to_speak(corpus, reader, language=language)
-    with in_language(rows.language):
-        source = open_source(rows, speech or Speech(), options)
-        found = source.recognise()
-        if index and (lines := write_clips(source, found, index.path.parent)):
-            index.write(lines)
-        return [hypothesis.to_row() for hypothesis in found]
+    source = open_source(rows, speech or Speech(), options)
+    found = source.recognise()
+    if index and (lines := write_clips(source, found, index.path.parent)):
+        index.write(lines)
+    return [hypothesis.to_row() for hypothesis in found]

@@ -6,7 +6,7 @@ import pytest
 
 import noisyfs
 from noisyfs.core.spans import Span, tags_of
-from noisyfs.language.tokens import tokenise
+from noisyfs.language import ENGLISH, stored_language
 from noisyfs.models.saved import read_header
 from noisyfs.speech.audio import encode
 from noisyfs.speech.piper.engine import Piper
@@ -22,7 +22,7 @@ class Between:
     """Takes all that is between the first and the last token for a slot."""
 
     def __init__(self, version):
-        self.tokeniser_version = version
+        self.language = stored_language("en", version)
 
     def predict(self, queries):
         spans = ((Span("value", 1, len(tokens) - 1), len(tokens)) for tokens in queries)
@@ -45,7 +45,8 @@ def slots_of(row):
 def test_a_value_is_exactly_as_written(value, version):
     (row,) = noisyfs.parse(Between(version), [f"Use {value} now."])
     assert row["slots"] == [
-        {"slot": "value", "value": value, "resolved": None, "start": 4, "end": 4 + len(value)}
+        {"slot": "value", "value": value, "resolved": None, "candidates": []}
+        | {"start": 4, "end": 4 + len(value)}
     ]
 
 
@@ -85,7 +86,7 @@ def test_spans_and_values_are_chosen_together(model):
 
 
 def test_the_catalogue_is_evidence_for_where_slots_lie_but_a_plain_list_has_none(model):
-    tokens = tokenise("can I have a shot in the dark")
+    tokens = ENGLISH.tokenise("can I have a shot in the dark")
     (found,) = model.fit(ROWS, catalogue_of({"drink": ["shot in the dark"]})).predict([tokens])
     assert found.tags[4:] == ["B-drink", "I-drink", "I-drink", "I-drink"]
     assert model.fit(ROWS).predict([tokens])[0].tags != found.tags
@@ -136,7 +137,7 @@ def test_a_model_of_the_second_format_gives_its_stored_answers():
     assert [(row["intent"], row["slots"]) for row in found] == [
         (row["intent"], row["slots"]) for row in expected
     ]
-    assert model.tokeniser_version == 2
+    assert model.language.tokeniser_version == 2
 
 
 def test_a_repair_of_the_first_format_mends_what_it_did():
