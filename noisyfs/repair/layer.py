@@ -1,21 +1,26 @@
 """The wordings of a catalogue as numbered rows, with the tables that find them."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from heapq import nlargest
 from operator import methodcaller
 
+import numpy as np
+from rapidfuzz.distance import LCSseq
+from rapidfuzz.process import cdist
+
 from noisyfs.corpus.catalogue import Catalogue, Value
 from noisyfs.language import Language
 from noisyfs.language.sounds import Sound
-from noisyfs.language.spelling import spellings_of
+from noisyfs.language.spelling import is_code, shape_of, spellings_of
 from noisyfs.language.tokens import is_unspaced
 from noisyfs.repair.index import SoundIndex
 
 _MOST_PHONEMISED = 3_000  # rows, which take about 0.2 s; a longer list is indexed by its letters
-_MEASURED = 300
+_MEASURED = 500  # rows of a long list
+_LENGTH_WEIGHT = 0.4  # of a value's letters, the share that one spelling has of another by chance
 _SHORT_NUMBER = re.compile(r"(?=\d)(?<!\d)(?:19|20)?\d\d?(?!\d)")
 
 
@@ -76,6 +81,31 @@ class Layer:
     def rows_of(self, slot: str | None) -> range:
         """Give the rows of one slot, or all of them."""
         return range(len(self)) if slot is None else self.rows.get(slot, range(0))
+
+    def spelt_like(self, readings: Sequence[str], count: int, rows: range) -> list[str]:
+        """Give the spellings, of these rows, that share most with any of some readings."""
+        spellings = self.spellings[rows.start : rows.stop]
+        if len(spellings) <= count:
+            return spellings
+        shared = cdist(readings, spellings, scorer=LCSseq.similarity, dtype=np.int8).max(axis=0)
+        shortfall = _LENGTH_WEIGHT * self._lengths[rows.start : rows.stop] - shared
+        return [spellings[n] for n in np.argpartition(shortfall, count)[:count].tolist()]
+
+    @cached_property
+    def _lengths(self) -> np.ndarray:
+        return np.fromiter(map(len, self.spellings), np.float32, len(self))
+
+    @cached_property
+    def code_shapes(self) -> dict[str, Counter[str]]:
+        """By slot, how many of its codes have each shape; for a long list, of a sample."""
+        return {
+            slot: Counter(
+                shape_of(self.spellings[row])
+                for row in rows[:: len(rows) // _MEASURED + 1]
+                if is_code(self.wordings[row])
+            )
+            for slot, rows in self.rows.items()
+        }
 
     @cached_property
     def most_tokens(self) -> int:

@@ -95,7 +95,6 @@ class Lexicon:
     ) -> None:
         self.catalogue, self.language, self._uses = catalogue.frozen(), language, uses
         self._pronouncer = _Pronouncer(language)
-        self._shares = {slot: _shares(list(counts.values())) for slot, counts in uses.items()}
         self._base, self._added = self._lazy_layer(self.catalogue), Catalogue()
         self._more = self._lazy_layer(self._added)
         self._entries: dict[Tokens, Entry] = {}
@@ -111,6 +110,12 @@ class Lexicon:
     def without(self, values: ValueLists) -> "Lexicon":
         """Give a lexicon that lacks these values."""
         return self._of(self.catalogue.without(values))
+
+    def with_uses(self, uses: Mapping[str, Mapping[str, int]]) -> "Lexicon":
+        """Give a lexicon whose wordings are used this often."""
+        changed = self._of(self.catalogue)
+        changed._uses = uses
+        return changed
 
     def _of(self, catalogue: Catalogue) -> "Lexicon":
         changed = copy(self)
@@ -211,6 +216,10 @@ class Lexicon:
             name = meaning.value
         sayable = [str(name)] if is_sayable(name) else []
         return [(name, wording) for wording in (*known[name], *sayable, *own[1:])]
+
+    @cached_property
+    def _shares(self) -> dict[str, tuple[float, float]]:
+        return {slot: _shares(list(counts.values())) for slot, counts in self._uses.items()}
 
     @cached_property
     def _commonest(self) -> list[Tokens]:
