@@ -15,6 +15,7 @@ _DEFAULT_LIMIT_GB = 2.0
 _REBUILDABLE = {
     "audio.sqlite": "synthetic speech",
     "hypotheses.sqlite": "what local recognisers heard",
+    "repairs.sqlite": "what repairs made of hypotheses",
     "embeddings.sqlite": "encoded benchmark rows",
     "audits.sqlite": "how audits' hypotheses differ from what was said",
     "audit-clips.sqlite": "the clips of audits' pages",
@@ -47,7 +48,8 @@ def size_limit() -> int:
 def list_caches() -> list[Cache]:
     root = cache_dir()
     paid = {
-        path.name: "results that AWS charged for" for path in sorted(root.glob("paid-*.sqlite"))
+        path.name: "results that a service may have charged for"
+        for path in sorted(root.glob("paid-*.sqlite"))
     }
     return [
         Cache(Path(name).stem, holds, _size(root / name), name in paid)

@@ -11,14 +11,26 @@ from typing import Any
 
 import platformdirs
 
+from noisyfs.core.errors import NoisyfsError
+
 PARTIAL_SUFFIX = ".partial"
 
 
 def cache_dir(*parts: str) -> Path:
     root = os.environ.get("NOISYFS_CACHE_DIR") or platformdirs.user_cache_dir("noisyfs")
     folder = Path(root).expanduser().joinpath(*parts)
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise unusable_cache(folder, error.strerror) from None
     return folder
+
+
+def unusable_cache(path: Path, cause: object) -> NoisyfsError:
+    return NoisyfsError(
+        f"cannot use the cache {path}: {cause}. Its folder must be writable and have room; "
+        "NOISYFS_CACHE_DIR names another."
+    )
 
 
 @contextmanager

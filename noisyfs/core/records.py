@@ -21,7 +21,7 @@ from noisyfs.core.textfiles import (
     read_json,
     read_lines,
 )
-from noisyfs.core.workbooks import ERROR_CELLS, is_workbook, sheets
+from noisyfs.core.workbooks import ERROR_CELLS, NO_RESULT, is_workbook, sheets
 
 logger = logging.getLogger(__name__)
 
@@ -128,7 +128,7 @@ def table_records(path: Path, needed: Sequence[Sequence[str]]) -> Records:
 
 def workbook_records(path: Path, needed: Sequence[Sequence[str]]) -> Records:
     """Read every visible sheet that has a header with the needed columns, and name the others."""
-    skipped, has_table = [], False
+    skipped, has_table, blanked = [], False, set[str]()
     for title, rows in sheets(path):
         top = islice(rows, _HEADER_SEARCH_LINES)
         headers = ((where, list(map(column_name, cells))) for where, cells in top)
@@ -139,6 +139,14 @@ def workbook_records(path: Path, needed: Sequence[Sequence[str]]) -> Records:
         for where, record in _named_cells(*header, rows, needed, "Give each column a name."):
             for name in (name for name in used if record.get(name) in ERROR_CELLS):
                 raise NoisyfsError(f"{where}: `{name}` holds the error {record[name]}")
+            for name in [name for name, cell in record.items() if cell == NO_RESULT]:
+                problem = f"{where}: `{name}` holds a formula with no saved result"
+                if name in used:
+                    raise NoisyfsError(f"{problem}. Open the file in a spreadsheet, and save it.")
+                if name not in blanked:
+                    logger.warning(f"{problem}. Such cells count as empty.")
+                blanked.add(name)
+                record[name] = ""
             yield where, dict.fromkeys(filter(None, header[1]), "") | record
     if not has_table:
         raise _no_header(path, needed)

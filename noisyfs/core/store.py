@@ -9,7 +9,7 @@ from typing import Any
 
 from noisyfs.core.caches import size_limit
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.files import cache_dir
+from noisyfs.core.files import cache_dir, unusable_cache
 
 # Shares of the size limit.
 _CHECK_EVERY, _EVICT_ABOVE, _EVICT_TO = 0.01, 0.92, 0.8
@@ -34,9 +34,12 @@ class Store:
         """`durable` is for results that were paid for: they outlive a power cut and any limit."""
         self.path = (folder or cache_dir()) / f"{name}.sqlite"
         self._lock = threading.Lock()
-        self._connection = sqlite3.connect(
-            self.path, timeout=60, isolation_level=None, check_same_thread=False
-        )
+        try:
+            self._connection = sqlite3.connect(
+                self.path, timeout=60, isolation_level=None, check_same_thread=False
+            )
+        except sqlite3.OperationalError as error:
+            raise unusable_cache(self.path, error) from None
         weakref.finalize(self, self._connection.close)
         self._run(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
         self._run("CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB NOT NULL)")
@@ -76,7 +79,7 @@ class Store:
             with self._lock:
                 return self._connection.execute(statement, parameters).fetchall()
         except sqlite3.OperationalError as error:
-            raise NoisyfsError(f"cannot use the cache {self.path}: {error}") from None
+            raise unusable_cache(self.path, error) from None
         except sqlite3.DatabaseError as error:
             raise NoisyfsError(
                 f"the cache {self.path} is damaged ({error}). "

@@ -1,25 +1,26 @@
 """Reads and writes Excel workbooks as rows of text."""
 
 import datetime
-import re
+import logging
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
+from noisyfs.core.cell_formats import shown_moment, shown_number
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.textfiles import UnrecognisedFileError, open_zip
+
+logger = logging.getLogger(__name__)
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 OTHER_SPREADSHEET_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers")
 ERROR_CELLS = frozenset(("#N/A", "#REF!", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"))
 MAX_SHEET_ROWS = 1_048_576  # Excel's own limit
-# The number formats that change what is read aloud: `$0.00`, `00000`, `0%`.
-_NUMBER_FORMAT = re.compile(
-    r'(?:\[\$|\\|")?([$€£¥]?)(?:-\w+)?[\]"]?[#,]*(0+)(?:\.(0+))?(%?)(?:[_;].*)?'
-)
+NO_RESULT = "#NO RESULT"  # stands for a formula that no spreadsheet program has worked out
 
 _Cells = Iterator[tuple[str, list[str]]]  # each row that is not empty, with its place
 
@@ -35,13 +36,24 @@ def sheets(path: Path) -> Iterator[tuple[str, _Cells]]:
     """Yield each sheet's title and rows. A formula gives its saved result; a hidden sheet, none."""
     import openpyxl
 
-    if zipfile.is_zipfile(path):
-        open_zip(path).close()  # checks its unpacked size
-    with _reading(path):
-        workbook = openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)
-    with closing(workbook):
-        for sheet in workbook.worksheets:
-            yield sheet.title, _rows(sheet, path) if sheet.sheet_state == "visible" else iter(())
+    def load(data_only: bool) -> Any:
+        with _reading(path):
+            book = openpyxl.load_workbook(path, True, data_only=data_only, keep_links=False)
+        return stack.enter_context(closing(book)).worksheets
+
+    with ExitStack() as stack:
+        has_formulas = zipfile.is_zipfile(path) and _has_formulas(path)
+        # openpyxl gives either the results or the formulas.
+        results, formulas = load(True), load(False) if has_formulas else repeat(None)
+        for sheet, typed in zip(results, formulas, strict=False):
+            is_visible = sheet.sheet_state == "visible"
+            yield sheet.title, _rows(sheet, typed, path) if is_visible else iter(())
+
+
+def _has_formulas(path: Path) -> bool:
+    with open_zip(path) as archive, _reading(path):  # which checks its unpacked size
+        names = (name for name in archive.namelist() if "worksheets/" in name)
+        return any(b"f>" in archive.read(name) for name in names)
 
 
 @contextmanager
@@ -56,39 +68,50 @@ def _reading(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _rows(sheet: Any, path: Path) -> _Cells:
-    sheet.reset_dimensions()  # some tools record a wrong size
-    rows = sheet.iter_rows()
+def _rows(sheet: Any, typed: Any, path: Path) -> _Cells:
+    """The rows of a sheet, given the same sheet with its formulas if there may be any."""
+    for each in filter(None, (sheet, typed)):
+        each.reset_dimensions()  # some tools record a wrong size
+    rows = zip(sheet.iter_rows(), typed.iter_rows() if typed else repeat(()), strict=False)
+    named_formats: set[str] = set()
     for number in range(1, MAX_SHEET_ROWS + 1):
         with _reading(path):
-            row = next(rows, None)
+            row, formulas = next(rows, (None, ()))
         if row is None:
             return
-        if any(cells := [_as_shown(cell) for cell in row]):
-            yield f"{path}, sheet {sheet.title}, row {number}", cells
+        where, cells = f"{path}, sheet {sheet.title}, row {number}", []
+        for cell in row:
+            if (text := _as_shown(cell)) is None:
+                text = str(cell.value).removesuffix(" 00:00:00")
+                if cell.number_format not in named_formats:
+                    named_formats.add(cell.number_format)
+                    logger.warning(
+                        f"{where}: {cell.coordinate} is read as {text}, which may not be as it is "
+                        "shown. To keep what you type, format such cells as text."
+                    )
+            cells.append(text)
+        for index, (cell, formula) in enumerate(zip(row, formulas, strict=False)):
+            if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
+                cells[index] = NO_RESULT
+        if any(cells):
+            yield where, cells
     raise NoisyfsError(f"{path}: the sheet {sheet.title} has over {MAX_SHEET_ROWS - 1:,} rows")
 
 
-def _as_shown(cell: Any) -> str:
-    """A cell's text. Excel turns a typed `2.50`, `40%` or `6:45` into a number with a format."""
-    value = cell.value
-    if value is None or isinstance(value, str):
-        return (value or "").replace("_x000D_", "").strip()
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, datetime.time):
-        has_period = "AM/PM" in cell.number_format.upper()
-        hour = (value.hour % 12 or 12) if has_period else value.hour
-        seconds = f":{value:%S}" if value.second else ""
-        return f"{hour}:{value:%M}{seconds}" + (" AM" if value.hour < 12 else " PM") * has_period
-    if isinstance(value, datetime.date | datetime.timedelta):
-        return str(value).removesuffix(" 00:00:00")
-    if not (match := _NUMBER_FORMAT.fullmatch(cell.number_format or "")):
-        return f"{value:.15g}"
-    currency, digits, decimals, percent = match.groups("")
-    width = len(digits) + len(decimals) + bool(decimals)
-    shown = f"{abs(value) * (100 if percent else 1):0{width}.{len(decimals)}f}"
-    return f"{'-' * (value < 0)}{currency}{shown}{percent}"
+def _as_shown(cell: Any) -> str | None:
+    """A cell's text; None where the file does not settle how it is shown."""
+    match cell.value:
+        case None:
+            return ""
+        case str(text):
+            return text.replace("_x000D_", "").strip()
+        case bool(truth):
+            return str(truth).upper()
+        case datetime.date() | datetime.time() as moment:
+            return shown_moment(moment, cell.number_format)
+        case int(number) | float(number):
+            return shown_number(number, cell.number_format or "")
+    return None
 
 
 def write_workbook(path: Path, rows: Iterable[Sequence[str]]) -> None:

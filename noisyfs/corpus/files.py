@@ -14,7 +14,7 @@ from noisyfs.core.records import (
 )
 from noisyfs.core.textfiles import UnrecognisedFileError, filled_lines, read_json
 from noisyfs.core.workbooks import WORKBOOK_SUFFIXES, is_workbook
-from noisyfs.corpus.corpus import DEFAULT_OPTIONS, Corpus, Declared, ReadOptions, Rows, collect
+from noisyfs.corpus.corpus import Corpus, Declared, ReadOptions, Rows, collect
 from noisyfs.corpus.formats import alexa, dialogflow, huggingface, lex, sequences
 from noisyfs.corpus.formats.chats import chat_rows, is_chat
 from noisyfs.corpus.formats.columns import HEADER, read_columns, rows_from_records
@@ -41,11 +41,11 @@ _EXPORTS: dict[str, PackageReader] = {
 }
 
 
-def _read_workbook(path: Path) -> Rows:
-    return rows_from_records(workbook_records(path, HEADER))
+def _read_workbook(path: Path, options: ReadOptions) -> Rows:
+    return rows_from_records(workbook_records(path, HEADER), options)
 
 
-def _read_zip(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Rows:
+def _read_zip(path: Path, options: ReadOptions) -> Rows:
     with Package.of_zip(path) as package:
         if not (read := export_reader(package)):
             raise UnrecognisedFileError(
@@ -55,7 +55,7 @@ def _read_zip(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Rows:
         yield from read(package, options)
 
 
-_BY_SUFFIX: dict[str, Callable[[Path], Rows]] = {
+_BY_SUFFIX: dict[str, Callable[..., Rows]] = {
     **dict.fromkeys(YAML_SUFFIXES, read_rasa),
     **dict.fromkeys(JSON_SUFFIXES, read_document),
     **dict.fromkeys(WORKBOOK_SUFFIXES, _read_workbook),
@@ -63,6 +63,7 @@ _BY_SUFFIX: dict[str, Callable[[Path], Rows]] = {
     ".parquet": huggingface.read_parquet,
     ".conll": sequences.read_conll,
 }
+_WITH_OPTIONS = (read_document, _read_workbook, _read_zip, huggingface.read_parquet)
 CORPUS_SUFFIXES = {*_BY_SUFFIX, ".csv", ".tsv", ".iob"}
 
 
@@ -74,7 +75,7 @@ def export_reader(package: Package) -> PackageReader | None:
     return found[0] if found else None
 
 
-def reader_for(file: Path) -> Callable[[Path], Rows]:
+def reader_for(file: Path) -> Callable[..., Rows]:
     """The function that reads this file, chosen by its name or else by its first lines."""
     if file.name.lower() == "seq.in":
         return sequences.read_seq
@@ -106,11 +107,9 @@ def file_rows(file: Path, options: ReadOptions) -> Rows:
     may_be_bare = not options.needs_labels and read in (read_columns, read_document, _read_workbook)
     if may_be_bare and (rows := unlabelled_rows(file)):
         return rows
-    if read is read_document:
-        return read_document(file, options)
-    if read is _read_zip:
-        return _read_zip(file, options)
-    return _with_reported_sources(read(file), file) if read is read_columns else read(file)
+    if read is read_columns:
+        return _with_reported_sources(read_columns(file, options), file)
+    return read(file, options) if read in _WITH_OPTIONS else read(file)
 
 
 def holds_chats(file: Path) -> bool:

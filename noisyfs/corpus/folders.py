@@ -47,7 +47,8 @@ _ALONE = Skipped("not pooled with the others; name it alone to read it")
 def read_folder(folder: Path, options: ReadOptions) -> Corpus:
     """Read a platform's export, a Rasa project or a saved dataset, or else pool the files."""
     if huggingface.is_saved_dataset(folder):
-        return collect(huggingface.dataset_parts(folder), sorted(folder.rglob("*.arrow")), folder)
+        parts = huggingface.dataset_parts(folder, options)
+        return collect(parts, sorted(folder.rglob("*.arrow")), folder)
     if (folder / _CUSTOM_SENTENCES).is_dir():  # Home Assistant's configuration
         return read_folder(folder / _CUSTOM_SENTENCES, options)
     data = folder / "data" if rasa.is_project(folder) and (folder / "data").is_dir() else folder

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.corpus.corpus import Skipped
+from noisyfs.language import find_language
 
 ANOTHER_LOCALE = Skipped("another locale; --language chooses")
 _LANGUAGES = "ar|cs|da|de|el|en|es|fi|fr|he|hi|hu|id|it|ja|ko|nb|nl|pl|pt|ro|ru|sv|th|tr|uk|vi|zh"
@@ -32,8 +33,9 @@ def locale_in_name(file: Path) -> str:
 
 
 def language_of(locale: str) -> str:
-    """`en` for `en-GB` or `en_US`."""
-    return _plain(locale).partition("-")[0]
+    """`en` for `en-GB` or `en_US`. Chinese in each of its two scripts is a language."""
+    known = find_language(locale)
+    return known.code if known else _plain(locale).partition("-")[0]
 
 
 def _plain(locale: str) -> str:
@@ -49,6 +51,8 @@ def choose_locale(locales: Iterable[str], wanted: str | None, where: object) -> 
     language = language_of(wanted or "en")
     preferred = (_plain(wanted or "en"), language, f"{language}-us", f"{language}-{language}")
     by_name = {_plain(locale): locale for locale in found if language_of(locale) == language}
+    # The other script of Chinese will do where there is no choice.
+    by_name = by_name or {_plain(each): each for each in found if each[:2] == language == "zh"}
     if not by_name:
         raise NoisyfsError(
             f"{where}: nothing is in the language {language}. "

@@ -76,7 +76,7 @@ def _read(path: str | Path, reader: Reader | str | None, options: ReadOptions) -
     elif builtin.is_builtin(path):
         corpus = builtin.read_builtin(str(path))
     elif str(path).startswith(huggingface.HUB_PREFIX):
-        corpus = collect(huggingface.dataset_parts(str(path)), [], Path())
+        corpus = collect(huggingface.dataset_parts(str(path), options), [], Path())
     elif not Path(path).exists():
         names = listing([*builtin.NAMES, BUILT_IN_SENTENCES])
         raise NoisyfsError(f"{path}: no such file or folder. The built-in corpora are {names}.")
@@ -164,9 +164,7 @@ def _carried_language(rows: Sequence[object]) -> Language | None:
     return None if language == PROVISIONAL else language
 
 
-def _own_rows(
-    rows: Iterable[Utterance | Mapping[str, Any]], source: object, language: Language
-) -> Rows:
+def _own_rows(rows: Iterable[Any], source: object, language: Language) -> Rows:
     """Retokenise rows that the caller made, so that they compare with rows read from files."""
     for number, row in enumerate(rows, 1):
         where = f"{source}, row {number}"

@@ -105,7 +105,7 @@ class Language(str):
     ) -> tuple[int, int]:
         return self._call("tokens", "value_range", text, tokens, start, end)
 
-    def same_value(self, first: Sequence[str], second: Sequence[str]) -> bool:
+    def same_value(self, first: Sequence[str], second: Sequence[str], slot: str = "") -> bool:
         return self._call("values", "same_value", first, second)
 
     def kept_values(self, reference: Iterable["Value"], found: Iterable["Value"]) -> list[bool]:
@@ -125,6 +125,9 @@ class Language(str):
 
     def holds_people(self, slot_name: str, values: Sequence[Sequence[str]] = ()) -> bool:
         return self._call("kinds", "holds_people", slot_name, values)
+
+    def is_unit(self, token: str) -> bool:
+        return (token,) in _function("units", "UNITS")
 
     def inner_edges(self, tokens: Sequence[str]) -> set[int]:
         return self._call("senses", "inner_edges", tokens)

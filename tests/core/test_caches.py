@@ -1,8 +1,10 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 
+from noisyfs import NoisyfsError
 from noisyfs.core.caches import trim_folder
 from noisyfs.core.store import Store
 from tests.support.builders import write
@@ -71,3 +73,14 @@ def test_a_folder_loses_its_least_recently_used_files(folder):
 def test_a_limit_that_is_no_size_is_named(folder, written, monkeypatch, cli):
     monkeypatch.setenv("NOISYFS_CACHE_LIMIT_GB", written)
     assert "NOISYFS_CACHE_LIMIT_GB must be" in cli("cache", code=1).stderr
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_a_cache_folder_that_cannot_be_written_is_named_in_one_line(is_there, monkeypatch):
+    Path("locked").mkdir(0o500)
+    if os.access("locked", os.W_OK):  # nothing is read-only to root, so put other things in the way
+        Path("locked/audio.sqlite").mkdir()
+        Path("locked/new").touch()
+    monkeypatch.setenv("NOISYFS_CACHE_DIR", "locked" if is_there else "locked/new")
+    with pytest.raises(NoisyfsError, match=r"cannot use the cache locked.*NOISYFS_CACHE_DIR"):
+        Store("audio")

@@ -248,3 +248,11 @@ def test_too_many_filled_templates_are_refused():
 def test_real_files_are_read_whole(data, path, rows):
     corpus = read_corpus(data / path)
     assert (len(corpus), corpus.set_aside) == (rows, {})
+
+
+def test_a_table_of_several_locales_is_read_in_one_language():
+    rows = "id,locale,text,intent\n1,de-DE,Licht an,on\n1,en-US,light on,on\n2,en-GB,lamp on,on\n"
+    english = read_corpus(write("all.csv", rows))
+    assert [row.text for row in english] == ["light on", "lamp on"]
+    assert english.set_aside == {"in de-DE; --language chooses": ["all.csv, line 2"]}
+    assert [row.text for row in read_corpus("all.csv", language="de")] == ["Licht an"]

@@ -259,3 +259,12 @@ def test_a_real_alexa_skill(data):
     corpus = read_corpus(folder)
     assert templates_of(corpus) == samples
     assert all(bool(row.source) == bool(re.search("B-", " ".join(row.tags))) for row in corpus)
+
+
+def test_the_two_scripts_of_chinese_are_two_locales():
+    texts = {"zh-hans": "打开客厅的灯", "zh-hant": "打開客廳的燈"}
+    rows = [{"text": text, "language": locale, "intent": "On"} for locale, text in texts.items()]
+    project = {"metadata": {"language": "zh-hant"}, "assets": {"utterances": rows}}
+    for wanted, code, locale in ((None, "zh-tw", "zh-hant"), ("zh", "zh", "zh-hans")):
+        corpus = read_corpus(write("clu.json", json.dumps(project)), language=wanted)
+        assert ([row.text for row in corpus], corpus.language) == ([texts[locale]], code)

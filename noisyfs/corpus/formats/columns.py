@@ -3,8 +3,9 @@
 import ast
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,14 @@ from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.records import Record, Records, read_records, text_field
 from noisyfs.core.spans import is_tag
 from noisyfs.core.textfiles import quoted
-from noisyfs.corpus.corpus import PROVISIONAL, Declared, Rows, SetAside
+from noisyfs.corpus.corpus import PROVISIONAL, Declared, ReadOptions, Rows, SetAside
 from noisyfs.corpus.formats.entities import pieces_from_entities
 from noisyfs.corpus.formats.markup import OverlappingSlotsError, parse_rasa, parse_slurp
 from noisyfs.corpus.formats.unread import UnreadColumns, is_filled
+from noisyfs.corpus.locales import choose_locale, language_of
 from noisyfs.corpus.origins import SOURCE_FIELDS
 from noisyfs.corpus.utterance import Piece, Utterance
+from noisyfs.language import find_language
 
 TEXT = ("text", "utterance", "sentence", "query", "utt", "example", "phrase", "training_phrase")
 SLURP_TEXT = ("annot_utt", "sentence_annotation")
@@ -45,16 +48,17 @@ _LISTED_STRING = re.compile(r"""(['"])((?:\\.|(?!\1).)*+)\1""")
 _STRUCTURE = re.compile(r"\s*(?:\{|\[\s*[\[({]|\(\s*\d)")
 
 
-def read_columns(path: Path) -> Rows:
-    return rows_from_records(read_records(path, HEADER))
+def read_columns(path: Path, options: ReadOptions) -> Rows:
+    return rows_from_records(read_records(path, HEADER), options)
 
 
-def rows_from_records(records: Records) -> Rows:
+def rows_from_records(records: Records, options: ReadOptions) -> Rows:
     """Turn each record into an utterance, whichever way it marks its slots."""
     intents, unread = _IntentColumn(), UnreadColumns(KNOWN.difference(INTENT), SPANS)
-    for number, (where, record) in enumerate(records):
-        if not number and isinstance(locale := record.get("locale") or record.get("language"), str):
-            yield where, Declared(locale)
+    for where, record in _in_one_language(records, options.language):
+        if not isinstance(record, dict):
+            yield where, record
+            continue
         intent = intents.read(where, record)
         row: Utterance | SetAside
         with located(where):
@@ -66,6 +70,30 @@ def rows_from_records(records: Records) -> Rows:
             unread.watch(where, record, row)
         yield where, row
     unread.finish()
+
+
+def _in_one_language(
+    records: Records, wanted: str | None
+) -> Iterator[tuple[str, Record | Declared | SetAside]]:
+    """Where a column names each row's locale, keep the rows of one language."""
+
+    def locale_of(record: Record) -> str:
+        named = record.get("locale") or record.get("language")
+        return named if isinstance(named, str) and find_language(named) else ""
+
+    first = list(islice(records, 1))
+    if not first or not locale_of(first[0][1]):
+        yield from chain(first, records)
+        return
+    placed = [(where, record, locale_of(record)) for where, record in chain(first, records)]
+    languages = {locale: language_of(locale) for locale in {each for _, _, each in placed if each}}
+    where, _, chosen = placed[0]
+    if len(set(languages.values())) > 1:
+        chosen = choose_locale(languages, wanted, where.rpartition(", ")[0])
+    yield where, Declared(chosen)
+    for where, record, locale in placed:
+        is_other = locale and languages[locale] != languages[chosen]
+        yield where, SetAside(f"in {locale}; --language chooses") if is_other else record
 
 
 class _IntentColumn:

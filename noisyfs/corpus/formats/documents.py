@@ -39,7 +39,7 @@ def read_document(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Rows:
     elif _is_snips(document):
         yield from _snips_rows(Fields(document, path), path)
     elif not rows or any(map(is_row, rows)):
-        yield from rows_from_records(list_records(rows, path))
+        yield from rows_from_records(list_records(rows, path), options)
     elif any(map(is_chat, rows)):
         yield from chat_rows(list_records(rows, path), options)
     else:

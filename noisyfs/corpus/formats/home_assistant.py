@@ -66,8 +66,9 @@ def read_sentences(files: Sequence[Path], within: object, options: ReadOptions) 
             templates = [template for template, _ in group]
             sources = {template.where: template.text for template in templates}
             for where, row in filler.rows(intent, templates, types):
-                is_bare = isinstance(row, Utterance) and not row.source and len(templates) > 1
-                yield where, replace(row, source=sources[where]) if is_bare else row
+                if isinstance(row, Utterance) and len(templates) > 1:  # with no gaps too
+                    row = replace(row, source=sources[where])
+                yield where, row
         listed.update(catalogue_of(grammar.listed))
     _note_unused(options.supplied, listed)
     yield str(within), listed

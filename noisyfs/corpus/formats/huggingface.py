@@ -8,7 +8,7 @@ from noisyfs.core.errors import NoisyfsError, first_line
 from noisyfs.core.records import column_name, list_records
 from noisyfs.core.textfiles import read_json
 from noisyfs.core.weights import is_hub_error
-from noisyfs.corpus.corpus import Rows
+from noisyfs.corpus.corpus import ReadOptions, Rows
 from noisyfs.corpus.formats.columns import KNOWN, rows_from_records
 from noisyfs.corpus.formats.unread import is_label_name
 
@@ -28,7 +28,7 @@ def parquet_files(folder: Path) -> list[Path]:
     return sorted(folder.rglob("*.parquet"))
 
 
-def read_parquet(path: Path) -> Rows:
+def read_parquet(path: Path, options: ReadOptions) -> Rows:
     import datasets
     import pyarrow
     from pyarrow import parquet
@@ -37,10 +37,10 @@ def read_parquet(path: Path) -> Rows:
         table = parquet.read_table(path)
     except pyarrow.ArrowException:
         raise NoisyfsError(f"{path}: cannot be read as Parquet; it may be cut short") from None
-    return _rows(datasets.Dataset(table), path)
+    return _rows(datasets.Dataset(table), path, options)
 
 
-def dataset_parts(source: str | Path) -> Iterator[tuple[str, Rows]]:
+def dataset_parts(source: str | Path, options: ReadOptions) -> Iterator[tuple[str, Rows]]:
     """Each split of a `save_to_disk` folder, or of `hf:owner/name[:config]`."""
     import datasets
 
@@ -54,15 +54,15 @@ def dataset_parts(source: str | Path) -> Iterator[tuple[str, Rows]]:
             raise
         raise NoisyfsError(f"cannot load the dataset {source}: {first_line(error)}") from None
     for split, dataset in loaded.items() if isinstance(loaded, dict) else [("", loaded)]:
-        yield split, _rows(dataset, f"{source} {split}".strip())
+        yield split, _rows(dataset, f"{source} {split}".strip(), options)
 
 
-def _rows(dataset: Any, source: object) -> Rows:
+def _rows(dataset: Any, source: object, options: ReadOptions) -> Rows:
     """Read a dataset's rows, with class labels turned from numbers into names."""
     # Other columns may be audio, which is slow to decode and needs more packages.
     names = {written: column_name(written) for written in dataset.column_names}
     dataset = dataset.select_columns(
-        [w for w, n in names.items() if n in KNOWN or is_label_name(n)]
+        [w for w, n in names.items() if n in KNOWN or n == "locale" or is_label_name(n)]
     )
     class_names = {
         column: classes
@@ -81,4 +81,4 @@ def _rows(dataset: Any, source: object) -> Rows:
 
     batches = dataset.with_format("arrow").iter(10_000)
     rows = (named(row) for batch in batches for row in batch.to_pylist())
-    return rows_from_records(list_records(rows, source))
+    return rows_from_records(list_records(rows, source), options)
