@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from heapq import nsmallest
+from itertools import combinations
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -10,11 +11,11 @@ from noisyfs.language.profile import Language
 from noisyfs.language.spelling import alphabet_of, spelling_of
 from noisyfs.language.spelling_steps import Step, Way, Word, read_words, sign_at
 
-MOST_WORDS = 80  # of a run; more than that is no value
+_LONGEST_RUN = 80  # and characters, of a run; more than that is no value
 _CONTEXT = 3  # words on each side that may be part of the value, as in "data G P T"
 _WIDEST_GAP = 2  # words between two signs of spelling
 _MOST_BETWEEN = 4  # words between a word and its spelling
-_LEAST_LIKENESS = 0.5  # of a word and its spelling, by letters or by sounds
+_LEAST_LIKENESS = 0.65  # of a word and its spelling, by letters or by sounds
 
 
 class Run(NamedTuple):
@@ -28,6 +29,18 @@ class Run(NamedTuple):
     words: Sequence[Word]
     core: range
     address: str = ""
+
+    @property
+    def size(self) -> int:
+        """About how many characters are spelled."""
+        steps = (
+            word.steps[0] for word in self.words[self.core.start : self.core.stop] if word.steps
+        )
+        return sum(len(step.characters) for step in steps)
+
+    def pieces(self) -> list["Run"]:
+        """Cut the run at each everyday word, in case it holds more than one value."""
+        return list(_runs(self.words, 0))
 
     def readings(self, count: int) -> list[str]:
         """Give the likeliest ways to read the core, the usual one first."""
@@ -52,30 +65,29 @@ def find_runs(text: str, language: Language, is_answer: bool = False) -> list[Ru
         is_answer: Whether the text answers a question, so that all its spelling is of one value.
     """
     words = read_words(text, language)
-    runs, done = [], 0
+    runs, done, widest = [], 0, _LONGEST_RUN if is_answer else _WIDEST_GAP
     for address in _addresses(text, words, language):
-        runs += [*_runs(words[done : address.core.start], is_answer), _with_context(address)]
+        runs += [*_runs(words[done : address.core.start], widest), _with_context(address)]
         done = address.core.stop
-    runs += _runs(words[done:], is_answer)
-    return [run for run in runs if len(run.core) <= MOST_WORDS]
+    runs += _runs(words[done:], widest)
+    return [run for run in runs if len(run.core) <= _LONGEST_RUN and run.size <= _LONGEST_RUN]
 
 
-def _runs(words: Sequence[Word], is_answer: bool) -> Iterator[Run]:
-    groups: list[list[int]] = []
-    widest, end = MOST_WORDS if is_answer else _WIDEST_GAP, 0
-    ends = []
+def _runs(words: Sequence[Word], widest_gap: int) -> Iterator[Run]:
+    groups: list[list[range]] = []  # of signs of spelling
+    end = 0
     for n, word in enumerate(words):
         if word.is_sign_of_spelling and n >= end:
-            if not groups or n - end > widest or not all(w.steps for w in words[end:n]):
+            gap = [w for w in words[end:n] if not w.steps or w.steps[0].way > Way.SILENT]
+            if not groups or len(gap) > widest_gap or not all(other.steps for other in gap):
                 groups.append([])
-                ends.append(0)
-            groups[-1].append(n)
-            end = ends[-1] = n + word.steps[0].size
-    for group, end in zip(groups, ends, strict=True):
-        step = words[group[0]].steps[0]
+            end = min(n + word.steps[0].size, len(words))
+            groups[-1].append(range(n, end))
+    for first, *others in groups:
+        step = words[first.start].steps[0]
         is_chunk = step.way == Way.WRITTEN and len(step.characters) > 1 + step.characters.isdigit()
-        if len(group) > 1 or is_chunk or _has_letter_beside(words, group[0]):
-            yield _with_context(Run(words, range(group[0], min(end, len(words)))))
+        if others or is_chunk or _has_letter_beside(words, first.start):
+            yield _with_context(Run(words, range(first.start, [first, *others][-1].stop)))
 
 
 def _has_letter_beside(words: Sequence[Word], n: int) -> bool:
@@ -178,23 +190,23 @@ def _as_said(words: Sequence[Word], parts: Sequence[_Part]) -> list[Word]:
     return changed
 
 
-def said_before(words: Sequence[Word], start: int, spelling: str, language: Language) -> range:
-    """Find the words that a spelling repeats, as in "Grey, that's G-R-E-Y". It may be none.
+def said_before(run: Run, spelling: str, language: Language) -> tuple[range, int]:
+    """Find the words that a spelling repeats, as in "Grey, that's G-R-E-Y".
 
-    Args:
-        start: Where the spelling starts in `words`.
+    Returns:
+        Their places, which may be none; and the place where "that's" or the spelling starts.
     """
     between = alphabet_of(language).before_spelling | language.fillers
+    words, end = run.words, run.core.start
+    while end and run.core.start - end < _MOST_BETWEEN and words[end - 1].spelling in between:
+        end -= 1
     best, likeness = range(0), _LEAST_LIKENESS
-    for end in range(start, max(start - _MOST_BETWEEN, 1) - 1, -1):
-        if words[end - 1].spelling in between:
-            continue
-        for first in range(end - 1, max(end - _CONTEXT, 0) - 1, -1):
-            said = [word.spelling for word in words[first:end]]
-            if (alike := _likeness(said, spelling, language)) > likeness:
-                best, likeness = range(first, end), alike
-        break
-    return best
+    for first, last in combinations(range(max(end - _CONTEXT, 0), end + 1), 2):
+        said = [word.spelling for word in words[first:last]]
+        if between.isdisjoint(said) and language.function_words.isdisjoint(said):
+            alike = _likeness(said, spelling, language)
+            best, likeness = (range(first, last), alike) if alike > likeness else (best, likeness)
+    return best, end
 
 
 def _likeness(said: Sequence[str], spelling: str, language: Language) -> float:

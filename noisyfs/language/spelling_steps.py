@@ -15,7 +15,7 @@ from noisyfs.language.tokens import UNSPACED
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]"
 _WORD = regex.compile(
     rf"""
-      (?P<amount>(?:\p{{Sc}}|(?<!\S)[-−.])\d[\d.,]*+|\d++(?:[.,:]\d++)++[%°]?|\d++\ ?[%°\p{{Sc}}])
+      (?P<amount>(?:\p{{Sc}}|(?<!\S)[-\u2212.])\d[\d.,]*+|\d++(?:[.,:]\d++)++[%°]?|\d++\ ?[%°\p{{Sc}}])
     | {UNSPACED} | {_LETTER}++(?:['’]{_LETTER}++)?
     | [&+\#@_] | (?<={_LETTER})\.(?={_LETTER}{{2}})
     """,
@@ -68,9 +68,16 @@ def read_words(text: str, language: Language) -> list[Word]:
         steps = tuple(reader.steps(n, is_capitals)) if word else ()
         is_sure = bool(steps) and (steps[0].way <= Way.NAMED or word == "#")
         is_everyday = is_sure and steps[0].size == 1 and word in reader.everyday
-        is_dashed = text[match.end() : match.end() + 1] == "-" or text[: match.start()][-1:] == "-"
-        found.append(Word(*match.span(), word, steps, is_sure and (is_dashed or not is_everyday)))
+        is_sign = is_sure and (not is_everyday or _stands_as_letter(text, match))
+        found.append(Word(*match.span(), word, steps, is_sign))
     return found
+
+
+def _stands_as_letter(text: str, word: "regex.Match[str]") -> bool:
+    """Whether a word such as "a" is placed as a letter is: by a dash, at an end, or in capitals."""
+    start, end = word.span()
+    is_at_end = text[end : end + 1] in ("", "-", ".", ",") or text[start - 1 : start] == "-"
+    return is_at_end or (word[0] not in ("I", "i") and (not start or word[0].isupper()))
 
 
 class _Reader:

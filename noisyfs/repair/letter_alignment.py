@@ -75,25 +75,28 @@ class Aligner:
         self._endings = np.where(left < 0, _packed(cost=2_000), endings)
         self._swaps: dict[str, np.ndarray] = {}
 
-    def align(self, run: Run) -> list[Alignment]:
-        """Align each value with the best stretch of a run. Spelling that is left out is extra."""
+    def align(self, runs: Sequence[Run]) -> np.ndarray:
+        """Give (runs, values, the fields of `Alignment`), for the best stretch of each run."""
+        totals = [self._totals(run) for run in runs]
+        counts = np.array([each.min(axis=0) for each in totals])[:, :, None] >> _SHIFTS & _MASKS
+        return np.dstack([counts, [each.argmin(axis=0) for each in totals]])
+
+    def _totals(self, run: Run) -> np.ndarray:
+        """Give the best alignment that ends before each word. Spelling left out of it is extra."""
         words = run.words
         left_out = np.cumsum([0, *_costs_of_leaving_out(run)])
         tables = np.empty((len(words) + 1, *self._endings.shape), np.int64)
         tables[:] = (left_out + np.arange(len(words) + 1))[:, None, None]
         last = ""
         for n, word in enumerate(words):
-            if word.steps:
+            if word.steps and word.steps[0].way > Way.NAMED:
                 np.minimum(tables[n + 1], tables[n] + _PASSED_OVER, out=tables[n + 1])
             for size, characters, way in word.steps:
                 if n + size <= len(words) and len(characters) <= MOST_CHARACTERS:
                     table = self._after(tables[n], characters, way, last)
                     np.minimum(tables[n + size], table, out=tables[n + size])
             last = word.steps[0].characters[-1:] if word.steps else ""
-        totals = (tables + self._endings).min(axis=2) + (left_out[-1] - left_out)[:, None]
-        counts = totals.min(axis=0)[:, None] >> _SHIFTS & _MASKS
-        rows = np.column_stack([counts, totals.argmin(axis=0)]).tolist()
-        return list(map(Alignment._make, rows))
+        return (tables + self._endings).min(axis=2) + (left_out[-1] - left_out)[:, None]
 
     def _after(self, table: np.ndarray, characters: str, way: Way, last: str) -> np.ndarray:
         """Give a table as it is after some more characters were heard."""
