@@ -36,16 +36,17 @@ class Phrasing:
         """Where the examples have this slot, in an order that does not depend on the file's."""
         return self._gaps.get(entity_of(slot), [])
 
-    def fill(self, slot: str, wording: str, value: Value | None = None) -> Utterance:
+    def fill(self, slot: str, wording: str, value: Value | None = None, turn: int = 0) -> Utterance:
         """A request that holds this wording; the wording alone, if no example has the slot.
 
-        The wording chooses the example, with which the request stays in any split.
+        The wording chooses the example, and each `turn` moves on to the next. The request stays
+        with that example in any split.
         """
         value = None if value == wording else value
         if not (gaps := self.gaps(slot)):
             pieces = [Piece(wording, Slot(slot, value))]
             return Utterance.from_pieces(pieces, NO_INTENT, language=self._language)
-        row, place = gaps[int(content_hash(wording)[:8], 16) % len(gaps)]
+        row, place = gaps[(int(content_hash(wording)[:8], 16) + turn) % len(gaps)]
         pieces = list(row.pieces)
         pieces[place] = Piece(wording, (pieces[place].slot or Slot(slot))._replace(value=value))
         source = row.source or row.text
