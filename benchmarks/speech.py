@@ -1,9 +1,9 @@
 """Times the speech round trip against what a user could run instead, and compares error rates.
 
     pip install faster-whisper
-    python benchmarks/speech.py speed --dataset snips --rivals loop,batched,transformers
-    python benchmarks/speech.py noise --dataset snips
-    python benchmarks/speech.py edges
+    python -m benchmarks.speech speed --dataset snips --rivals loop,batched,transformers
+    python -m benchmarks.speech noise --dataset snips
+    python -m benchmarks.speech edges
 
 Model loading is left out of every timing. Run it on an idle machine.
 """
@@ -12,8 +12,6 @@ import argparse
 import os
 import re
 import resource
-import subprocess
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -27,7 +25,7 @@ from noisyfs.core.files import cache_dir
 from noisyfs.core.hashing import Draws
 from noisyfs.corpus.builtin import builtin_corpora
 from noisyfs.corpus.read import read_corpus
-from noisyfs.language.wer import normalise, normalised_wer
+from noisyfs.language import ENGLISH
 from noisyfs.language.wording import reworded
 from noisyfs.speech.audio import SAMPLE_RATE, read_audio, resample
 from noisyfs.speech.engines import round_trip
@@ -36,11 +34,11 @@ from noisyfs.speech.options import Speech
 from noisyfs.speech.piper.voices import default_voices, voice_files
 from noisyfs.speech.whisper.engine import Whisper
 
-MODEL = "openai/whisper-base.en"
-GREEDY = {"language": "en", "beam_size": 1, "temperature": 0, "without_timestamps": True}
+MODEL = "base.en"
+GREEDY = {"beam_size": 1, "temperature": 0, "without_timestamps": True}
 CORES = core_count()
 GRAPHS = cache_dir("graphs")
-CONVERTED = cache_dir("benchmarks") / "whisper-base.en-ct2"
+CONVERTED = cache_dir("benchmarks")
 
 
 def sample(dataset, count):
@@ -56,7 +54,7 @@ def stock_piper(threads):
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    voices = {name: PiperVoice.load(*voice_files(name)) for name in default_voices()}
+    voices = {name: PiperVoice.load(*voice_files(name)) for name in default_voices(ENGLISH)}
     for name, voice in voices.items():
         voice.session = onnxruntime.InferenceSession(voice_files(name)[0], options)
     config = SynthesisConfig(noise_scale=0, noise_w_scale=0)
@@ -69,24 +67,25 @@ def stock_piper(threads):
     return speak
 
 
-def faster_whisper(threads, workers=1):
+def faster_whisper(model, threads=CORES, workers=1):
+    from ctranslate2.converters import TransformersConverter
     from faster_whisper import WhisperModel
 
-    if not CONVERTED.exists():
-        converter = Path(sys.executable).with_name("ct2-transformers-converter")
-        arguments = ["--model", MODEL, "--output_dir", CONVERTED, "--quantization", "int8"]
-        subprocess.run([converter, *arguments, "--copy_files", "tokenizer.json"], check=True)
+    if not (folder := CONVERTED / f"whisper-{model}-ct2").exists():
+        converter = TransformersConverter(f"openai/whisper-{model}", copy_files=["tokenizer.json"])
+        converter.convert(str(folder), quantization="int8")
     return WhisperModel(
-        str(CONVERTED), "cpu", compute_type="int8", cpu_threads=threads, num_workers=workers
+        str(folder), "cpu", compute_type="int8", cpu_threads=threads, num_workers=workers
     )
 
 
-def transcribe(model, samples):
-    return "".join(segment.text for segment in model.transcribe(samples, **GREEDY)[0])
+def transcribe(model, samples, language=ENGLISH):
+    segments, _ = model.transcribe(samples, language=language.iso, **GREEDY)
+    return "".join(segment.text for segment in segments)
 
 
 def loop():
-    speak, model = stock_piper(CORES), faster_whisper(CORES)
+    speak, model = stock_piper(CORES), faster_whisper(MODEL)
 
     def run(takes):
         hypotheses, speaking = [], 0.0
@@ -106,14 +105,16 @@ def batched():
     from faster_whisper import BatchedInferencePipeline
 
     speak = stock_piper(1)
-    pipeline = BatchedInferencePipeline(faster_whisper(1, CORES))
+    pipeline = BatchedInferencePipeline(faster_whisper(MODEL, 1, CORES))
 
     def run_batch(takes):
         clips = [speak(take) for take in takes]
         ends = np.cumsum([len(clip) for clip in clips]) / SAMPLE_RATE
         times = [{"start": a, "end": b} for a, b in zip([0, *ends], ends, strict=False)]
         joined = np.concatenate(clips)
-        segments, _ = pipeline.transcribe(joined, clip_timestamps=times, batch_size=8, **GREEDY)
+        segments, _ = pipeline.transcribe(
+            joined, "en", clip_timestamps=times, batch_size=8, **GREEDY
+        )
         return [segment.text for segment in segments]
 
     def run(takes):
@@ -128,7 +129,7 @@ def transformers():
     from transformers import pipeline
 
     speak = stock_piper(CORES)
-    recognise = pipeline("automatic-speech-recognition", MODEL)
+    recognise = pipeline("automatic-speech-recognition", f"openai/whisper-{MODEL}")
     options = {"batch_size": 8, "generate_kwargs": {"num_beams": 1}}
     return lambda takes: [row["text"] for row in recognise(list(map(speak, takes)), **options)]
 
@@ -140,13 +141,13 @@ def timed(run, takes):
 
 
 def speed(texts, rivals, slow_count):
-    trip = round_trip(Speech())
-    trip.hear([trip.request("warming up", voice) for voice in default_voices()])
+    trip = round_trip(Speech(), ENGLISH)
+    trip.hear([trip.request("warming up", voice) for voice in default_voices(ENGLISH)])
     takes = [trip.request(text) for text in texts]
     ours, rate = timed(trip.hear, takes)
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"noisyfs: {rate:.2f}/s, WER {normalised_wer(texts, ours):.2f}, peak {memory:.0f} MiB")
-    cache_audio_only = replace(trip, recogniser=SecondHearing())
+    print(f"noisyfs: {rate:.2f}/s, WER {ENGLISH.normalised_wer(texts, ours):.2f}, {memory:.0f} MiB")
+    cache_audio_only = replace(trip, recogniser=SecondHearing(language=ENGLISH))
     hearing = (
         1000 / timed(cache_audio_only.hear, [cache_audio_only.request(t) for t in texts[:60]])[1]
     )
@@ -168,19 +169,21 @@ class SecondHearing(Whisper):
 
 
 def compare(texts, ours, theirs):
-    same = np.mean([normalise(a) == normalise(b) for a, b in zip(ours, theirs, strict=True)])
-    wers = normalised_wer(texts, ours), normalised_wer(texts, theirs)
+    same = np.mean(
+        [ENGLISH.normalise(a) == ENGLISH.normalise(b) for a, b in zip(ours, theirs, strict=True)]
+    )
+    wers = ENGLISH.normalised_wer(texts, ours), ENGLISH.normalised_wer(texts, theirs)
     return f"WER {wers[0]:.2f} against {wers[1]:.2f}; {same:.0%} of hypotheses are the same"
 
 
 def noise(texts):
-    trips = [round_trip(Speech(snr_db=10, full_window=full)) for full in (False, True)]
+    trips = [round_trip(Speech(snr_db=10, full_window=full), ENGLISH) for full in (False, True)]
     short, full = (trip.hear([trip.request(text) for text in texts]) for trip in trips)
     print("10 dB pink noise, short against full window:", compare(texts, short, full))
 
 
 def edges(texts):
-    trip, model = round_trip(Speech()), faster_whisper(CORES)
+    trip, model = round_trip(Speech(), ENGLISH), faster_whisper(MODEL)
     words = "yes no stop next louder cancel pause help tomorrow seven repeat back skip hello off"
     words += " okay play snooze home resume quieter Paris twenty jazz goodbye"
     sets = {

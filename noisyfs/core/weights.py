@@ -17,13 +17,17 @@ from noisyfs.core.textfiles import read_json
 
 logger = logging.getLogger(__name__)
 
-# The default models, fixed so that a change on the Hub cannot change a result.
+# The default and measured models, fixed so that a change on the Hub cannot change a result.
 _PINNED = {
     "google-bert/bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
     "sentence-transformers/paraphrase-multilingual-mpnet-base-v2": (
         "4328cf26390c98c5e3c738b4460a05b95f4911f5"
     ),
+    "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
+    "openai/whisper-small.en": "e8727524f962ee844a7319d92be39ac1bd25655a",
+    "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+    "openai/whisper-tiny.en": "87c7102498dcde7456f24cfd30239ca606ed9063",
     "openai/whisper-base.en": "911407f4214e0e1d82085af863093ec0b66f9cd6",
     "sentence-transformers/all-mpnet-base-v2": "e8c3b32edf5434bc2275fc9bab85f82640a19130",
 }

@@ -18,6 +18,7 @@ from noisyfs.speech import audio, calibrate
 from noisyfs.speech.piper.engine import Piper
 from noisyfs.speech.piper.voices import default_voices
 from tests.support.builders import DEMO_TEST_ROWS, kill_when, marked, read_rows, write, write_rows
+from tests.support.speech import Scripted
 
 BUILD = "build-asr --dataset demo --episodes 1 --seeds 0 --k-support 2 --k-query 3 --preset room"
 
@@ -87,6 +88,27 @@ def test_conditions_that_differ_after_synthesis_share_the_audio(empty_cache):
     assert tone.calls == 6
 
 
+def test_clips_go_in_batches_and_one_that_fails_costs_no_other(empty_cache):
+    empty_cache()
+    sizes, rows = [], [marked(f"word {n}") for n in range(7)]
+
+    class Batching(Scripted):
+        batch_size = 3
+
+        def recognise_batch(self, clips):
+            sizes.append(len(clips))
+            if len(sizes) < 7 and any(clip.draft == "word 4" for clip in clips):
+                raise noisyfs.ClipError("not now")
+            return [clip.draft for clip in clips]
+
+    speech = noisyfs.Speech(tts=Tone(), asr=Batching({}), workers=1)
+    with pytest.raises(noisyfs.NoisyfsError, match=r"(?s)1 of 7 clips failed.*word 4"):
+        noisyfs.transcribe(rows, speech)
+    heard = noisyfs.transcribe(rows, speech)
+    assert [row["hypothesis"] for row in heard] == [row.text for row in rows]
+    assert sizes == [3, 3, 1, 1, 1, 1, 1]
+
+
 def test_a_target_wer_is_reached_and_recorded():
     rows = [marked("go " * 49 + "x" * n, f"intent{n % 2}") for n in range(1, 9)]
     benchmark = noisyfs.build(rows, "own", episodes=3)
@@ -106,7 +128,7 @@ def test_a_sample_that_is_harder_than_the_rest_does_not_hide_a_miss(monkeypatch)
             return " ".join(super().recognise(clip).split()[10 * (clip.draft in hard) :])
 
     heard = noisyfs.transcribe(rows, noisyfs.Speech(tts=Tone(), asr=Uneven()), target_wer=16)
-    assert summarise(heard)["normalised_wer"] == pytest.approx(16, abs=1)
+    assert summarise(heard, ENGLISH)["normalised_wer"] == pytest.approx(16, abs=1)
 
 
 def test_a_truncated_cache_is_named(empty_cache):

@@ -1,11 +1,24 @@
 """Speech engines that follow a script."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 import noisyfs
+from noisyfs.language import ENGLISH
+
+SENTENCE = "Please set an alarm for tomorrow morning."
+
+
+@cache
+def spoken(text, rate=1.0):
+    """The samples of a text in Piper's first default voice."""
+    from noisyfs.speech.piper.engine import Piper
+
+    piper = Piper(language=ENGLISH)
+    return piper.speak(text, piper.voices[0], rate)
 
 
 class Silence(noisyfs.Synthesiser):

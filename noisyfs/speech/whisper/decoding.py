@@ -85,6 +85,12 @@ class GreedyDecoder:
         """The next token's log-probabilities, among the tokens that Whisper may write."""
         return _log_softmax(logits + (self._allowed_first if is_first else self._allowed))
 
+    def predictions(self, encoding: Encoding, tokens: Sequence[int]) -> np.ndarray:
+        """The log-probabilities at each step of a given text, and last those of what follows it."""
+        past = self.network.no_memory(self.network.config["decoder_layers"])
+        logits = self.network.step(encoding, past, [*self.start, *tokens])[0][len(self.start) - 1 :]
+        return np.array([self.log_probabilities(row, not n) for n, row in enumerate(logits)])
+
     def seems_silent(self, first_logits: np.ndarray) -> bool:
         """Whether Whisper takes the clip for silence, by the logits after its first token."""
         return bool(np.exp(_log_softmax(first_logits)[self._no_speech]) > _NO_SPEECH_PROBABILITY)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,24 +12,21 @@ from noisyfs.language import ENGLISH, Language, language_named
 from noisyfs.speech.audio import SAMPLE_RATE, split_at_pauses
 from noisyfs.speech.interfaces import Alternative, Clip, Recogniser, loaded_once
 from noisyfs.speech.whisper.decoding import ENGLISH_TOKENS, MAX_TOKENS, GreedyDecoder, token_limit
-from noisyfs.speech.whisper.network import GRAPH_VERSION, Encoding, WhisperNetwork
+from noisyfs.speech.whisper.network import GRAPH_VERSION, Encoding, Padding, WhisperNetwork
 from noisyfs.speech.whisper.ranking import Decoded, decode_plainly, joined, ranked
 from noisyfs.speech.whisper.recent import RecentEncodings
+from noisyfs.speech.whisper.window import BASE_EN, MEASURED, WindowCheck
 
 DEFAULT_MODEL, MULTILINGUAL_MODEL = "base.en", "base"
-# The short window was measured on this checkpoint alone. On `tiny`, `base` and `small` it drops the
-# ends of sentences, so every other one gets the full window.
-_MEASURED_REVISION = "911407f4214e0e1d82085af863093ec0b66f9cd6"
 WINDOW_SECONDS = 30
 # Outside this range, the short window was measured to make more errors than the full one.
 _SHORTEST_S, _LONGEST_S = 1, 12
+_SURE_END = np.log(0.5)
 
 
 def whisper_weights(model: str | None, language: Language) -> Weights:
     """Resolve `base.en`, a Hub name or a folder; with none, the default for the language."""
     model = model or (DEFAULT_MODEL if language == ENGLISH else MULTILINGUAL_MODEL)
-    if model == DEFAULT_MODEL and not Path(model).is_dir():
-        model += f"@{_MEASURED_REVISION}"
     weights = Weights.find(model, short_for="openai/whisper-")
     if weights.config().get("model_type") != "whisper":
         raise NoisyfsError(f"{model} is not a Whisper model. For a CTC model, use `--asr ctc`.")
@@ -74,12 +70,8 @@ class Whisper(Recogniser):
         *,
         language: Language,
     ) -> None:
-        # By its code, since the tokeniser of stored rows must not change what is heard.
-        self._weights, self.language = (
-            whisper_weights(model, language),
-            language_named(language.code),
-        )
-        self._full_window = full_window or self._weights.revision != _MEASURED_REVISION
+        self._weights, self._full_window = whisper_weights(model, language), full_window
+        self.language = language_named(language.code)  # whatever tokeniser its rows were made with
         self.n_best = n_best
 
     @property
@@ -88,11 +80,20 @@ class Whisper(Recogniser):
             "engine": "whisper",
             "model": self._weights.name,
             "revision": self._weights.revision,
-            "window": "full" if self._full_window else "short",
+            "window": self._window,
             "runtime": f"onnx-int8-v{GRAPH_VERSION}",
             **({"language": self.language.code} if self.language != ENGLISH else {}),
             **({"n_best": self.n_best} if self.n_best > 1 else {}),
         }
+
+    @property
+    def _window(self) -> str:
+        if self._full_window:
+            return "full"
+        if (padding := MEASURED.get(self._weights.revision)) is None:
+            return "checked"
+        is_as_released = self._weights.revision == BASE_EN
+        return "short" if is_as_released else f"short-{padding.margin}-{padding.sampled}"
 
     @property
     def decoder(self) -> GreedyDecoder:
@@ -141,12 +142,38 @@ class Whisper(Recogniser):
         return found
 
     def _decode_in_best_window(self, samples: np.ndarray, draft: str) -> Decoded:
-        decoder, seconds = self.decoder, len(samples) / SAMPLE_RATE
-        encode, limit = decoder.network.encode, token_limit(seconds)
-        if not self._full_window and _SHORTEST_S <= seconds <= _LONGEST_S:
-            found = decode_plainly(decoder, encode(samples, full_window=False), draft, limit)
-            # Too few tokens means that it stopped early; too many, that it looped.
-            if seconds < len(found.tokens) < limit and not repeats_itself(found.tokens):
-                return found
-            draft = draft or decoder.tokenizer.decode(found.tokens).strip()
-        return decode_plainly(decoder, encode(samples, full_window=True), draft, MAX_TOKENS)
+        if self._full_window or not _SHORTEST_S <= len(samples) / SAMPLE_RATE <= _LONGEST_S:
+            return self._decode_in_full(samples, draft)
+        if padding := MEASURED.get(self._weights.revision):
+            return self._decode_in_short(samples, draft, padding)
+        check = WindowCheck(self._weights, self.language.code)
+        if padding := check.padding:
+            return self._decode_in_short(samples, draft, padding)
+        found = self._decode_in_full(samples, draft)
+        if found.tokens and not check.is_done:
+            check.add(self.decoder, samples, found.tree.encoding, found.tokens)
+        return found
+
+    def _decode_in_full(self, samples: np.ndarray, draft: str) -> Decoded:
+        encoding = self.decoder.network.encode(samples, full_window=True)
+        return decode_plainly(self.decoder, encoding, draft, MAX_TOKENS)
+
+    def _decode_in_short(self, samples: np.ndarray, draft: str, padding: Padding) -> Decoded:
+        """Falls back to the full window if the text seems to loop or to stop early."""
+        encoding = self.decoder.network.encode(samples, full_window=False, padding=padding)
+        limit = token_limit(encoding.seconds)
+        found = decode_plainly(self.decoder, encoding, draft, limit)
+        text = self.decoder.tokenizer.decode(found.tokens).strip()
+        loops = len(found.tokens) >= limit or repeats_itself(found.tokens)
+        if loops or self._seems_cut_short(encoding, found.tokens, text):
+            return self._decode_in_full(samples, draft or text)
+        return found
+
+    def _seems_cut_short(self, encoding: Encoding, tokens: Sequence[int], text: str) -> bool:
+        """Whether there is too little text, or Whisper stopped in mid-sentence and was unsure."""
+        if len(tokens) <= encoding.seconds:
+            return True
+        # `base.en` is spared the second test, so that its text stays as earlier releases gave it.
+        if self._weights.revision == BASE_EN or not (text[-1:].isalnum() or text.endswith(",")):
+            return False
+        return bool(self.decoder.predictions(encoding, tokens)[-1, self.decoder.end] < _SURE_END)

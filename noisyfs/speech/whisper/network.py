@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import ml_dtypes  # noqa: F401  (it teaches NumPy bfloat16, which some checkpoints are saved in)
 import numpy as np
@@ -22,10 +23,26 @@ from noisyfs.speech.whisper.graphs import (
 GRAPH_VERSION = 1
 WINDOW_FRAMES = 1500  # 30 s of 20 ms encoder frames
 _HOP = 160
-_MARGIN_FRAMES = 15  # of real padding after the clip
 _ENCODER_POOL, _DECODER_POOL = 15, 10  # frames of padding that one stored key stands for
+# For sampled padding: the stored keys' share of the encoder's attention to it, and the power by
+# which samples thin out. Of shares 0 to 0.8 and powers 1 to 2.2, these diverged least on `base`.
+_STORED_SHARE, _SPACING_POWER = 0.25, 1.7
 
 Memory = list[np.ndarray]  # keys and values of each layer
+
+
+class Padding(NamedTuple):
+    """The frames of padding that the short window encodes with a clip.
+
+    A stored summary of a blank window stands for the rest. Real padding takes on something of the
+    speech before it, and multilingual checkpoints that miss this stop early or hear nothing.
+    """
+
+    margin: int  # right after the clip
+    sampled: int = 0  # spread over the rest of the window, each standing for its neighbours too
+
+
+LEAST_PADDING = Padding(15)
 
 
 @dataclass(frozen=True)
@@ -54,44 +71,75 @@ class WhisperNetwork:
         return [np.zeros((heads, 0, HEAD_SIZE), np.float32)] * 2 * layers
 
     def _run_encoder(
-        self, power: np.ndarray, frames: int, padding: Memory, outputs: list[str]
+        self,
+        power: np.ndarray,
+        positions: np.ndarray,
+        stored: Memory,
+        bias: np.ndarray,
+        outputs: list[str],
     ) -> Memory:
-        inputs = dict(zip(memory_names("self", len(padding) // 2), padding, strict=True))
+        """Encode the frames at `positions`. `bias` covers the stored keys, then those frames."""
+        inputs = dict(zip(memory_names("self", len(stored) // 2), stored, strict=True))
         inputs |= {
             "power": power,
-            "pads": np.array([0, 0, 2 * frames - len(power), 0]),
-            "positions": np.arange(frames),
-            "self_bias": _pool_bias(padding[0].shape[1], _ENCODER_POOL, frames),
+            "pads": np.array([0, 0, 2 * len(positions) - len(power), 0]),
+            "positions": positions,
+            "self_bias": bias,
         }
         return list(self._encoder.run(outputs, inputs))
 
+    def _run_whole_window(self, power: np.ndarray, outputs: list[str]) -> Memory:
+        nothing = self.no_memory(self.config["encoder_layers"])
+        bias = np.zeros(WINDOW_FRAMES, np.float32)
+        return self._run_encoder(power, np.arange(WINDOW_FRAMES), nothing, bias, outputs)
+
     @cached_property
-    def _padding(self) -> tuple[Memory, Memory]:
-        """What the encoder and the decoder see of a window that holds nothing but padding."""
+    def _blank_window(self) -> tuple[Memory, Memory]:
+        """The pooled keys and values of a window of padding alone: the encoder's, the decoder's."""
         layers = self.config["encoder_layers"]
-        outputs = memory_names("all", layers) + self._cross_names
         blank = np.full((1, FFT_SIZE // 2 + 1), 0.004, np.float32)  # scales to about zero
-        memory = self._run_encoder(blank, WINDOW_FRAMES, self.no_memory(layers), outputs)
+        memory = self._run_whole_window(blank, memory_names("all", layers) + self._cross_names)
         return (
             [_pool(part, _ENCODER_POOL) for part in memory[: 2 * layers]],
             [_pool(part, _DECODER_POOL) for part in memory[2 * layers :]],
         )
 
-    def encode(self, samples: np.ndarray, full_window: bool) -> Encoding:
-        """Encode all 30 seconds, or only the clip, with the stored summary as its padding."""
+    def encode(
+        self, samples: np.ndarray, full_window: bool, padding: Padding = LEAST_PADDING
+    ) -> Encoding:
+        """Encode all 30 seconds, or only the clip and some of its padding."""
         power = _power_spectrogram(samples)[: 2 * WINDOW_FRAMES]
         seconds = len(samples) / SAMPLE_RATE
-        needed = -(-(len(power) // 2 + _MARGIN_FRAMES) // _DECODER_POOL) * _DECODER_POOL
-        if full_window:
-            nothing = self.no_memory(self.config["encoder_layers"])
-            memory = self._run_encoder(power, WINDOW_FRAMES, nothing, self._cross_names)
+        frames = -(-(len(power) // 2 + padding.margin) // _DECODER_POOL) * _DECODER_POOL
+        if full_window or frames + padding.sampled >= WINDOW_FRAMES:
+            memory = self._run_whole_window(power, self._cross_names)
             return Encoding(memory, np.zeros(WINDOW_FRAMES, np.float32), seconds)
-        for_encoder, for_decoder = self._padding
-        rest = [part[:, needed // _ENCODER_POOL :] for part in for_encoder]
-        clip = self._run_encoder(power, needed, rest, self._cross_names)
-        rest = [part[:, needed // _DECODER_POOL :] for part in for_decoder]
+        if padding.sampled:
+            return Encoding(*self._with_sampled_padding(power, frames, padding.sampled), seconds)
+        return Encoding(*self._with_stored_padding(power, frames), seconds)
+
+    def _with_stored_padding(self, power: np.ndarray, frames: int) -> tuple[Memory, np.ndarray]:
+        for_encoder, for_decoder = self._blank_window
+        rest = [part[:, frames // _ENCODER_POOL :] for part in for_encoder]
+        bias = _bias(np.full(rest[0].shape[1], _ENCODER_POOL), np.ones(frames))
+        clip = self._run_encoder(power, np.arange(frames), rest, bias, self._cross_names)
+        rest = [part[:, frames // _DECODER_POOL :] for part in for_decoder]
         memory = [np.concatenate(pair, axis=1) for pair in zip(rest, clip, strict=True)]
-        return Encoding(memory, _pool_bias(rest[0].shape[1], _DECODER_POOL, needed), seconds)
+        return memory, _bias(np.full(rest[0].shape[1], _DECODER_POOL), np.ones(frames))
+
+    def _with_sampled_padding(
+        self, power: np.ndarray, frames: int, count: int
+    ) -> tuple[Memory, np.ndarray]:
+        """The decoder sees the samples alone. The encoder needs stored keys too, to stay stable."""
+        steps = np.linspace(0, 1, count + 1) ** _SPACING_POWER
+        edges = np.unique(np.rint(frames + (WINDOW_FRAMES - frames) * steps).astype(np.int64))
+        widths = np.diff(edges)
+        positions = np.concatenate([np.arange(frames), edges[:-1] + widths // 2])
+        rest = [part[:, frames // _ENCODER_POOL :] for part in self._blank_window[0]]
+        stored = np.full(rest[0].shape[1], _STORED_SHARE * _ENCODER_POOL)
+        bias = _bias(stored, np.ones(frames), (1 - _STORED_SHARE) * widths)
+        memory = self._run_encoder(power, positions, rest, bias, self._cross_names)
+        return memory, _bias(np.ones(frames), widths)
 
     def step(
         self, encoding: Encoding, past: Memory, tokens: list[int]
@@ -139,6 +187,6 @@ def _pool(part: np.ndarray, size: int) -> np.ndarray:
     return np.asarray(part.reshape(len(part), -1, size, HEAD_SIZE).mean(axis=2))
 
 
-def _pool_bias(pooled: int, size: int, single: int) -> np.ndarray:
-    """A key that stands for `size` frames gets `size` times the attention."""
-    return np.repeat(np.array([np.log(size), 0], np.float32), [pooled, single])
+def _bias(*frames_by_key: np.ndarray) -> np.ndarray:
+    """What to add to attention scores, so that a key counts for as many frames as it stands for."""
+    return np.asarray(np.log(np.concatenate(frames_by_key)), np.float32)

@@ -16,16 +16,16 @@ class RecentEncodings:
     """Encodings by their clip's content and whatever made them. Threads can share it."""
 
     def __init__(self) -> None:
-        self._kept: LRUCache[tuple[Hashable, bytes], Encoding] = LRUCache(_MOST_BYTES, _size)
+        self._kept: LRUCache[tuple[Hashable, str], Encoding] = LRUCache(_MOST_BYTES, _size)
         self._lock = threading.Lock()
 
     def get(self, maker: Hashable, samples: np.ndarray) -> Encoding | None:
-        key = maker, _digest(samples)
+        key = maker, digest(samples)
         with self._lock:
             return self._kept.get(key)
 
     def put(self, maker: Hashable, samples: np.ndarray, encoding: Encoding) -> None:
-        key = maker, _digest(samples)
+        key = maker, digest(samples)
         with self._lock:
             self._kept[key] = encoding
 
@@ -35,5 +35,6 @@ def _size(encoding: Encoding) -> int:
     return min(sum(part.nbytes for part in encoding.memory), _MOST_BYTES)
 
 
-def _digest(samples: np.ndarray) -> bytes:
-    return hashlib.sha256(np.asarray(samples, np.float32).tobytes()).digest()
+def digest(samples: np.ndarray) -> str:
+    """Names a clip by its content."""
+    return hashlib.sha256(np.asarray(samples, np.float32).tobytes()).hexdigest()

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import noisyfs
 from noisyfs.hypotheses.clips import saved_clips
 from noisyfs.hypotheses.summary import summarise
+from noisyfs.language import ENGLISH
 from tests.support.builders import marked, read_rows, write, write_rows
 from tests.support.speech import scripted
 
@@ -39,7 +40,10 @@ def heard(path, **options):
 def test_every_shape_of_list_gives_the_same_row(rows):
     row = heard(write_rows("a.jsonl", rows))
     assert (row["hypothesis"], row["nbest"]) == ("call zo", OBJECTS)
-    assert (summarise([row])["normalised_wer"], summarise([row])["oracle_wer"]) == (50, 0)
+    assert (
+        summarise([row], ENGLISH)["normalised_wer"],
+        summarise([row], ENGLISH)["oracle_wer"],
+    ) == (50, 0)
 
 
 def test_lists_in_a_spreadsheet():
@@ -61,7 +65,7 @@ def test_unranked_rows_of_one_reference_give_the_first():
     row = heard(write_rows("a.jsonl", rows))
     assert row["hypothesis"] == "zoo"
     assert "nbest" not in row
-    assert "oracle_wer" not in summarise([row])
+    assert "oracle_wer" not in summarise([row], ENGLISH)
 
 
 def test_n_best_cuts_a_files_lists():
@@ -100,7 +104,11 @@ def test_real_lists(data):
     assert [[entry["text"] for entry in row["nbest"]] for row in rows] == [
         [text.strip() for text in turn["nbest"]] for turn in turns
     ]
-    assert 0 < summarise(rows)["oracle_wer"] < 0.8 * summarise(rows)["normalised_wer"]
+    assert (
+        0
+        < summarise(rows, ENGLISH)["oracle_wer"]
+        < 0.8 * summarise(rows, ENGLISH)["normalised_wer"]
+    )
 
 
 def test_a_clip_belongs_to_its_text():
