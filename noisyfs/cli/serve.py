@@ -1,28 +1,38 @@
-"""The command that serves a fitted model over HTTP."""
+"""The command that serves a model, a repair or both."""
+
+from pathlib import Path
+from typing import Any
 
 import click
 
+from noisyfs.assistant.serve.options import ServeOptions
 from noisyfs.cli import options as shared
 from noisyfs.cli.options import DEFAULT_SAVED_MODEL
-from noisyfs.core.errors import import_extra
-from noisyfs.speech.options import RepairOptions
+from noisyfs.core.extras import require_extra
+from noisyfs.speech.options import EngineOptions, RepairOptions
 
 
 @shared.command()
-@click.option("--model", default=DEFAULT_SAVED_MODEL, show_default=True, metavar="DIR")
-@click.option("--host", default="127.0.0.1", show_default=True, help="Any other needs a token.")
 @click.option(
-    "--port", default=5005, show_default=True, type=click.IntRange(0, 65535), help="0 picks one."
+    "--model",
+    metavar="DIR",
+    help=f"A fitted model.  [default: {DEFAULT_SAVED_MODEL}, if it exists]",
 )
+@shared.declared(ServeOptions)
 @shared.declared(RepairOptions)
+@shared.declared(EngineOptions, "asr", "asr_model", "n_best")
 @shared.device
-def serve(model: str, host: str, port: int, repair: str | None, device: str) -> None:
-    """Answer Rasa's /model/parse with a fitted model.
+@click.option("--yes", is_flag=True, help="Agree to send every recording to --asr URL.")
+def serve(model: str | None, **options: Any) -> None:
+    """Serve a repair or a model to a voice agent, Home Assistant or Rasa.
 
-    It takes {"text": "..."} or a recording. NOISYFS_SERVE_TOKEN sets a token.
+    It answers OpenAI's /v1/audio/transcriptions, /fix and, with a model, Rasa's /model/parse.
+    NOISYFS_SERVE_TOKEN sets a token.
     """
-    for module in ("starlette", "uvicorn"):
-        import_extra(module, "serve")
-    from noisyfs.assistant.serve import serve
+    require_extra("serve", "serve")
+    from noisyfs.assistant.serve.run import serve
 
-    serve(model, host, port, repair, device)
+    needs_no_model = options["repair"] or options["wyoming_port"] is not None
+    if model is None and (Path(DEFAULT_SAVED_MODEL).exists() or not needs_no_model):
+        model = DEFAULT_SAVED_MODEL
+    serve(model, shared.speech_of(options), ServeOptions.pick(options))

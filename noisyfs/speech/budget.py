@@ -1,8 +1,9 @@
 """Consent to spend money."""
 
 import logging
+import sys
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from noisyfs.core.errors import NoisyfsError
@@ -69,6 +70,13 @@ class Budget:
             self._ask(estimate)
         self._agreed_usd = max(total, self._agreed_usd)
         self._requests_left |= Counter(estimate.unpriced)
+
+    def approve_without_limit(self, addresses: Iterable[str]) -> None:
+        """Get a server's consent, since it cannot know how many requests it will pass on."""
+        for address in addresses:
+            logger.warning(f"Paid services: a request to {address} for each that comes.")
+            self._ask(Estimate(unpriced={address: 1}))
+            self._requests_left[address] = sys.maxsize
 
     def _ask(self, estimate: Estimate) -> None:
         if self.confirm is None or not self.confirm(estimate):

@@ -6,7 +6,7 @@ import numpy as np
 from urllib3 import encode_multipart_formdata
 
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.http.client import RefusedError
+from noisyfs.core.http.client import RefusedError, ServiceError
 from noisyfs.core.http.openai import openai_client, unpriced_requests
 from noisyfs.core.textfiles import mend_surrogates
 from noisyfs.language import Language
@@ -58,13 +58,12 @@ class HostedRecogniser(Recogniser):
         samples = np.pad(clip.samples, (0, max(_FEWEST_SAMPLES - len(clip.samples), 0)))
         file = "clip.wav", audio.encode(samples, "WAV"), "audio/wav"
         form = encode_multipart_formdata({**self._fields, "response_format": "json", "file": file})
-        failure = f"{self._client.address.name} failed; what it has already heard is kept"
         try:
             return self._client.post(*form, _transcript)
         except NoisyfsError as error:
             if isinstance(error, RefusedError) and error.status == _TOO_LARGE:
                 raise ClipError(str(error)) from None
-            raise NoisyfsError(f"{failure}: {error}") from None
+            raise ServiceError(f"{self._client.address.name} failed: {error}") from None
 
 
 def _transcript(answer: Any) -> str:

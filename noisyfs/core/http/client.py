@@ -28,6 +28,10 @@ _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.25, 30
 _MOST_BYTES = 2**22
 
 
+class ServiceError(NoisyfsError):
+    """A service failed, where a server must not blame its own client."""
+
+
 class RefusedError(NoisyfsError):
     """The service will not take this request, however often it is sent."""
 

@@ -1,0 +1,1 @@
+"""`serve`: one pipeline behind the protocols of Rasa, OpenAI and Wyoming."""
