@@ -1,4 +1,4 @@
-"""The command that makes an assistant's repair, and hardens its training data."""
+"""The command that makes an assistant's repair and synonyms."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +9,13 @@ from noisyfs.assistant.harden.options import HardenOptions
 from noisyfs.cli import options as shared
 from noisyfs.cli.output import print_estimate, print_json, print_table
 
+_WAYS = {"fix": "text alone", "audio": "with audio"}
+_HARMS = {
+    "heard_right": "Unlisted values, heard right",
+    "misheard": "Unlisted values, misheard",
+    "off_topic": "Off-topic speech",
+}
+
 
 @shared.command()
 @click.argument("path")
@@ -17,7 +24,10 @@ from noisyfs.cli.output import print_estimate, print_json, print_table
 @shared.engines
 @shared.as_json
 def harden(path: str, dry_run: bool, as_json: bool, **options: Any) -> None:
-    """Make a repair for what speech recognition breaks, and prove it."""
+    """Make a repair for what speech recognition breaks, and prove it.
+
+    PATH is your training data, or a catalogue or plain list of values.
+    """
     from noisyfs.assistant.harden.job import HardenJob
 
     job = HardenJob(path, shared.speech_of(options), HardenOptions.pick(options), options["reader"])
@@ -28,65 +38,104 @@ def harden(path: str, dry_run: bool, as_json: bool, **options: Any) -> None:
     else:
         report = job.run()
         _print_files(report)
-        if report["held_out"]:
-            _print_check(report, report["held_out"])
+        if figures := report["held_out"]:
+            _print_scores(figures, "Simulated" if report["simulated"] else "Heard")
+            _print_gain_and_harm(figures)
+            _print_wrong_values(figures)
 
 
 def _print_files(report: Mapping[str, Any]) -> None:
     from noisyfs.assistant.audit.wording import counted
-    from noisyfs.assistant.harden.variants import REASONS
 
     steps = (
-        f"{step} {strength or 'off'}" + " (not checked)" * (step in report["unchecked"])
+        f"{step} {strength:g}" + " (not checked)" * (step in report["unchecked"])
+        if strength
+        else f"{step} off (it did harm)"
         for step, strength in report["strengths"].items()
     )
-    origin = "simulated" if report["simulated"] else "heard"
+    click.echo(f"Wrote {report['repair']}: {', '.join(steps)}.")
+    if "synonyms_file" in report:
+        click.echo(f"Wrote {report['out']}, whose format has no place for synonyms.")
     click.echo(
-        f"Wrote {report['repair']}: {', '.join(steps)}.\n"
-        f"Wrote {report['out']}: {counted(report['added'], f'{origin} variant')} and "
-        f"{counted(len(report['synonyms']), 'synonym')}, from {report['hearings']:,} hypotheses of "
-        f"{report['utterances']:,} utterances. Left out:"
+        f"Wrote {report.get('synonyms_file', report['out'])}: "
+        f"{counted(len(report['synonyms']), 'new synonym')}, from {report['hearings']:,} "
+        f"hypotheses of {counted(report['utterances'], 'utterance')} with values."
     )
-    for reason, count in report["left_out"].items():
-        if count:
-            click.echo(f"  {count:>6,}  {REASONS[reason]}")
-    click.echo(f"{report['report']} traces each variant, and lists those left out.")
+    for name in ("transcribe_vocabulary", "whisper_prompt", "key_terms", "report"):
+        if name in report:
+            click.echo(f"Wrote {report[name]}.")
 
 
-def _print_check(report: Mapping[str, Any], scores: Mapping[str, Any]) -> None:
+def _ways(figures: Mapping[str, Any]) -> dict[str, Any]:
+    """The figures of each way of deploying the repair that was tried, by its name."""
+    return {name: figures[stage] for stage, name in _WAYS.items() if stage in figures}
+
+
+def _print_scores(figures: Mapping[str, Any], origin: str) -> None:
     from noisyfs.report.cells import percent
 
-    origin = "Simulated" if report["simulated"] else "Heard"
-    is_biased = any(report["strengths"][s] for s in {"prompt", "fusion"} - {*report["unchecked"]})
-    stages = {
-        "before": f"{origin}, before",
-        "variants": report["added"] and scores["cross_validated"] and "  + the copy's variants",
-        "fix": is_biased and report["strengths"]["resolve"] and "  + fix on the text",
-        "after": f"{origin}, after",
+    heard = figures["before"]["heard"]
+    rows = {
+        f"{origin}, before": heard,
+        **{f"{origin}, after: {name}": way["heard"] for name, way in _ways(figures).items()},
+        **{f"As written, {stage}": figures[stage]["written"] for stage in ("before", "after")},
     }
-    shown = [(title, scores[stage]["heard"]) for stage, title in stages.items() if title]
-    shown += [(f"As written, {stage}", scores[stage]["written"]) for stage in ("before", "after")]
-    voices = " in held-out voices" * (scores["voices_held_out"] and not report["simulated"])
-    held_out = "held out" if scores["cross_validated"] else "held out from the repair"
-    click.echo(
-        f"\n{scores['nlu']} on {shown[0][1]['queries']:,} requests{voices}, texts {held_out}:"
-    )
+    held_out = "held out" if figures["cross_validated"] else "held out from the repair"
+    what = f"requests, texts {held_out}" if figures["has_examples"] else "clips of listed values"
+    click.echo(f"\n{figures['nlu']} on {heard['queries']:,} {what}:")
     print_table(
-        ["", "Command acceptance", "Intent accuracy", "Value recall"],
+        ["", "Command acceptance", "Wrong value", "Intent accuracy", "Value recall"],
         [
             [
                 title,
                 "{:.1f} ({:.1f} to {:.1f})".format(row["command_acceptance"], *row["interval"]),
+                percent(row["wrong_values"]["overall"]),
                 percent(row["intent_accuracy"]),
                 percent(row["value_recall"]),
             ]
-            for title, row in shown
+            for title, row in rows.items()
+            if row
         ],
     )
-    gain = scores["gain"]
-    click.echo(
-        "Command acceptance changes by {:+.1f} points (95% interval {:+.1f} to {:+.1f}): "
-        "{:,} fixed, {:,} broken.".format(
-            gain["mean"], *gain["interval"], gain["fixed"], gain["broken"]
-        )
+
+
+def _print_gain_and_harm(figures: Mapping[str, Any]) -> None:
+    ways = _ways(figures)
+    gains = [way["gain"] for way in ways.values()]
+    click.echo()
+    print_table(
+        ["", *map(str.capitalize, ways)],
+        [
+            [
+                "Gain in points (95% interval)",
+                *("{:+.1f} ({:+.1f} to {:+.1f})".format(g["mean"], *g["interval"]) for g in gains),
+            ],
+            ["Requests", *("{fixed:,} fixed, {broken:,} broken".format(**gain) for gain in gains)],
+            *(
+                [
+                    title,
+                    *(
+                        "{replaced} of {clips} replaced".format(**w["harm"][kind])
+                        for w in ways.values()
+                    ),
+                ]
+                for kind, title in _HARMS.items()
+                if figures["fix"]["harm"][kind]["clips"]
+            ),
+        ],
     )
+    if len(ways) > 1 and figures["recommended"] == "fix":
+        click.echo("The repair did better here on the text alone, so give it no audio.")
+
+
+def _print_wrong_values(figures: Mapping[str, Any]) -> None:
+    from noisyfs.report.cells import percent
+
+    stages = {"before": figures["before"], **_ways(figures)}
+    shares = [stage["heard"]["wrong_values"]["by_slot"] for stage in stages.values()]
+    if slots := sorted({slot for own in shares for slot, share in own.items() if share}):
+        click.echo()
+        print_table(
+            ["Wrong value, by slot", *map(str.capitalize, stages)],
+            [[slot, *(percent(own.get(slot)) for own in shares)] for slot in slots],
+        )

@@ -24,7 +24,7 @@ from noisyfs.repair.file import Repair
 _MOST_PRONOUNCED = 3_000  # values of one slot; a longer list is compared by its letters
 _SORTED_REACH = 3  # in such a list, how many places apart two compared values may be sorted
 _MOST_RECOMBINED = 300  # values of a slot that lend their words to others
-_REAL_WORDS = 150_000  # the commonest of a language; among the rest, typing errors abound
+_REAL_WORDS = 100_000  # the commonest of a language; among the rest, typing errors abound
 _SHORTLIST, _SHORTEST_WORD = 25, 3
 _FARTHEST = 0.5  # edits per sound
 # The character that each is most often taken for when it is said aloud.
@@ -171,7 +171,7 @@ def _real_words_like(word: str, language: Language) -> Iterator[tuple[float, str
     near = [other for other in near if not _OFFENSIVE.search(other)]
     own, *sounds = language.sounds_in_bulk([word, *near])
     for other, sound in zip(near, sounds, strict=True):
-        distance = own.distance(sound) / max(own.size, sound.size, 1)
+        distance = own.unlikeness(sound)
         if sound.classes != own.classes and distance <= _FARTHEST:
             # Of two that are as near, people say the commoner.
             yield distance - language.zipf_frequency(other) / 20, other

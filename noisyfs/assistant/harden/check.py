@@ -1,196 +1,216 @@
-"""Scores an NLU before and after hardening, on held-out texts and voices, and drops what harms."""
+"""Compares pipelines with and without a repair on held-out speech, and turns off what harms."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
-from noisyfs.assistant.acceptance import is_accepted, is_intent_right, label_of, recalled
+from noisyfs.assistant.acceptance import (
+    Judged,
+    has_wrong_value,
+    is_accepted,
+    is_intent_right,
+    judge,
+    recalled,
+    wrong_value_shares,
+)
 from noisyfs.assistant.answers import Answer
-from noisyfs.assistant.crossvalidation import training_sets
-from noisyfs.assistant.harden.listener import Listener
-from noisyfs.assistant.harden.plan import Plan
-from noisyfs.assistant.harden.strengths import OFF
-from noisyfs.assistant.harden.variants import Variant
-from noisyfs.assistant.harden.writer import numbered
+from noisyfs.assistant.crossvalidation import assign_folds, training_sets
+from noisyfs.assistant.harden.harm import Harm, HarmTest, is_clear_harm
+from noisyfs.assistant.harden.speaking import Hypotheses, Labelled
 from noisyfs.assistant.nlu import NluUnderTest
 from noisyfs.assistant.statistics import Change, change, share
 from noisyfs.core.groups import grouped, in_turn
 from noisyfs.core.hashing import content_hash
-from noisyfs.core.progress import progress
 from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.hypothesis import Hypothesis
+from noisyfs.hypotheses.mending import Clips, mend_all
 from noisyfs.repair.file import Repair, Strengths
 
-# The variants that may be added, from the most to the fewest.
-KINDS: dict[str, Callable[[Variant], bool]] = {
-    "all": lambda variant: True,
-    "with synonyms": lambda variant: bool(variant.synonyms),
-    "without synonyms": lambda variant: not variant.synonyms,
-    "none": lambda variant: False,
-}
 _CLEAR_DROP = 0.1  # as a one-sided p
-_MOST_TRAINING_ROWS = 1_500  # for each of the ten or more fits
+_MOST_TRAINING_ROWS = 1_500  # for each fold's fit
+_LISTENING_STEPS = (("fusion",), ("prompt",), ("fusion", "prompt"))  # in the order that they go
+MOST_PIPELINES = 9  # that a check scores, so the most texts that the NLU gets for one clip
 
 
-class _Form(NamedTuple):
-    """A form in which the NLU is given the scored texts."""
+class Setup(NamedTuple):
+    """One pipeline: its repair's strengths, if it has a repair, and what it is given."""
 
-    is_heard: bool
-    strengths: Strengths
-
-
-_WRITTEN, _HEARD = _Form(False, OFF), _Form(True, OFF)
-_Answers = dict[_Form, list[Answer]]
+    strengths: Strengths | None
+    given: str  # `writing`, `text` from the recogniser, or that and its `audio`
 
 
-class Verdict(NamedTuple):
-    """What the check lets through, and its figures."""
-
-    strengths: Strengths
-    kind: str  # of variants, from `KINDS`
-    scores: dict[str, Any]
+_WRITTEN, _HEARD = Setup(None, "writing"), Setup(None, "text")
 
 
-@dataclass
+class _Result(NamedTuple):
+    """What one pipeline made of one command."""
+
+    group: str
+    accepted: bool
+    intent_right: bool
+    recalled: list[bool]
+    judged: list[Judged]
+
+
 class Check:
-    """The before-and-after test on a plan's scored clips.
+    """Scores pipelines in folds: a repair, and any NLU that is fitted, never see a scored text.
 
-    Attributes:
-        nlu: What the repair is scored with.
-        trainable: What the variants are scored with: `nlu` itself, if that can be fitted.
-        hypotheses: Every recognition of the spoken rows, from which each fold takes its variants.
+    Args:
+        corpus: The examples.
+        listed: A repair that knows only the corpus's lists, and no example.
+        nlu: Ends each pipeline.
+        heard: The speech.
+        clips: Gives its audio, if it has any.
+        harm_test: Judges the tempting speech.
+        has_examples: False for a bare list, whose rows teach the repair nothing.
     """
 
-    corpus: Corpus
-    plan: Plan
-    listener: Listener
-    nlu: NluUnderTest
-    trainable: NluUnderTest
-    hypotheses: Sequence[Hypothesis]
-    choose_variants: Callable[[Sequence[Hypothesis]], list[Variant]]
+    def __init__(
+        self,
+        corpus: Corpus,
+        listed: Repair,
+        nlu: NluUnderTest,
+        heard: Hypotheses,
+        clips: Clips | None,
+        harm_test: HarmTest,
+        has_examples: bool,
+    ) -> None:
+        self._corpus, self._listed, self._nlu, self._has_examples = (
+            corpus,
+            listed,
+            nlu,
+            has_examples,
+        )
+        self._tempting, self._clips, self._harm_test = heard.tempting, clips, harm_test
+        self._fold_of = assign_folds(corpus) if has_examples else {}
+        self._folds = grouped(heard.scored, lambda each: self._fold_of.get(each.command.group))
+        self._results: dict[Setup, list[_Result]] = {}
+        self._harms: dict[Setup, Harm] = {}
 
-    def __post_init__(self) -> None:
-        self._folds = sorted(self.plan.scored)
-        said = [case.said for fold in self._folds for case in self.plan.scored[fold]]
-        self._labels = [label_of(row, self.corpus.catalogue) for row in said]
-        self._groups = [row.group for row in said]
-        self._texts: dict[int, dict[_Form, list[str]]] = {}
+    def choose(self) -> Strengths:
+        """The default strengths, less any step that does clear harm."""
+        chosen = Strengths()
+        self._run([_WRITTEN, _HEARD, *self._setups(chosen)])
+        written, text, *_ = self._setups(chosen)
+        if self._is_worse(written, _WRITTEN) or self._is_worse(text, _HEARD):
+            chosen = replace(chosen, resolve=0)
+            self._run(self._setups(chosen))
+        text, audio = Setup(chosen, "text"), Setup(chosen, "audio")
+        if not self._clips or not self._is_worse(audio, text):
+            return chosen
+        fewer = [replace(chosen, **dict.fromkeys(steps, 0)) for steps in _LISTENING_STEPS]
+        self._run([Setup(strengths, "audio") for strengths in fewer])
+        for strengths in fewer:
+            if not self._is_worse(Setup(strengths, "audio"), text):
+                return strengths
+        # Listening gains less than the text whichever step is off, so they go only if it harms.
+        return fewer[-1] if self._is_worse(audio, _HEARD) else chosen
 
-    def run(self, strengths: Strengths) -> Verdict:
-        text_only = replace(OFF, resolve=strengths.resolve)
-        tried = strengths if self.listener.can_bias else text_only
-        forms = [
-            _WRITTEN,
-            _HEARD,
-            _Form(False, text_only),
-            _Form(True, text_only),
-            _Form(True, tried),
-        ]
-        with progress("Repairing held-out speech", len(self._folds)) as advance:
-            for fold in self._folds:
-                self._texts[fold] = self._texts_of(fold, forms)
-                advance(1)
-        kind, before, with_variants = self._harmless_variants()
-        after = with_variants
-        if self.nlu is not self.trainable:  # an endpoint cannot be given the variants
-            before = after = self._answers(self.nlu, None)
-        if self._is_clear_drop(after, _Form(True, text_only), _Form(True, tried)):
-            strengths = tried = text_only
-        if any(self._is_clear_drop(after, f, _Form(f.is_heard, text_only)) for f in forms[:2]):
-            strengths = tried = text_only = OFF
+    def figures(self, strengths: Strengths) -> dict[str, Any]:
+        """The scores `before`, with `fix` on the text, and with `audio`; `after` is the better."""
+        # Without audio, only `resolve` counts.
+        written, text, *_ = self._setups(replace(Strengths(), resolve=strengths.resolve))
         stages = {
-            "before": (before, OFF),
-            "variants": (after, OFF),
-            "fix": (after, text_only),
-            "after": (after, tried),
+            "before": {"written": self._scores(_WRITTEN), "heard": self._scores(_HEARD)},
+            "fix": {"written": self._scores(written), **self._stage(text)},
         }
-        scores: dict[str, Any] = {
-            name: {
-                "written": self._scores(answers[_Form(False, replace(OFF, resolve=own.resolve))]),
-                "heard": self._scores(answers[_Form(True, own)]),
-            }
-            for name, (answers, own) in stages.items()
-        }
-        gain = self._change(before[_HEARD], after[_Form(True, tried)])
-        return Verdict(strengths, kind, scores | {"gain": gain})
+        best, audio = "fix", Setup(strengths, "audio")
+        if self._clips:
+            stages["audio"] = self._stage(audio)
+            best = "fix" if self._is_worse(audio, text) else "audio"
+        after = stages["fix"] | stages[best]
+        return stages | {"recommended": best, "after": after, "gain": after["gain"]}
 
-    def _texts_of(self, fold: int, forms: Sequence[_Form]) -> dict[_Form, list[str]]:
-        """A fold's scored texts in each form. Its repair knows no value that only they hold."""
-        cases = self.plan.scored[fold]
-        repair = Repair.from_corpus(self.plan.training_rows(self.corpus, fold), self.corpus.listed)
-        own = {(h.said, h.voice, h.preset): h.raw for h in self.hypotheses}
-        texts = {}
-        for form in dict.fromkeys(forms):
-            used = repair.with_strengths(**vars(form.strengths))
-            raw = [own[case] if form.is_heard else case.said.text for case in cases]
-            if form.strengths.prompt or form.strengths.fusion:
-                raw = self.listener.hear(cases, used)
-            texts[form] = list(map(used.fix, raw))
-        return texts
+    def _setups(self, strengths: Strengths) -> list[Setup]:
+        return [
+            Setup(strengths, given)
+            for given in ("writing", "text", "audio")[: 2 + bool(self._clips)]
+        ]
 
-    def _harmless_variants(self) -> tuple[str, _Answers, _Answers]:
-        """The first of `KINDS` that lowers acceptance in no form, and the answers around it."""
-        before = self._answers(self.trainable, None)
-        variants = {fold: self._variants_for(fold) for fold in self._folds}
-        refused: list[dict[int, list[Variant]]] = []
-        for kind, is_kept in KINDS.items():
-            kept = {fold: list(filter(is_kept, own)) for fold, own in variants.items()}
-            if kept in refused:
-                continue
-            if not any(kept.values()):
-                # With none to try, the rest stand on the rules alone, unless others did harm.
-                if not refused or kind == "none":
-                    return kind, before, before
-                continue
-            after = self._answers(self.trainable, kept)
-            if all(self._change(before[form], after[form])["mean"] >= 0 for form in before):
-                return kind, before, after
-            refused.append(kept)
-        return "none", before, before
-
-    def _variants_for(self, fold: int) -> list[Variant]:
-        """Those that come from neither the fold's texts nor its voice."""
-        voice = self.plan.held_out_voice(fold) if len(self.plan.voices) > 1 else None
-        others = (h for h in self.hypotheses if self.plan.fold_of[h.said.group] != fold)
-        return self.choose_variants([each for each in others if each.voice != voice])
-
-    def _answers(self, nlu: NluUnderTest, variants: dict[int, list[Variant]] | None) -> _Answers:
-        answers: _Answers = {}
-        for fold, rows in training_sets(self.corpus, self.plan.fold_of, self._folds):
+    def _run(self, setups: Sequence[Setup]) -> None:
+        """Score these pipelines, with one fit of the NLU for each fold."""
+        corpus, nlu, results = self._corpus, self._nlu, defaultdict(list)
+        folds: Iterable[tuple[int | None, list[Utterance]]] = [(None, [])]
+        if self._has_examples:
+            folds = training_sets(corpus, self._fold_of, list(self._folds))
+        for fold, rows in folds:
+            repair = self._listed.with_examples(rows)
             if nlu.needs_fitting:
-                added = numbered(variants[fold], "heard") if variants else []
-                known = self.corpus.listed.with_rows(rows)
-                nlu.fit(_bounded(rows) + [variant.heard for variant in added], known)
-            nlu.answers(text for texts in self._texts[fold].values() for text in texts)  # in bulk
-            for form, texts in self._texts[fold].items():
-                answers.setdefault(form, []).extend(nlu.answers(texts))
-        return answers
+                nlu.fit(_bounded(rows), corpus.listed)
+            for setup in setups:
+                clips = self._folds[fold]
+                clips = _in_writing(clips) if setup.given == "writing" else clips
+                mended = self._mend(clips, repair, setup)
+                answers = nlu.answers(each.raw for each in mended)
+                results[setup] += map(self._result, clips, mended, answers)
+        self._results |= {setup: results[setup] for setup in setups}
 
-    def _accepted(self, answers: Sequence[Answer]) -> list[bool]:
-        return list(map(is_accepted, self._labels, answers))
+    def _mend(self, clips: Sequence[Labelled], repair: Repair, setup: Setup) -> list[Hypothesis]:
+        used = setup.strengths and repair.with_strengths(**asdict(setup.strengths))
+        audio = self._clips if setup.given == "audio" else None
+        return mend_all([each.hypothesis for each in clips], used, audio)
 
-    def _change(self, before: Sequence[Answer], after: Sequence[Answer]) -> Change:
-        return change(self._accepted(before), self._accepted(after), self._groups)
+    def _result(self, clip: Labelled, mended: Hypothesis, answer: Answer) -> _Result:
+        label, language = clip.command.label, self._corpus.language
+        return _Result(
+            clip.command.group,
+            is_accepted(label, answer, language),
+            is_intent_right(label, answer),
+            recalled(label, answer, language),
+            judge(label, answer, language, self._corpus.catalogue, mended.suggested),
+        )
 
-    def _is_clear_drop(self, answers: _Answers, without: _Form, with_step: _Form) -> bool:
-        return self._change(answers[without], answers[with_step])["p_drop"] <= _CLEAR_DROP
+    def _harm(self, setup: Setup) -> Harm:
+        if setup not in self._harms:
+            mended = self._mend(self._tempting, self._harm_test.repair, setup)
+            labels = [[v.value for v in each.command.label.values] for each in self._tempting]
+            self._harms[setup] = self._harm_test.count(mended, labels)
+        return self._harms[setup]
 
-    def _scores(self, answers: Sequence[Answer]) -> dict[str, Any]:
-        """In percent. Slot F1 is over resolved values, and needs the intent to be right."""
-        kept = [is_kept for each in map(recalled, self._labels, answers) for is_kept in each]
-        found = sum(len(answer.values) for answer in answers)
-        acceptance = share(self._accepted(answers), self._groups)
-        intents = share(list(map(is_intent_right, self._labels, answers)), self._groups)
+    def _is_worse(self, setup: Setup, other: Setup) -> bool:
+        """Whether it clearly accepts fewer commands, gives more wrong values, or does harm."""
+        if not (results := self._results[setup]):
+            return False
+        sound = ([not has_wrong_value(r.judged) for r in self._results[s]] for s in (other, setup))
+        changes = self._gain(setup, other), change(*sound, [result.group for result in results])
+        return any(each["p_drop"] <= _CLEAR_DROP for each in changes) or (
+            setup.given != "writing" and is_clear_harm(self._harm(setup))
+        )
+
+    def _gain(self, setup: Setup, other: Setup) -> Change:
+        before, after = ([r.accepted for r in self._results[each]] for each in (other, setup))
+        return change(before, after, [result.group for result in self._results[setup]])
+
+    def _stage(self, setup: Setup) -> dict[str, Any]:
+        gain = self._gain(setup, _HEARD)
+        return {"heard": self._scores(setup), "gain": gain, "harm": self._harm(setup)}
+
+    def _scores(self, setup: Setup) -> dict[str, Any] | None:
+        """In percent; None for the writing of recordings that have no transcripts."""
+        if not (results := self._results[setup]):
+            return None
+        groups = [result.group for result in results]
+        acceptance = share([result.accepted for result in results], groups)
+        values = [is_kept for result in results for is_kept in result.recalled]
         return {
-            "queries": len(answers),
+            "queries": len(results),
             "command_acceptance": acceptance["mean"],
             "interval": acceptance["interval"],
-            "intent_accuracy": intents["mean"],
-            "slot_f1": round(200 * sum(kept) / (len(kept) + found), 2) if kept else None,
-            "value_recall": round(100 * sum(kept) / len(kept), 2) if kept else None,
+            "wrong_values": wrong_value_shares([result.judged for result in results]),
+            "intent_accuracy": share([result.intent_right for result in results], groups)["mean"],
+            "value_recall": round(100 * sum(values) / len(values), 2) if values else None,
         }
+
+
+def _in_writing(clips: Sequence[Labelled]) -> list[Labelled]:
+    return [
+        Labelled(command, Hypothesis(heard.said, command.text, "given"))
+        for command, heard in clips
+        if command.text
+    ]
 
 
 def _bounded(rows: list[Utterance]) -> list[Utterance]:

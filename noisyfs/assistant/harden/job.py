@@ -1,59 +1,28 @@
-"""`harden`: makes an assistant's repair and a copy of its data with variants, and checks both."""
+"""`harden`: makes an assistant's repair and synonyms, and measures the gain and the harm."""
 
-import hashlib
-import json
 import logging
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import asdict, replace
-from itertools import chain, product, starmap
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import Any
 
-from noisyfs.assistant.harden.check import KINDS, Check, Verdict
-from noisyfs.assistant.harden.listener import Case, Listener
+from noisyfs.assistant.harden.check import MOST_PIPELINES, Check
+from noisyfs.assistant.harden.copies import CatalogueCopy, copy_class
+from noisyfs.assistant.harden.lists import LookUp, corpus_of_values, values_in
 from noisyfs.assistant.harden.options import HardenOptions
-from noisyfs.assistant.harden.outputs import HardenOutputs, writer_class
-from noisyfs.assistant.harden.plan import Plan, plan_check
-from noisyfs.assistant.harden.strengths import StrengthSearch
-from noisyfs.assistant.harden.variants import REASONS, Choice, VariantChooser, condition_of
+from noisyfs.assistant.harden.outputs import HardenOutputs
+from noisyfs.assistant.harden.speaking import Hypotheses, MadeSpeech, OwnSpeech
 from noisyfs.assistant.nlu import NluUnderTest, open_nlu
-from noisyfs.assistant.sample import even_sample
+from noisyfs.assistant.synonyms import misheard_shares, safe_synonyms
 from noisyfs.channel.model import SIMULATED
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.corpus.catalogue import Catalogue, Value
-from noisyfs.corpus.corpus import Reader
-from noisyfs.corpus.read import load_corpus_to_speak
-from noisyfs.hypotheses.grid import open_grid
-from noisyfs.hypotheses.hypothesis import Hypothesis
-from noisyfs.language.profile import in_own_language
+from noisyfs.core.options import takes_options
+from noisyfs.corpus.corpus import Corpus, Reader
+from noisyfs.corpus.read import load_corpus, load_corpus_to_speak
 from noisyfs.repair.file import Repair, Strengths
-from noisyfs.repair.vocabulary import check_vocabulary_language
 from noisyfs.speech.budget import Budget, Estimate
 from noisyfs.speech.options import Speech
 
 logger = logging.getLogger(__name__)
-
-
-class HardenReport(TypedDict):
-    """What `harden` returns, and saves beside the copy."""
-
-    source: str
-    out: str
-    sha256: str  # of the copy
-    repair: str  # its file
-    strengths: dict[str, float]
-    unchecked: list[str]  # the steps that could not be tried, and so have their default strengths
-    simulated: bool
-    utterances: int
-    hearings: int  # the number of hypotheses
-    added: int
-    synonyms: dict[str, Value]  # canonical values, by what they were heard as
-    left_out: dict[str, int]  # hypotheses by reason
-    held_out: dict[str, Any] | None  # the check's figures
-    variants: list[dict[str, Any]]
-    rejected: list[dict[str, str]]
-    report: NotRequired[str]  # its own file
 
 
 class HardenJob:
@@ -64,189 +33,131 @@ class HardenJob:
     ) -> None:
         if speech.repair is not None:
             raise NoisyfsError("harden makes a repair, and takes none; `audit --repair` tests one")
-        if options.endpoint and not options.check:
-            raise NoisyfsError("--endpoint is used by the check, so it cannot go with --no-check")
-        self._path, self._speech, self._options = Path(path), speech, options
-        self._corpus = load_corpus_to_speak(
-            path, reader, catalogue=options.catalogue, language=options.language
-        )
-        self.language = self._corpus.language
-        self._set_up(has_own_reader=bool(reader))
-
-    @in_own_language
-    def _set_up(self, has_own_reader: bool) -> None:
-        corpus, speech, options = self._corpus, self._speech, self._options
-        if options.transcribe_vocabulary:
-            check_vocabulary_language()
-        self._writer = writer_class(self._path, options.out, has_own_reader)(self._path, corpus)
-        self._origin = SIMULATED if speech.asr == SIMULATED else "heard"
-        self._outputs = HardenOutputs(
-            self._path, self._writer.suffix, options, speech.asr == SIMULATED
-        )
-        self._chooser = VariantChooser(corpus, self._writer.applies_synonyms_by_type)
-        self._rows = even_sample(corpus, options.max_utterances)
+        if (options.endpoint or options.llm) and not options.check:
+            flag = "--llm" if options.llm else "--endpoint"
+            raise NoisyfsError(f"{flag} is used by the check, so it cannot go with --no-check")
         self._budget = Budget(speech.max_cost, speech.confirm)
-        self._grid = open_grid(self._rows, speech, options.presets, self._budget)
-        self._listener = Listener(speech, self._budget)
-        self._plan = self._plan_check() if options.check else None
-        if self._writer.new_format and not options.out:
-            logger.warning(
-                "This format cannot be added to, so the copy will be JSON Lines. "
-                "For Rasa's YAML, give --out NAME.yml."
-            )
-
-    def _conditions(self) -> tuple[list[str], list[str]]:
-        """The grid's voices and presets. Each draw of the channel stands for a voice."""
-        if self._origin == SIMULATED:
-            return sorted({each.voice for each in self._grid.recognise()}), [SIMULATED]
-        return self._grid.settings["synthesiser"]["voices"], self._grid.settings["presets"]
-
-    def _plan_check(self) -> Plan | None:
-        if len({row.group for row in self._corpus}) < 2:
+        corpus, self._has_examples = _read(path, reader, options)
+        kind = copy_class(Path(path), options.out, bool(reader)) if self._has_examples else None
+        self._copy = (kind or CatalogueCopy)(Path(path), corpus)
+        self._outputs = HardenOutputs(self._copy, options, speech.asr == SIMULATED)
+        if options.check and self._has_examples and len({row.group for row in corpus}) < 2:
             logger.warning("With one utterance or template, none can be held out for a check.")
-            return None
-        return plan_check(self._corpus, self._rows, *self._conditions())
+            options = replace(options, check=False)
+        self._nlu = self._open_nlu(corpus, options, speech.device) if options.check else None
+        if self._nlu and self._nlu.catalogue:
+            corpus = replace(corpus, listed=corpus.listed | self._nlu.catalogue)
+        self._corpus, self._listed = corpus, Repair.from_corpus(replace(corpus, utterances=[]))
+        self._repair = self._listed.with_examples(corpus if self._has_examples else [])
+        source = OwnSpeech if options.audio or options.hypotheses else MadeSpeech
+        self._speech = source(corpus, self._repair, speech, options, self._budget)
 
-    @in_own_language
+    def _open_nlu(self, corpus: Corpus, options: HardenOptions, device: str) -> NluUnderTest:
+        if not (self._has_examples or options.model or options.endpoint or options.llm):
+            return NluUnderTest("An exact look-up", "class", LookUp(corpus.catalogue), corpus)
+        nlu = open_nlu(options, corpus, device, refit=self._has_examples, budget=self._budget)
+        if nlu.needs_fitting and not self._has_examples:
+            raise NoisyfsError(
+                f"a list of values has no examples to fit {nlu.name} on; drop --model"
+            )
+        return nlu
+
     def estimate(self) -> Estimate:
-        """The speech that is not in the cache, but for biased recognition, which is never paid."""
-        spoken = starmap(Case, product(self._rows, *self._conditions()))
-        tuning = self._plan.tuning.values() if self._plan else ()
-        return self._listener.estimate(list(chain(spoken, *tuning)))
+        """The speech that is not in the cache, and the most requests that the NLU may get."""
+        texts = MOST_PIPELINES * self._speech.scored_count + 1
+        return self._speech.estimate() + (self._nlu.estimate(texts) if self._nlu else Estimate())
 
-    @in_own_language
-    def run(self) -> HardenReport:
-        nlus = self._open_nlus() if self._plan else None
+    def run(self) -> dict[str, Any]:
         self._budget.approve(self.estimate())
-        hypotheses = self._grid.recognise()
-        verdict = self._check(self._plan, hypotheses, *nlus) if self._plan and nlus else None
-        is_kept = KINDS[verdict.kind if verdict else "all"]
-        choice = self._choose(hypotheses).narrowed(lambda v: v if is_kept(v) else None, "did_harm")
-        places = {row: number for number, row in enumerate(self._corpus)}
-        choice.variants.sort(key=lambda variant: places[variant.source])
-        content = self._writer.content(choice.variants, self._origin)
-        report = self._report(hypotheses, choice, content, verdict)
-        repair = Repair.from_corpus(self._corpus, strengths=Strengths(**report["strengths"]))
-        text = json.dumps(report, indent=1, ensure_ascii=False) + "\n"
-        self._outputs.write(content, text, replace(repair, check=_summary(report)))
-        return report | {"report": str(self._outputs.report.path)}
-
-    def _open_nlus(self) -> tuple[NluUnderTest, NluUnderTest]:
-        """The NLU that was named, and one that can be fitted with and without the variants."""
-        device = self._speech.device
-        nlu = open_nlu(self._options, self._corpus, device, refit=True)
-        nlu.check(self._rows[0].text)
-        return nlu, nlu if nlu.needs_fitting else open_nlu(HardenOptions(), self._corpus, device)
-
-    def _choose(self, hypotheses: Sequence[Hypothesis]) -> Choice:
-        return self._chooser.choose(hypotheses).narrowed(self._writer.as_added, "no_place")
-
-    def _check(
-        self, plan: Plan, hypotheses: list[Hypothesis], nlu: NluUnderTest, trainable: NluUnderTest
-    ) -> Verdict:
-        corpus, listener = self._corpus, self._listener
-        search = StrengthSearch(corpus, plan, listener, nlu)
-        strengths = search.choose()
-        logger.info(f"Scoring {nlu.name} before and after")
-        check = Check(
-            corpus, plan, listener, nlu, trainable, hypotheses, lambda h: self._choose(h).variants
-        )
-        verdict = check.run(strengths)
-        facts = {
-            "nlu": nlu.name,
-            "cross_validated": nlu.needs_fitting,
-            "folds": len(plan.scored),
-            "voices_held_out": len(plan.voices) > 1,
+        if self._nlu:
+            self._nlu.check(self._corpus[0].text)
+        heard, copy = self._speech.hear(), self._copy
+        strengths, figures = self._check(heard)
+        repair = self._repair.with_strengths(**asdict(strengths))
+        values = [value for each in heard.of_values for value in each.values]
+        found = safe_synonyms(values, self._corpus, repair, copy.applies_synonyms_by_type)
+        synonyms = list(filter(copy.can_hold, found))
+        tried = () if not figures else asdict(strengths) if "audio" in figures else ["resolve"]
+        report = {
+            "source": copy.path.name,
+            "speech": self._speech.origin,
+            "simulated": self._speech.origin == SIMULATED,
+            "strengths": asdict(strengths),
+            "unchecked": [step for step in asdict(strengths) if step not in tried],
+            "utterances": len({each.said for each in heard.of_values}),
+            "hearings": len(heard.of_values),
+            "synonyms": {synonym.wording: synonym.value for synonym in synonyms},
+            "held_out": figures,
         }
-        return verdict._replace(scores=facts | verdict.scores | {"trials": search.trials})
+        repair = replace(repair, check=_summary(report))
+        return self._outputs.write(repair, synonyms, misheard_shares(values), report)
 
-    def _report(
-        self, hypotheses: list[Hypothesis], choice: Choice, content: str, verdict: Verdict | None
-    ) -> HardenReport:
-        counts = Counter(reason for reason, _ in choice.left_out)
-        strengths = asdict(verdict.strengths if verdict else Strengths())
-        tried = () if not verdict else strengths if self._listener.can_bias else ["resolve"]
-        return {
-            "source": self._path.name,
-            "out": str(self._outputs.copy.path),
-            "sha256": hashlib.sha256(content.encode()).hexdigest(),
-            "repair": str(self._outputs.repair.path),
-            "strengths": strengths,
-            "unchecked": [step for step in strengths if step not in tried and strengths[step]],
-            "simulated": self._origin == SIMULATED,
-            "utterances": len(self._rows),
-            "hearings": len(hypotheses),
-            "added": len(choice.variants),
-            "synonyms": {s.wording: s.value for each in choice.variants for s in each.synonyms},
-            "left_out": {reason: counts[reason] for reason in REASONS},
-            "held_out": verdict.scores if verdict else None,
-            "variants": [variant.to_row() for variant in choice.variants],
-            "rejected": [
-                {"source": h.said.text, "heard": h.heard.text, "by": condition_of(h), "reason": why}
-                for why, h in choice.left_out
-                if why not in ("unchanged", "duplicate")
-            ],
-        }
+    def _check(self, heard: Hypotheses) -> tuple[Strengths, dict[str, Any] | None]:
+        nlu, clips, harm_test = self._nlu, self._speech.clips, self._speech.harm_test
+        if not (nlu and harm_test):
+            return Strengths(), None
+        check = Check(self._corpus, self._listed, nlu, heard, clips, harm_test, self._has_examples)
+        strengths = check.choose()
+        facts = {"nlu": nlu.name, "cross_validated": nlu.needs_fitting}
+        return strengths, facts | {"has_examples": self._has_examples} | check.figures(strengths)
 
 
-def _summary(report: HardenReport) -> dict[str, Any]:
-    """What the repair's own file says of its check."""
-    summary: dict[str, Any] = {"unchecked": report["unchecked"]}
-    if scores := report["held_out"]:
-        acceptance = {
-            stage: scores[stage]["heard"]["command_acceptance"] for stage in ("before", "after")
-        }
-        summary |= {
-            "speech": SIMULATED if report["simulated"] else "synthetic",
-            "clips": scores["before"]["heard"]["queries"],
-            "command_acceptance": acceptance | {"gain_interval": scores["gain"]["interval"]},
-        }
-    return summary
+def _read(
+    path: str | Path, reader: Reader | str | None, options: HardenOptions
+) -> tuple[Corpus, bool]:
+    """The assistant as a corpus, and whether it has examples or is a bare list of values."""
+    more, language = options.catalogue, options.language
+    try:
+        return load_corpus_to_speak(path, reader, catalogue=more, language=language), True
+    except NoisyfsError as error:
+        if reader:
+            raise
+        listed = values_in(Path(path), not_a_corpus=error)
+    corpus = corpus_of_values(listed, Path(path), language, options.max_utterances)
+    return load_corpus(corpus, catalogue=more), False
 
 
+def _summary(report: dict[str, Any]) -> dict[str, Any]:
+    """What the repair's own file says of its check, for `audit` to show."""
+    summary = {"unchecked": report["unchecked"]}
+    if not (figures := report["held_out"]):
+        return summary
+    names = {"before": "before", "fix": "text", "audio": "audio"}
+    stages = {name: figures[stage] for stage, name in names.items() if stage in figures}
+    unlisted = {
+        name: [stage["harm"][kind] for kind in ("heard_right", "misheard")]
+        for name, stage in stages.items()
+        if "harm" in stage
+    }
+    return summary | {
+        "speech": report["speech"],
+        "cases": stages["before"]["heard"]["queries"],
+        "command_acceptance": {n: s["heard"]["command_acceptance"] for n, s in stages.items()},
+        "wrong_value": {n: s["heard"]["wrong_values"]["overall"] for n, s in stages.items()},
+        "neighbours": {"tried": sum(part["clips"] for part in unlisted["text"])}
+        | {f"replaced_{n}": sum(p["replaced"] for p in parts) for n, parts in unlisted.items()},
+    }
+
+
+@takes_options(HardenOptions)
 def harden(
     path: str | Path,
     out: str | Path | None = None,
     speech: Speech | None = None,
     *,
-    repair_out: str | Path | None = None,
-    transcribe_vocabulary: str | Path | None = None,
-    whisper_prompt: str | Path | None = None,
-    catalogue: str | Path | Catalogue | None = None,
-    language: str | None = None,
-    model: Any = HardenOptions.model,
-    endpoint: str | None = None,
-    timeout: float = HardenOptions.timeout,
-    concurrency: int = HardenOptions.concurrency,
-    presets: Sequence[str] = HardenOptions.presets,
-    max_utterances: int = HardenOptions.max_utterances,
-    check: bool = True,
-    overwrite: bool = False,
     reader: Reader | str | None = None,
-) -> HardenReport:
-    """Make an assistant's repair, and a copy of its training data with safe mishearings added.
+    **options: Any,
+) -> dict[str, Any]:
+    """Make an assistant's repair and a copy of its file with safe synonyms, and check the repair.
 
     Args:
-        path: The training data.
-        out: The copy; by default `NAME-hardened`, in the working directory.
+        path: The training data, or a catalogue or plain list of values.
         speech: The engines and voices; by default Piper and Whisper.
-        repair_out: The repair; by default `NAME.repair.json`, beside the copy.
-        transcribe_vocabulary: Where to write a custom vocabulary for Amazon Transcribe.
-        whisper_prompt: Where to write a prompt for a Whisper of your own.
-        catalogue: More known values: a table of `slot`, `value` and, optionally, `synonym`.
-        language: Such as `de`; by default the one that the file names.
-        model: The NLU to score before and after: an object, a name, a folder or `module:Class`.
-        endpoint: The URL of Rasa's `/model/parse`, to score in place of a model.
-        timeout: Seconds to wait for each of its answers.
-        concurrency: Requests to it at once.
-        presets: The acoustic conditions.
-        max_utterances: A larger corpus is sampled evenly by intent.
-        check: Whether to choose the repair's strengths, and to score before and after.
-        overwrite: Replaces files that noisyfs did not write, or that have been edited.
         reader: Your own corpus reader, as an object or as `module:Class`.
+        **options
 
     Returns:
-        The files' paths, the strengths, what was added and left out, and the scores.
+        The files' paths, the strengths, the synonyms, and the check's figures under `held_out`.
     """
-    options = HardenOptions.pick(locals())
-    return HardenJob(path, speech or Speech(), options, reader).run()
+    chosen = HardenOptions.named(options | {"out": out})
+    return HardenJob(path, speech or Speech(), chosen, reader).run()

@@ -1,83 +1,92 @@
-"""Names the files that `harden` writes, and picks the writer for the copy's format."""
+"""Names the files that `harden` writes, and writes them all or none."""
 
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from noisyfs.assistant.harden.alexa import AlexaWriter
+from noisyfs.assistant.harden.copies import Copy, file_kind
 from noisyfs.assistant.harden.options import HardenOptions
-from noisyfs.assistant.harden.rasa import RasaWriter, WholeRasaWriter
-from noisyfs.assistant.harden.rows import RowsWriter
-from noisyfs.assistant.harden.writer import VariantWriter
+from noisyfs.assistant.synonyms import Synonym, synonym_rows, synonym_table
 from noisyfs.benchmark.sources import benchmark_name
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.groups import grouped
 from noisyfs.core.hashing import file_hash
 from noisyfs.core.outputs import Output, was_written
 from noisyfs.core.textfiles import read_json
-from noisyfs.core.workbooks import is_workbook
-from noisyfs.corpus.files import reader_for
-from noisyfs.corpus.formats.alexa import is_alexa
-from noisyfs.corpus.formats.columns import read_columns
-from noisyfs.corpus.formats.documents import read_document
-from noisyfs.corpus.formats.rasa import read_rasa
+from noisyfs.repair import vocabulary
 from noisyfs.repair.file import Repair
-from noisyfs.repair.vocabulary import transcribe_vocabulary, whisper_prompt
 
-
-def writer_class(path: Path, out: str | Path | None, has_reader: bool) -> type[VariantWriter]:
-    """The writer that keeps this file's format, if there is one; else the one that `out` names."""
-    read = reader_for(path) if path.is_file() and not has_reader else None
-    if read is read_document and is_alexa(read_json(path)):
-        return AlexaWriter
-    if read is read_rasa:
-        return RasaWriter
-    if read is read_columns and not is_workbook(path):
-        return RowsWriter
-    return WholeRasaWriter if _kind(Path(out or "").suffix) == ".yml" else VariantWriter
+_HINTS: dict[str, Callable[[Repair, vocabulary.Risks], str]] = {
+    "transcribe_vocabulary": vocabulary.transcribe_vocabulary,
+    "whisper_prompt": vocabulary.whisper_prompt,
+    "key_terms": vocabulary.key_terms,
+}
 
 
 class HardenOutputs:
-    """The copy, its report, the repair and any vocabularies. Making this checks their places."""
+    """The repair, the copy, its report and any hints. Making this checks their places."""
 
-    def __init__(
-        self, source: Path, suffix: str, options: HardenOptions, is_simulated: bool
-    ) -> None:
-        name = benchmark_name(source)
-        copy = Path(options.out or f"{name}-hardened{'-simulated' * is_simulated}{suffix}")
-        report = copy.with_name(f"{copy.name}.report.json")
-        repair = Path(options.repair_out or copy.with_name(f"{name}.repair.json"))
-        inputs = [source, options.catalogue]
-        overwrite = options.overwrite or _is_vouched_for(copy, report)
-        self.copy = Output(copy, overwrite, inputs)
-        if _kind(copy.suffix) != _kind(suffix):
-            raise NoisyfsError(f"the copy of {source} is a {suffix} file; --out must be one too")
-        self.report = Output(report, overwrite or _is_old_report(report), inputs)
-        self.repair = Output(repair, options.overwrite, inputs, "--repair-out")
-        self._exports = [
-            (Output(Path(path), options.overwrite, inputs, flag), export)
-            for path, flag, export in (
-                (options.transcribe_vocabulary, "--transcribe-vocabulary", transcribe_vocabulary),
-                (options.whisper_prompt, "--whisper-prompt", whisper_prompt),
+    def __init__(self, copy: Copy, options: HardenOptions, is_simulated: bool) -> None:
+        name, self._copy = benchmark_name(copy.path), copy
+        out = Path(options.out or f"{name}-hardened{'-simulated' * is_simulated}{copy.suffix}")
+        report = out.with_name(f"{out.name}.report.json")
+        repair = Path(options.repair_out or out.with_name(f"{name}.repair.json"))
+        inputs = [copy.path, options.catalogue, options.audio, options.hypotheses]
+        overwrite = options.overwrite or _is_vouched_for(out, report)
+        self._outputs = {
+            "out": Output(out, overwrite, inputs),
+            "report": Output(report, overwrite or bool(_hash_in_old_report(report)), inputs),
+            "repair": Output(repair, options.overwrite, inputs, "--repair-out"),
+        }
+        if file_kind(out.suffix) != file_kind(copy.suffix):
+            raise NoisyfsError(
+                f"the copy of {copy.path} is a {copy.suffix} file; --out must be one too"
             )
-            if path
-        ]
-        self._all = [self.copy, self.report, self.repair, *(output for output, _ in self._exports)]
-        for _, *others in grouped(self._all, lambda output: output.path.resolve()).values():
+        if not copy.has_synonyms:
+            table = out.with_name(f"{out.name}.synonyms.csv")
+            self._outputs["synonyms_file"] = Output(table, options.overwrite, inputs)
+        for hint in _HINTS:
+            if path := getattr(options, hint):
+                flag = "--" + hint.replace("_", "-")
+                self._outputs[hint] = Output(Path(path), options.overwrite, inputs, flag)
+        for _, *others in grouped(self._outputs.values(), lambda o: o.path.resolve()).values():
             for other in others:
                 raise NoisyfsError(f"{other.path} is named twice. Choose another {other.option}.")
+        # Whatever can stop a hint does so now, before the slow work.
+        if options.transcribe_vocabulary:
+            vocabulary.check_vocabulary_language(copy.corpus.language)
+        if options.whisper_prompt or options.key_terms:
+            vocabulary.token_counter(copy.corpus.language)
 
-    def write(self, copy: str, report: str, repair: Repair) -> None:
-        """Write every file, or none if one has been edited since it was checked."""
-        for output in self._all:
+    def write(
+        self,
+        repair: Repair,
+        synonyms: Sequence[Synonym],
+        risks: vocabulary.Risks,
+        figures: Mapping[str, Any],
+    ) -> dict[str, Any]:
+        """Write every file, or none if one has been edited since it was checked.
+
+        Returns:
+            The report: the figures, with each file's path and the copy's hash.
+        """
+        copy = self._copy.content(synonyms)
+        report = {name: str(output.path) for name, output in self._outputs.items()}
+        report |= {"sha256": hashlib.sha256(copy).hexdigest(), **figures}
+        contents: dict[str, str | bytes] = {
+            "out": copy,
+            "report": json.dumps(report, indent=1, ensure_ascii=False) + "\n",
+            "repair": repair.to_text(),
+            "synonyms_file": synonym_table(synonym_rows(synonyms)),
+            **{name: hint(repair, risks) for name, hint in _HINTS.items() if name in report},
+        }
+        for output in self._outputs.values():
             output.check()
-        self.repair.write(repair.to_text())
-        for output, export in self._exports:
-            output.write(export(repair))
-        self.copy.write(copy)
-        self.report.write(report)
-
-
-def _kind(suffix: str) -> str:
-    return suffix.lower().replace("yaml", "yml")
+        for name, output in self._outputs.items():
+            output.write(contents[name])
+        return report
 
 
 def _hash_in_old_report(report: Path) -> str | None:
@@ -89,10 +98,6 @@ def _hash_in_old_report(report: Path) -> str | None:
     except NoisyfsError:
         return None
     return stored.get("sha256") if isinstance(stored, dict) and "variants" in stored else None
-
-
-def _is_old_report(report: Path) -> bool:
-    return _hash_in_old_report(report) is not None
 
 
 def _is_vouched_for(copy: Path, report: Path) -> bool:
