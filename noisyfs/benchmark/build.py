@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from noisyfs.benchmark.clean import Tables, draw_clean, rebuild_command
+from noisyfs.benchmark.correction_log import refile_corrections
 from noisyfs.benchmark.first_release import holds_corpus, is_first_release, refuse_new_rows
 from noisyfs.benchmark.folder import Benchmark, check_may_write, editing
 from noisyfs.benchmark.manifest import Manifest, has_manifest
@@ -205,5 +206,6 @@ def _drop_stale_conditions(
             "Build into another --out, or use `noisyfs build --overwrite` to remove them; "
             "cached speech and corrections are kept."
         )
+    refile_corrections(benchmark)
     manifest["conditions"] = {}
     manifest["configs"] = {config: manifest["configs"][config] for config in tables}

@@ -1,65 +1,56 @@
 """Applies the label corrections that the review page exports, and withdraws them."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from noisyfs.benchmark.correction_log import (
-    CorrectionLog,
-    Revision,
-    correction_key,
-    heard_rows,
-    reference_hash,
-    standing,
-)
+from noisyfs.benchmark.correction_log import CorrectionLog, heard_rows
+from noisyfs.benchmark.edits import Edit, clash, merged, overruling, tags_of_edit
+from noisyfs.benchmark.exports import ExportLine, ExportReader, UnplacedLineError
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.heard import asr_condition, put_heard, said_episodes
-from noisyfs.benchmark.review import ReviewIdentity, review_identity
+from noisyfs.benchmark.review_record import review_record
 from noisyfs.core.errors import NoisyfsError, listing, located, problem_lines
-from noisyfs.core.groups import grouped
 from noisyfs.core.records import Record, json_lines_records, text_field
-from noisyfs.corpus.utterance import Utterance
-from noisyfs.language import ENGLISH
 
 logger = logging.getLogger(__name__)
 
 
-class _SetAside(Exception):
-    """A correction that is well formed, but does not fit the benchmark as it is now."""
-
-
-class _Condition:
+class _OpenCondition:
     """An ASR condition whose corrections are being changed."""
 
     def __init__(self, benchmark: Benchmark, name: str) -> None:
-        self.log = CorrectionLog(benchmark, name)
         self.rows = heard_rows(benchmark, name)
-        self.rows_by_id = grouped(self.rows, lambda row: row["id"])
+        self.log = CorrectionLog(benchmark, name, self.rows)
+        self.reader = ExportReader(self.log)
         self.changed: set[str] = set()
 
-    def record(self, key: str, id: str, revisions: Sequence[Revision]) -> None:
-        self.log.record(key, id, revisions)
-        self.changed.add(key)
+    def add(self, key: str, id: str, edits: Sequence[Edit]) -> None:
+        before = self.log.edits(key)
+        if merged([*before, *edits]) != before:
+            self.log.add(key, id, edits)
+            self.changed.add(key)
 
 
-class _Conditions(dict[str, _Condition]):
+class _OpenConditions(dict[str, _OpenCondition]):
     """Opens each condition on first use."""
 
     def __init__(self, benchmark: Benchmark) -> None:
         self.benchmark = benchmark
 
-    def __missing__(self, name: str) -> _Condition:
-        return self.setdefault(name, _Condition(self.benchmark, name))
+    def __missing__(self, name: str) -> _OpenCondition:
+        return self.setdefault(name, _OpenCondition(self.benchmark, name))
 
 
 @contextmanager
-def _correcting(benchmark: Benchmark | str | Path | None) -> Iterator[_Conditions]:
+def _correcting(benchmark: Benchmark | str | Path | None) -> Iterator[_OpenConditions]:
     """Lock the benchmark, and afterwards rewrite each condition whose corrections changed."""
     with Benchmark.open(benchmark).adding() as latest:
-        yield (conditions := _Conditions(latest))
+        yield (conditions := _OpenConditions(latest))
         for name, condition in conditions.items():
+            condition.log.sort()
             if condition.changed and name in latest.conditions:
                 put_heard(latest, name, said_episodes(latest, name), condition.rows)
 
@@ -72,122 +63,100 @@ def apply_corrections(
     *,
     force: bool = False,
 ) -> dict[str, int]:
-    """Apply the corrections and withdrawals that the review page exported: all of them, or none.
+    """Apply the corrections and withdrawals that the review page exported, in any order.
 
     Args:
-        file: The export, or several.
+        file: The export, or several. A mistake in one line stops them all.
         benchmark: A benchmark or its folder; by default the only one under `noisyfs-out/`.
         name: The ASR condition, in place of the one that each row names.
-        skip_changed: Applies the rest where some rows have changed since they were reviewed.
-        force: Replaces corrections that the reviewer had not seen, and takes an export that was
-            made for another benchmark.
+        skip_changed: Applies the rest where lines of your own, or of an earlier release's page,
+            fit no row.
+        force: Settles clashes in favour of these files, and takes an export that was made for
+            another benchmark.
 
     Returns:
-        For each condition named, the number of rows that were corrected or withdrawn.
+        For each condition named, the number of rows whose corrections changed.
     """
     paths = [Path(file)] if isinstance(file, (str, Path)) else list(map(Path, file))
     records = [found for path in paths for found in json_lines_records(path)]
     if not records:
         raise NoisyfsError(f"there are no corrections in {listing(paths)}")
-    set_aside: list[str] = []
-    outcomes: dict[str, list[str]] = {"new": [], "applied": [], "superseded": []}
+    unplaced: list[str] = []
+    by_row: dict[tuple[str, str], list[ExportLine]] = defaultdict(list)
     with _correcting(benchmark) as conditions:
         if not force:
-            _check_origins(records, review_identity(conditions.benchmark))
+            _check_origins(records, conditions.benchmark)
         for where, record in records:
             with located(where):
-                named = name or text_field(record, "condition")
-                condition = conditions[asr_condition(conditions.benchmark, named)]
+                named = asr_condition(conditions.benchmark, name or text_field(record, "condition"))
                 try:
-                    outcomes[_apply(record, condition, force)].append(str(record["id"]))
-                except _SetAside as reason:
-                    set_aside.append(f"{where}: {reason}")
-        _report(set_aside, outcomes, skip_changed)
+                    line = conditions[named].reader.read(record)
+                    by_row[named, line.key].append(line)
+                except UnplacedLineError as reason:
+                    unplaced.append(f"{where}: {reason}")
+        _check_unplaced(unplaced, bool(by_row), skip_changed)
+        replaced = [
+            lines[0].id
+            for (named, _), lines in by_row.items()
+            if not _apply(lines, conditions[named], force)
+        ]
+    if replaced:
+        logger.warning(
+            f"Skipped {len(replaced):,} older corrections, which newer ones have replaced or "
+            f"withdrawn: {listing(replaced)}."
+        )
     return {name: len(condition.changed) for name, condition in conditions.items()}
 
 
-def _check_origins(records: Sequence[tuple[str, Record]], identity: ReviewIdentity) -> None:
+def _check_origins(records: Sequence[tuple[str, Record]], benchmark: Benchmark) -> None:
     """Refuse another benchmark's export. A copy or a rebuild elsewhere keeps the folder's name."""
+    own, own_name = review_record(benchmark), benchmark.folder.resolve().name
     elsewhere = Counter[str]()
     for where, record in records:
         with located(where):
             name, id = text_field(record, "benchmark"), text_field(record, "benchmark_id")
-            if id == identity.id or not name:
+            if id == own["id"] or not name:
                 continue
-            if name != identity.name:
+            if name != own_name:
                 raise NoisyfsError(
-                    f"this was reviewed in the benchmark {name!r}, not in {identity.name!r}. "
+                    f"this was reviewed in the benchmark {name!r}, not in {own_name!r}. "
                     "Name that one with --out, or apply it here all the same with --force."
                 )
-            elsewhere[name] += bool(id)
+            elsewhere[name] += id not in (None, own.get("copy_of"))
     for name, count in (+elsewhere).items():
         logger.warning(f"{count:,} corrections were made in another folder called {name!r}.")
 
 
-def _apply(record: Record, condition: _Condition, force: bool) -> str:
-    """Record one line of an export, if it is new. Returns its standing."""
-    log, id, edit = condition.log, text_field(record, "id"), _revisions(record)
-    if id is None:
-        raise NoisyfsError("a correction needs an `id`")
-    if id not in condition.rows_by_id:
-        raise _SetAside(f"the episodes have no row with the id {id!r}")
-    row = next((r for r in condition.rows_by_id[id] if r["tokens"] == record["tokens"]), None)
-    if row is None:
-        raise _SetAside(f"{id} is now heard as other words")
-    key = correction_key(row)
-    stored = log.revisions(key)
-    found = standing(stored, edit)
-    is_stale = key in log.current and log.valid_tags(row) is None
-    if found == "applied" and is_stale and not force:
-        raise _SetAside(f"the slots of {id} have changed since this was applied")
-    if (found == "applied" and not is_stale) or (found == "superseded" and not force):
-        return found
-    if edit[-1] is not None:
-        if unknown := {tag[2:] for tag in edit[-1] if tag != "O"} - log.slots:
-            raise _SetAside(f"the benchmark has no slot called {listing(sorted(unknown))}")
-        if record.get("reference_hash") not in (None, reference_hash(log.references[id])):
-            raise _SetAside(f"the reference of {id} now has other slots")
-    if found == "clash" and not force:
-        raise _SetAside(
-            f"{id} clashes with a correction that its reviewer had not seen (--force replaces it)"
-        )
-    condition.record(key, id, edit if found == "new" else [*stored, edit[-1]])
-    return "new"
-
-
-def _revisions(record: Record) -> list[Revision]:
-    """A line's earlier revisions, and then its own."""
-    tokens, earlier = record.get("tokens"), record.get("earlier", [])
-    is_withdrawal = record.get("withdrawn") is True
-    if not isinstance(tokens, list) or not (is_withdrawal or isinstance(record.get("tags"), list)):
-        raise NoisyfsError("a correction needs the lists `tokens` and `tags`")
-    if not isinstance(earlier, list) or not all(isinstance(t, list | None) for t in earlier):
-        raise NoisyfsError("`earlier` must be a list of lists of tags")
-    revisions = [*earlier, None if is_withdrawal else record["tags"]]
-    for tags in revisions:
-        if tags is not None:
-            Utterance("", "", tuple(tokens), tuple(tags), "any", language=ENGLISH)  # checks them
-    return revisions
-
-
-def _report(set_aside: list[str], outcomes: dict[str, list[str]], skip_changed: bool) -> None:
-    count, lines = f"{len(set_aside):,} rows", problem_lines(set_aside)
-    if set_aside and not any(outcomes.values()):
-        raise NoisyfsError(f"all {count} have changed since they were reviewed:{lines}")
-    if set_aside and not skip_changed:
+def _check_unplaced(unplaced: list[str], has_others: bool, skip_changed: bool) -> None:
+    if not unplaced:
+        return
+    what = f"{len(unplaced):,} rows have changed since they were reviewed"
+    if not has_others:
+        raise NoisyfsError(f"all {what}:{problem_lines(unplaced)}")
+    if not skip_changed:
         raise NoisyfsError(
-            f"{count} have changed since they were reviewed, so nothing was applied. "
-            f"To apply the other rows, use --skip-changed.{lines}"
+            f"{what}, so nothing was applied. "
+            f"To apply the other rows, use --skip-changed.{problem_lines(unplaced)}"
         )
-    if set_aside:
-        logger.warning(f"Skipped {count} that have changed since they were reviewed:{lines}")
-    if ids := outcomes["superseded"]:
-        logger.warning(
-            f"Skipped {len(ids):,} older corrections, which clash with the newer ones that "
-            f"replaced them: {listing(ids)}. To go back to them, use --force."
+    logger.warning(f"Skipped: {what}:{problem_lines(unplaced)}")
+
+
+def _apply(lines: Sequence[ExportLine], condition: _OpenCondition, force: bool) -> bool:
+    """Merge the lines for one row into its stored edits. Returns whether any is still in force."""
+    log, key, id = condition.log, lines[0].key, min(line.id for line in lines)
+    given = merged(line.edit for line in lines)
+    condition.add(key, id, given)
+    stored = log.edits(key)
+    standing = [edit for edit in given if edit in stored]
+    # A line with no history cannot be told from an old one, so only --force can make it new.
+    undated = [line.edit for line in lines if not line.is_dated and line.edit in given]
+    wanted = standing + undated
+    if force and wanted and not clash(wanted) and clash([*wanted, *stored]):
+        condition.add(
+            key, id, [overruling(stored, tags_of_edit(wanted[0]), wanted[0]["reference"])]
         )
-    if ids := outcomes["applied"]:
-        logger.info(f"{len(ids):,} corrections had been applied already.")
+    in_force = [tags_of_edit(edit) for edit in log.edits(key)]
+    return any(tags_of_edit(edit) in in_force for edit in given)
 
 
 def withdraw_corrections(
@@ -212,15 +181,12 @@ def withdraw_corrections(
     with _correcting(benchmark) as conditions:
         latest = conditions.benchmark
         stored = latest.manifest["corrections"]
-        names = [asr_condition(latest, name)] if wanted or name else list(stored)
-        for each in names:
-            condition = conditions[each]
-            log = condition.log
-            id_of = {key: log.id_of(key) for key in log.current}
-            id_of |= {k: r["id"] for r in condition.rows if (k := correction_key(r)) in id_of}
+        for each in [asr_condition(latest, name)] if wanted or name else list(stored):
+            log = conditions[each].log
+            id_of = {key: log.id_of(key) for key in log.corrected()}
             if unknown := wanted - set(id_of.values()):
                 raise NoisyfsError(f"{each} has no correction of {listing(sorted(unknown))}")
             keys = {key for key, id in id_of.items() if id in wanted}
-            for key in keys.union(log.stale(condition.rows) if stale else ()):
-                condition.record(key, id_of[key], [*log.revisions(key), None])
+            for key in keys.union(log.stale() if stale else ()):
+                conditions[each].add(key, id_of[key], [overruling(log.edits(key), None, "")])
     return {name: len(condition.changed) for name, condition in conditions.items()}

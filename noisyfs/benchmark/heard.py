@@ -1,6 +1,5 @@
 """Stores the hypotheses of an ASR condition, with the corrections made in review."""
 
-import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,8 +16,6 @@ from noisyfs.episodes.episode import Episode
 from noisyfs.hypotheses.rows import HypothesisRow, UtteranceRow
 from noisyfs.hypotheses.summary import count_kept, summarise
 from noisyfs.projection.project import project
-
-logger = logging.getLogger(__name__)
 
 SIDES = ("query", "support")
 
@@ -50,7 +47,7 @@ def put_heard(
 ) -> None:
     """Write a condition and its hypotheses, with the stored corrections that still hold."""
     condition = asr_conditions(benchmark.manifest)[name]
-    log, aligner = CorrectionLog(benchmark, name), condition["settings"]["aligner"]
+    log, aligner = CorrectionLog(benchmark, name, rows), condition["settings"]["aligner"]
     heard = {(row["side"], row["id"], row["reference"]): row for row in rows}
     tables, episodes = {}, {}
     for split, originals in spoken.items():
@@ -65,10 +62,10 @@ def put_heard(
     benchmark.put(name + HYPOTHESES_SUFFIX, tables)
     rebuild_on(benchmark, name)
     log.sort()
-    if stale := log.stale([row for table in tables.values() for row in table]):
-        logger.warning(log.stale_note(stale))
+    stale = log.stale()
+    log.warn(stale)
     condition |= {
-        "reviewed": len(log.current) - len(stale),
+        "reviewed": len(log.corrected()) - len(stale),
         "stale_corrections": len(stale),
         "summary": [
             summarise(of_side, benchmark.language) | {"split": split, "side": side}
@@ -90,9 +87,7 @@ def _reviewed(
     row: HypothesisRow, said: Utterance, log: CorrectionLog, aligner: str
 ) -> HypothesisRow:
     """The row with its correction; or without one that it had, and that no longer holds."""
-    tags = log.valid_tags(row)
-    if tags is not None and (key := correction_key(row)) not in log.histories:
-        log.record(key, row["id"], [tags])  # from now on, a change to its slots is noticed
+    tags = log.tags(correction_key(row["reference"], row["tokens"]))
     if tags == row["tags"] or (tags is None and not row["corrected"]):
         return row
     projected = projected_tags(row, said, aligner)

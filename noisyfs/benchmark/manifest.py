@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal, NotRequired, cast
 from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
+from noisyfs.benchmark.edits import Edit, Revision
 from noisyfs.benchmark.options import SplitMethod
-from noisyfs.core.errors import NoisyfsError, listing
-from noisyfs.core.versioned import Document, FileFormat
+from noisyfs.core.errors import NoisyfsError, listing, located
+from noisyfs.core.versioned import Document, FileFormat, validated
 from noisyfs.hypotheses.rows import ErrorSummary
 from noisyfs.language import language_named
 from noisyfs.language.tokens import TOKENISER_VERSION
@@ -123,12 +124,11 @@ class PerturbedCondition(TypedDict):
 Condition = Annotated[AsrCondition | PerturbedCondition, Field(discriminator="kind")]
 
 
-class CorrectionHistory(TypedDict):
-    """What a stored correction was made for, and what it replaced."""
+class RowCorrections(TypedDict):
+    """Reviewers' edits of one row that no later edit has replaced."""
 
-    id: str
-    reference: str  # a hash of the reference's slots when it was reviewed
-    earlier: list[list[str] | None]  # the tags that it had before; None where it was withdrawn
+    id: str  # the row's when it was last corrected, for messages
+    edits: list[Edit]
 
 
 class Publication(TypedDict):
@@ -163,8 +163,7 @@ class Manifest(TypedDict):
     splits: dict[str, SplitFacts]
     conditions: dict[_Name, Condition]
     configs: dict[_Name, dict[str, DataFile]]
-    corrections: dict[str, dict[str, list[str]]]  # tags, by condition and `correction_key`
-    correction_history: NotRequired[dict[str, dict[str, CorrectionHistory]]]  # by the same
+    corrections: dict[str, dict[str, RowCorrections]]  # by condition and `correction_key`
     published: Publication | None
     withheld: NotRequired[Withheld]
 
@@ -179,9 +178,30 @@ def _from_version_1(document: Document) -> Document:
     return document | {"tokeniser": 1}
 
 
+class _HistoryOfVersion2(TypedDict):
+    id: str
+    reference: str
+    earlier: list[Revision]
+
+
+class _CorrectionsOfVersion2(TypedDict):
+    corrections: dict[str, dict[str, list[str]]]
+    correction_history: NotRequired[dict[str, dict[str, _HistoryOfVersion2]]]
+
+
 def _from_version_2(document: Document) -> Document:
-    """Version 2 could leave the language out."""
-    return {"language": "en"} | document
+    """Version 2 could leave the language out, and held one correction of a row with its history."""
+    with located("the manifest is damaged"):
+        old: _CorrectionsOfVersion2 = validated(_CorrectionsOfVersion2, document)
+    corrections: dict[str, dict[str, RowCorrections]] = {}
+    for name, current in old["corrections"].items():
+        histories = old.get("correction_history", {}).get(name, {})
+        corrections[name] = {}
+        for key in sorted(current.keys() | histories.keys()):
+            past = histories.get(key, _HistoryOfVersion2(id="", reference="", earlier=[]))
+            edit = Edit(revisions=[*past["earlier"], current.get(key)], reference=past["reference"])
+            corrections[name][key] = RowCorrections(id=past["id"], edits=[edit])
+    return {"language": "en"} | document | {"corrections": corrections}
 
 
 FORMAT = FileFormat(

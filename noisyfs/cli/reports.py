@@ -18,9 +18,9 @@ _correcting = partial(shared.option, topic="Corrections")
 @click.option("--page", metavar="FILE", help="[default: review-NAME.html in the benchmark]")
 @shared.overwrite
 @_correcting("--apply", "exports", metavar="FILE", multiple=True, help="An export; repeatable.")
-@_correcting("--skip-changed", is_flag=True, help="Apply the rest where some rows have changed.")
+@_correcting("--skip-changed", is_flag=True, help="Apply the rest where some lines fit no row.")
 @_correcting(
-    "--force", is_flag=True, help="Apply edits that clash, or that belong to another benchmark."
+    "--force", is_flag=True, help="Let these edits win any clash, and take another benchmark's."
 )
 @_correcting("--withdraw", metavar="ID", multiple=True, help="Take a row's correction back.")
 @_correcting("--withdraw-stale", is_flag=True, help="Take back those whose rows have changed.")
@@ -34,8 +34,7 @@ def review(
     **options: Any,
 ) -> None:
     """Correct projected labels in a page, or apply its exports."""
-    from noisyfs.core.outputs import is_unedited
-    from noisyfs.report.review import default_page
+    from noisyfs.report.review import refresh_pages
 
     if exports and (withdraw or withdraw_stale):
         raise click.UsageError("apply and withdraw in two commands")
@@ -54,9 +53,9 @@ def review(
         click.echo(f"Open {written} in a browser.")
         return
     for condition in (c for c in benchmark.conditions if counts.get(c)):
-        path = Path(page) if page and len(counts) == 1 else default_page(benchmark, condition)
-        if is_unedited(path):
-            click.echo(f"Updated {noisyfs.write_review(benchmark, condition, path)}: reload it.")
+        named = Path(page) if page and len(counts) == 1 else None
+        for path in refresh_pages(benchmark, condition, named):
+            click.echo(f"Updated {path}: reload it.")
 
 
 @shared.command()

@@ -1,15 +1,18 @@
 """Renders the page on which people correct projected labels."""
 
 import logging
+from functools import reduce
 from itertools import islice
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.heard import asr_condition
 from noisyfs.benchmark.review import prepare_review
+from noisyfs.benchmark.review_record import review_record
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import content_hash
-from noisyfs.core.outputs import Output
+from noisyfs.core.outputs import Output, is_unedited
 from noisyfs.report.pages import audio_uri, render_page
 from noisyfs.speech.audio import read_audio
 
@@ -51,16 +54,50 @@ def write_review(
     if len(review.clips) > MAX_CLIPS:
         logger.info(f"The page holds audio for the {MAX_CLIPS:,} most doubtful rows.")
     clips = islice(review.clips.items(), MAX_CLIPS)
+    record, folder = review_record(benchmark, path, name), benchmark.folder.resolve()
+    first_page = record.get("first_pages", {}).get(name)
     data = {
-        "benchmark": review.identity.name,
-        "benchmarkId": review.identity.id,
+        # A page in the folder reads the name from its own address, which is right in a copy too.
+        "benchmark": None if path.resolve().parent == folder else folder.name,
+        "benchmarkId": record["id"],
+        "copyOf": record.get("copy_of"),
+        "firstPlace": place_hash(Path(first_page or path.resolve())),
         "condition": name,
         "firstReleaseStorage": review.first_release_storage,
         "slots": list(review.slots.items()),  # not an object, since an intent can have any name
-        "revisions": review.revisions,
-        "revisionsHash": content_hash(review.revisions)[:16],
+        "edits": review.edits,
+        "editsHash": content_hash(review.edits)[:16],
         "rows": review.rows,
         "audio": {key: audio_uri(read_audio(clip)) for key, clip in clips},
     }
     output.write(render_page("review.html", title=f"Review {review.title}", data=data))
     return path
+
+
+def place_hash(page: Path) -> int:
+    """What `review-storage.js` makes of a page's address, so that the page need hold no path."""
+    letters = map(ord, unquote(urlsplit(page.absolute().as_uri()).path))
+    return reduce(lambda total, letter: (total * 131 + letter) % (2**45 - 55), letters, 0)
+
+
+def refresh_pages(benchmark: Benchmark, name: str, also: Path | None = None) -> list[Path]:
+    """Rewrite each page of the condition `name`, and return them. One that was edited is named."""
+    record = review_record(benchmark)
+    pages = [default_page(benchmark, name), *filter(None, [also])]
+    for path, condition in record.get("pages", {}).items():
+        page = benchmark.folder / path
+        # Outside the folder, another benchmark's page may have taken its place.
+        is_own = not Path(path).is_absolute() or (
+            page.is_file() and record["id"].encode() in page.read_bytes()
+        )
+        pages += [page] * (is_own and condition == name)
+    rewritten = []
+    for page in {page.resolve(): page for page in reversed(pages) if page.is_file()}.values():
+        if is_unedited(page):
+            rewritten.append(write_review(benchmark, name, page))
+        else:
+            logger.warning(
+                f"{page} is out of date, but is not as noisyfs wrote it, so it was left alone. "
+                f"Replace it with `noisyfs review --name {name} --page {page} --overwrite`."
+            )
+    return rewritten

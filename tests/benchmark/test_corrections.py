@@ -1,5 +1,6 @@
 import json
 import shutil
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -7,10 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import noisyfs
-from noisyfs.benchmark.correction_log import standing
+from noisyfs.benchmark.edits import merged, replaces
 from noisyfs.benchmark.manifest import row_hashes
 from tests.support.builders import marked, write, write_rows
-from tests.support.review import CITIES, flights, stored_tags, with_hypotheses
+from tests.support.review import (
+    CITIES,
+    flights,
+    rebuilt_from_file,
+    released_review,
+    stored_tags,
+    with_hypotheses,
+)
 
 PROJECTED, WIDER, NONE = "O O B-city O B-time", "O B-city I-city O B-time", "O O O O O"
 
@@ -42,33 +50,75 @@ def test_corrections_reach_every_episode_and_survive_a_rebuild(review):
     assert row_hashes(with_hypotheses().manifest) == before
 
 
-def test_an_older_export_does_not_revert_a_newer_one(review):
-    first, second = [line("oslo", NONE)], [line("oslo", WIDER, NONE)]
-    review(*applying(second, first))
-    assert "clash with the newer" in review(*applying(first)).stderr
-    assert stored_tags("oslo") == WIDER
-    review(*applying(first), "--force")
+@pytest.mark.parametrize("flags", [[], ["--force"]])
+def test_an_older_export_does_not_revert_a_newer_one(review, flags):
+    old = [line("oslo", NONE), line("lima", NONE)]
+    new = [line("oslo", WIDER, NONE), line("lima", PROJECTED, NONE, withdrawn=True)]
+    review(*applying(new, old), *flags)
+    from_the_page = [each | {"earlier": []} for each in old]
+    assert "Skipped 2 older" in review(*applying(from_the_page), *flags).stderr
+    assert (stored_tags("oslo"), stored_tags("lima")) == (WIDER, PROJECTED)
+
+
+def test_force_makes_a_line_with_no_history_the_newest(review):
+    review(*applying([line("oslo", WIDER, NONE)]))
+    review(*applying([line("oslo", NONE)]), "--force")
     assert stored_tags("oslo") == NONE
 
 
-def test_an_edit_that_never_saw_the_applied_one_is_a_clash(review):
-    review(*applying([line("oslo", NONE)]))
-    export = applying([line("lima", NONE), line("oslo", WIDER)])
-    assert "0.jsonl, line 2: oslo clashes" in review(*export, code=1).stderr
-    assert stored_tags("lima") == PROJECTED
-    review(*export, "--skip-changed")
-    assert (stored_tags("lima"), stored_tags("oslo")) == (NONE, NONE)
-    review(*export, "--force")
-    assert stored_tags("oslo") == WIDER
+def test_edits_that_clash_are_both_kept_until_one_is_chosen(review, cli):
+    shutil.copytree("trips", "other")
+    files = [write_rows(f"{n}.jsonl", [line("oslo", tags)]) for n, tags in enumerate([NONE, WIDER])]
+    for folder, (first, second) in {"trips": files, "other": files[::-1]}.items():
+        cli(f"review --out {folder} --apply {first}")
+        assert "clash on oslo" in cli(f"review --out {folder} --apply {second}").stderr
+    assert Path("trips/manifest.json").read_text() == Path("other/manifest.json").read_text()
+    assert "clash on oslo" in cli("verify --out trips").stderr
+    for folder, file in zip(("trips", "other"), files, strict=True):
+        assert "clash" not in cli(f"review --out {folder} --force --apply {file}").stderr
+    assert (stored_tags("oslo"), stored_tags("oslo", "other")) == (NONE, WIDER)
 
 
-@given(st.lists(st.sampled_from([["O"], ["B-x"], None]), min_size=1, max_size=5), st.data())
-def test_one_reviewers_exports_end_on_the_last_in_any_order(revisions, data):
-    exports, stored = [revisions[: n + 1] for n in range(len(revisions))], []
-    for edit in data.draw(st.permutations(exports * 2)):
-        assert standing(stored, edit) != "clash"
-        stored = edit if standing(stored, edit) == "new" else stored
-    assert stored == revisions
+def test_a_clash_and_its_settlement_apply_in_any_order():
+    lines = [line("oslo", NONE), line("oslo", WIDER), line("oslo", WIDER, NONE)]
+    files = [write_rows(f"{n}.jsonl", [each]) for n, each in enumerate(lines)]
+    with_hypotheses()
+    for number, order in enumerate(permutations(files)):
+        folder = shutil.copytree("trips", f"copy{number}")
+        for batch in order if number % 2 else [order]:
+            noisyfs.apply_corrections(batch, folder)
+        assert stored_tags("oslo", folder) == WIDER
+
+
+REVISIONS = st.lists(st.sampled_from([["O"], ["B-x"], None]), min_size=1, max_size=4)
+EDITS = st.fixed_dictionaries({"revisions": REVISIONS, "reference": st.sampled_from("ab")})
+
+
+@given(st.lists(EDITS, max_size=6), st.data())
+def test_a_merge_ignores_order_and_repeats_and_drops_only_what_was_replaced(edits, data):
+    stored = []
+    for edit in data.draw(st.permutations(edits * 2)):
+        stored = merged([*stored, edit])
+    assert stored == merged(edits)
+    assert all(edit in stored or any(replaces(kept, edit) for kept in stored) for edit in edits)
+
+
+def test_corrections_outlive_the_renaming_of_an_intent_in_a_corpus_with_no_ids(cli):
+    released_review()
+    before = stored_tags("San Remo")
+    rebuilt_from_file("intent: fly", "intent: book_flight")
+    cli("review --out trips --apply unapplied.jsonl --apply first.jsonl")
+    assert (stored_tags("San Remo"), stored_tags("Lima")) == (before, "O O B-city O O")
+    assert noisyfs.verify("trips").manifest["conditions"]["asr"]["reviewed"] == 2
+
+
+def test_they_go_stale_when_a_slot_is_renamed_in_such_a_corpus(cli):
+    released_review()
+    before = stored_tags("San Remo")
+    rebuilt_from_file("(city)", "(town)")
+    assert "is stale: its slots have changed" in cli("verify --out trips", code=1).stderr
+    rebuilt_from_file("(town)", "(city)")
+    assert stored_tags("San Remo") == before
 
 
 def test_a_withdrawal_restores_the_rows_and_outlives_the_old_export(review):
@@ -111,7 +161,6 @@ def test_a_correction_goes_stale_when_its_slots_change(review, cli, rows, tags):
     assert with_hypotheses(rows).manifest["conditions"]["asr"]["stale_corrections"] == 1
     assert stored_tags("oslo") == tags
     assert "correction of oslo is stale" in cli("verify --out trips", code=1).stderr
-    assert "slots of oslo have changed" in review(*export, code=1).stderr
     assert "Withdrew 1" in review("--withdraw-stale").stdout
     assert noisyfs.verify("trips").manifest["conditions"]["asr"]["stale_corrections"] == 0
 

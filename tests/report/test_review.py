@@ -1,15 +1,21 @@
 import json
+import random
 import shutil
 from pathlib import Path
 
 import pytest
 
 import noisyfs
-from noisyfs.benchmark.correction_log import correction_key
+from noisyfs.benchmark.correction_log import former_key
 from noisyfs.core.hashing import content_hash
-from tests.support.browser import LAPTOP
 from tests.support.builders import marked, numbered_corpus, read_rows, wait_until, write, write_rows
-from tests.support.review import flights, stored_tags, with_hypotheses
+from tests.support.review import (
+    flights,
+    rebuilt_from_file,
+    released_review,
+    stored_tags,
+    with_hypotheses,
+)
 from tests.support.speech import scripted
 
 HOSTILE = "</script><script>alert(1)</script><img src=x onerror=alert(2)>"
@@ -38,6 +44,13 @@ def export(page, key="e"):
 
 def ids(path):
     return [row["id"] for row in read_rows(path.read_text())]
+
+
+def is_in_reach(page, part):
+    """Whether the lower edge of a part is in the window, with nothing over it."""
+    box = page.locator(part).first.bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] - 2
+    return page.evaluate(f"Boolean(document.elementFromPoint({x}, {y})?.closest('{part}'))")
 
 
 def slots_shown(page):
@@ -74,6 +87,136 @@ def test_two_benchmarks_of_one_corpus_are_kept_apart(visit, review, cli):
     assert stored_tags("remo", "moved") == NO_SAND
 
 
+@pytest.mark.parametrize("is_rewritten", [False, True])
+def test_a_moved_benchmark_keeps_its_work_from_one_built_in_its_place(visit, review, is_rewritten):
+    press(visit(PAGE), "0")
+    shutil.move("trips", "moved")
+    new = visit(noisyfs.write_review(with_hypotheses()))
+    assert new.inner_text("#progress") == "0 of 3 reviewed"
+    press(new, "2")
+    moved = visit(noisyfs.write_review("moved") if is_rewritten else "moved/review-asr.html")
+    noisyfs.apply_corrections(export(moved), "moved")
+    new.reload()
+    noisyfs.apply_corrections(export(new), "trips")
+    assert (stored_tags("remo", "moved"), stored_tags("remo")) == (NO_SAND, SAND_AS_TIME)
+
+
+def test_edits_in_a_copied_page_stay_there_until_they_are_asked_for(visit, review, cli):
+    copy = visit(shutil.copytree("trips", "copy") + "/review-asr.html")
+    press(copy, "2")
+    original = visit(PAGE)
+    assert original.inner_text("#progress") == "0 of 3 reviewed"
+    press(original, "0")
+    assert not cli("review --out copy --apply", export(copy)).stderr
+    press(copy, "j", "End", "0")
+    copy.reload()  # it now has an id of its own
+    assert copy.inner_text("#progress") == "2 of 3 reviewed"
+    original.reload()
+    assert "1 unexported edit" in original.inner_text("#notices")
+    press(original, "t")
+    review("--apply", export(original))
+    assert (stored_tags("remo"), stored_tags("remo", "copy")) == (NO_SAND, SAND_AS_TIME)
+    assert stored_tags("lima") == "O O B-city O O"
+
+
+def test_work_that_release_two_saved_is_taken_up_and_outlives_a_rename(visit):
+    released_review()
+    page = visit(write(PAGE, ""))
+    page.evaluate(f"() => {{ Object.assign(localStorage, {Path('browser.json').read_text()}) }}")
+    noisyfs.write_review("trips")
+    page.reload()
+    noisyfs.write_review(rebuilt_from_file("intent: fly", "intent: book_flight"))
+    page.reload()
+    assert page.inner_text("#progress") == "3 of 4 reviewed"
+    noisyfs.apply_corrections(export(page), "trips")
+    found = [stored_tags(city) for city in ("San Remo", "Lima", "Oslo")]
+    assert found == [SAND_AS_TIME, "O O B-city O O", "B-city O B-city O B-time"]
+
+
+def test_apply_rewrites_a_page_that_was_written_elsewhere(visit, review):
+    review("--page", "desk/mine.html")
+    page = visit("desk/mine.html")
+    press(page, "0")
+    assert "desk/mine.html: reload it" in review("--apply", export(page)).stdout
+    assert visit("desk/mine.html", profile="second").inner_text("#progress") == "1 of 3 reviewed"
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_order_of_edits_exports_rebuilds_and_applications_gives_the_same_labels(visit, seed):
+    """Two reviewers edit a row each, and the first word of a third, where they disagree."""
+    corpora = [
+        [marked(f"fly to [{city}](city) at [noon](time)", intent) for city in cities]
+        for intent, cities in (
+            ("fly", ["Oslo", "Lima", "Rome"]),
+            ("go", ["Oslo", "Lima", "Rome"]),
+            ("fly", ["Oslo", "Bonn", "Pisa"]),
+        )
+    ]
+    draws, files = random.Random(seed), []
+    noisyfs.write_review(with_hypotheses(corpora[0]))
+    pages = [visit(PAGE, profile=name) for name in ("first", "second")]
+    edits = [(0, "Oslo", "Home 1"), (0, "Oslo", "End 0"), (0, "Rome", "Home 1")]
+    edits += [(1, "Lima", "End 1"), (1, "Rome", "End 0")]
+    draws.shuffle(edits)
+    for reviewer, city, keys in edits:
+        page = pages[reviewer]
+        page.fill("#search", city)
+        press(page, "Escape", *keys.split())
+        corpus = draws.choice(corpora)
+        noisyfs.write_review(with_hypotheses(corpus))
+        page.reload()
+        if draws.random() < 0.6:
+            files.append(shutil.copy(export(page, "Shift+E"), f"{len(files)}.jsonl"))
+        if files and draws.random() < 0.6:
+            # Only after both have edited Rome, or one edit would build on the other.
+            own = [
+                row
+                for row in read_rows(Path(draws.choice(files)).read_text())
+                if "Rome" not in row["reference"]
+            ]
+            if own:
+                noisyfs.apply_corrections(write_rows("some.jsonl", own), "trips")
+        noisyfs.write_review(with_hypotheses(draws.choice(corpora[:2])))
+        page.reload()
+    files += [export(page, "Shift+E") for page in pages]
+    for file in draws.sample(files, len(files)):
+        with_hypotheses(draws.choice(corpora))
+        noisyfs.apply_corrections(file, "trips")
+    (rome,) = [
+        c
+        for c in with_hypotheses(corpora[1]).manifest["corrections"]["asr"].values()
+        if len(c["edits"]) > 1
+    ]
+    kept = [" ".join(edit["revisions"][-1]) for edit in rome["edits"]]
+    assert kept == ["B-city O B-city O B-time", "O O B-city O O"]
+    found = [stored_tags(city) for city in ("Oslo", "Lima", "Rome")]
+    assert found == ["B-city O B-city O O", "O O B-city O B-city", kept[0]]
+
+
+def test_a_double_click_in_the_list_of_slots_saves_that_slot(visit, review):
+    page = visit(PAGE)
+    press(page, "s", "t", "i", "m")
+    page.dblclick("#labels button")
+    review("--apply", export(page))
+    assert stored_tags("remo") == SAND_AS_TIME
+
+
+def test_in_a_small_window_nothing_covers_a_button(visit, review):
+    page = visit(PAGE)
+    page.set_viewport_size({"width": 683, "height": 650})
+    for part in ("#accept", "#reset", "#slot", "#export", "#labels button"):
+        assert is_in_reach(page, part)
+
+
+def test_arabic_runs_from_right_to_left(visit):
+    rows = [marked(f"سافر إلى [{city}](city) الآن", "fly") for city in ("دبي", "عمان", "تونس")]
+    page = visit(noisyfs.write_review(with_hypotheses(rows, language="ar")))
+    lefts = [token.bounding_box()["x"] for token in page.locator(".heard .token").all()]
+    assert lefts == sorted(lefts, reverse=True)
+    press(page, "ArrowLeft")
+    assert page.inner_text(".cursor") == "إلى"
+
+
 def test_work_outlives_a_rebuild_and_what_no_longer_matches_is_counted(visit, review):
     page = visit(PAGE)
     press(page, "0", "Enter", "Enter", "Enter")
@@ -81,10 +224,14 @@ def test_work_outlives_a_rebuild_and_what_no_longer_matches_is_counted(visit, re
     page.reload()
     assert page.inner_text("#progress") == "2 of 4 reviewed"
     assert "1 saved edit no longer matches" in page.inner_text("#notices")
-    assert sorted(ids(export(page))) == ["oslo", "remo"]
+    file = export(page)
+    assert sorted(ids(file)) == ["lima", "oslo", "remo"]
+    assert "(lima). They are stale" in review("--apply", file).stderr
+    assert with_hypotheses().manifest["conditions"]["asr"]["reviewed"] == 3
+    press(page, "ArrowUp", "ArrowUp", "ArrowUp", "2")
     noisyfs.write_review(with_hypotheses(flights("town")))
     page.reload()
-    assert "3 saved edits no longer match" in page.inner_text("#notices")
+    assert "1 saved edit no longer matches" in page.inner_text("#notices")
 
 
 @pytest.mark.parametrize("reloads", [False, True])
@@ -104,19 +251,24 @@ def test_a_newer_correction_from_another_browser_is_not_reverted(visit, review, 
     assert stored_tags("remo") == SAND_AS_TIME
 
 
-def test_a_clash_is_shown_and_waits_for_a_decision(visit, review):
+@pytest.mark.parametrize("is_exported", [False, True])
+def test_a_clash_is_shown_and_its_settlement_can_be_undone(visit, review, is_exported):
     first, second = visit(PAGE), visit(PAGE, profile="second")
     press(first, "0")
     press(second, "2")
     review("--apply", export(second))
-    assert "remo clashes" in review("--apply", export(first), code=1).stderr
+    if is_exported:
+        assert "clash on remo" in review("--apply", export(first)).stderr
     first.reload()
     assert "1 edit clashes" in first.inner_text("#notices")
-    assert "sand [dream oh](city)" in first.inner_text("#decision")
     assert slots_shown(first) == ["time", "city", "time"]
-    assert first.inner_text("#export") == "Export 0 new edits"
+    press(first, "Enter")
+    assert "clash" not in first.inner_text("#notices")
+    first.reload()
+    press(first, "k", "u")
+    assert "Yours is “fly to sand [dream oh](city)" in first.inner_text("#decision")
     press(first, "j", "c", "m")
-    review("--apply", export(first))
+    assert "clash" not in review("--apply", export(first)).stderr
     assert stored_tags("remo") == NO_SAND
 
 
@@ -131,7 +283,7 @@ def test_undo_withdraws_an_applied_correction(visit, review, reloads):
     assert "withdrawn" in page.inner_text("#facts")
     review("--apply", export(page))
     assert stored_tags("remo") == PROJECTED
-    assert noisyfs.verify("trips").manifest["corrections"] == {"asr": {}}
+    assert noisyfs.verify("trips").manifest["conditions"]["asr"]["reviewed"] == 0
 
 
 def test_a_stale_correction_is_shown_and_can_be_reviewed_again(visit, review):
@@ -150,7 +302,7 @@ def test_a_stale_correction_is_shown_and_can_be_reviewed_again(visit, review):
 def test_work_that_the_first_release_saved_is_taken_up(visit):
     benchmark = with_hypotheses()
     storage = content_hash(benchmark.entry("utterances", "test")["sha256"], "asr")[:16]
-    rows = {row["id"]: correction_key(row) for row in benchmark.rows("asr_hypotheses")}
+    rows = {row["id"]: former_key(row) for row in benchmark.rows("asr_hypotheses")}
     saved = {
         f"noisyfs:{storage}:{rows['remo']}": json.dumps(NO_SAND.split()),
         f"noisyfs:{'0' * 16}:{rows['oslo']}": json.dumps(["O"] * 5),  # from before a rebuild
@@ -158,8 +310,7 @@ def test_work_that_the_first_release_saved_is_taken_up(visit):
     }
     page = visit(write(PAGE, '<meta name="generator" content="noisyfs 0.1.0">'))
     page.evaluate("saved => { Object.assign(localStorage, saved) }", saved)
-    noisyfs.write_review(benchmark)
-    assert len(list(Path("trips/earlier").glob("*/review-asr.html"))) == 1
+    noisyfs.write_review(benchmark, overwrite=True)
     page.reload()
     assert page.inner_text("#progress") == "2 of 3 reviewed"
     press(page, "j", "u")
@@ -216,10 +367,7 @@ def test_any_of_many_slots_is_typed_and_all_stays_on_a_laptops_screen(visit):
     page.keyboard.type("name_3")
     press(page, "ArrowDown", "ArrowDown")
     for part in ("#accept", "#export", "#slot", ".chosen", ".selected"):
-        box = page.locator(part).bounding_box()
-        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] - 2
-        assert 0 < y < LAPTOP["height"]
-        assert page.evaluate(f"Boolean(document.elementFromPoint({x}, {y}).closest('{part}'))")
+        assert is_in_reach(page, part)
     press(page, "Enter")
     noisyfs.apply_corrections(export(page), "trips")
     assert stored_tags("fly0").endswith(f"B-{slots[31]} B-fare_amount")
@@ -252,7 +400,7 @@ def test_only_its_own_unedited_page_is_replaced(review):
     mine = write(PAGE, Path(PAGE).read_text() + "<!-- my note -->")
     assert "--overwrite" in review(code=1).stderr
     row = noisyfs.Benchmark.open("trips").rows("asr_hypotheses")[0]
-    review("--apply", write_rows("c.jsonl", [row]))
+    assert "is out of date" in review("--apply", write_rows("c.jsonl", [row])).stderr
     assert "my note" in mine.read_text()
     review("--overwrite")
     assert "my note" not in mine.read_text()

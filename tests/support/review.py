@@ -1,7 +1,10 @@
 """A small benchmark whose hypotheses need correcting."""
 
+import shutil
+from pathlib import Path
+
 import noisyfs
-from tests.support.builders import marked, write_rows
+from tests.support.builders import marked, write, write_rows
 
 CITIES = {"oslo": "Oslo", "lima": "Lima", "remo": "San Remo"}
 
@@ -26,8 +29,24 @@ def with_hypotheses(rows=None, heard=mishear, out="trips", **options):
     return noisyfs.build_asr(benchmark, hypotheses=write_rows("heard.jsonl", pairs), overwrite=True)
 
 
-def stored_tags(id, out="trips"):
-    """A query's tags, which must be the same in all the episodes of `asr`."""
-    episodes = noisyfs.Benchmark.open(out).episodes("asr")
-    (tags,) = {row.tags for episode in episodes for row in episode.query if row.id == id}
+def released_review():
+    """Copy in a review by release 0.2.0: `trips`, its corpus, exports and the browser's storage."""
+    shutil.copytree(Path(__file__).parents[1] / "fixtures/v2/review", Path(), dirs_exist_ok=True)
+    record = {"id": "7e154259ad7c9966", "folder": str(Path("trips").resolve())}
+    write_rows("trips/.noisyfs/review.json", [record])
+
+
+def rebuilt_from_file(old, new):
+    """Rebuild that benchmark after an edit to its corpus."""
+    write("nlu.yml", Path("nlu.yml").read_text().replace(old, new))
+    benchmark = noisyfs.build("nlu.yml", "trips", overwrite=True)
+    return noisyfs.build_asr(benchmark, hypotheses="heard.jsonl")
+
+
+def stored_tags(name, out="trips"):
+    """A query's tags, by its id or its city. They must be the same in all the episodes of `asr`."""
+    benchmark = noisyfs.Benchmark.open(out)
+    ids = {name, *(row["id"] for row in benchmark.rows("utterances") if name in row["text"])}
+    episodes = benchmark.episodes("asr")
+    (tags,) = {row.tags for episode in episodes for row in episode.query if row.id in ids}
     return " ".join(tags)

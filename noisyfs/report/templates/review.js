@@ -21,6 +21,12 @@ const clamp = (value, length) => Math.max(0, Math.min(value, length - 1));
 const selection = () => [Math.min(anchor, cursor), Math.max(anchor, cursor)];
 const counted = (count, one, many) => `${count} ${count === 1 ? one : many}`;
 
+// By most of the letters, since a row in Arabic may well open with a name in Latin ones.
+function directionOf(row) {
+  const count = (letters) => row.reference.match(letters)?.length ?? 0;
+  return 2 * count(/[\p{Script=Arabic}\p{Script=Hebrew}]/gu) > count(/\p{L}/gu) ? "rtl" : "ltr";
+}
+
 function element(name, className, ...children) {
   const node = document.createElement(name);
   node.className = className;
@@ -69,18 +75,19 @@ function markedText(row, tags) {
 
 function decisionText(row) {
   if (clashes(row)) {
-    const mine = edits.get(row.key).revisions.at(-1);
-    const yours = mine ? `“${markedText(row, mine)}”` : "a withdrawal";
-    return `Clash: another edit was applied to this row, and is shown below. Yours is ${yours}. Press m to use yours, or u to drop it.`;
+    const tags = tagsOfEdit(rivalOf(row));
+    const other = tags ? `“${markedText(row, tags)}”` : "a withdrawal";
+    const whose = edits.has(row.key) && isSameEdit(rivalOf(row), edits.get(row.key)) ? "Yours" : "The other";
+    return `Clash: reviewers disagree on this row. One edit is shown below. ${whose} is ${other}. Press m for that, or Enter for the one shown.`;
   }
   if (!isStale(row)) return "";
-  const stale = markedText(row, appliedTo(row.key).at(-1));
+  const stale = markedText(row, appliedTo(row.key).map(tagsOfEdit).find(Boolean));
   return `Stale: the slots have changed since this row was corrected to “${stale}”. Review it again, or press u to withdraw that.`;
 }
 
 function statusText(row) {
   const edit = newEdit(row);
-  const place = !edit ? "applied" : edit.exported === data.revisionsHash ? "exported" : "not exported";
+  const place = !edit ? "applied" : edit.exported === data.editsHash ? "exported" : "not exported";
   if (isDone(row)) return `✓ reviewed, ${place}`;
   return edit ? `withdrawn, ${place}` : "";
 }
@@ -117,15 +124,17 @@ function drawEditor() {
   );
   byId("said").textContent = row.reference;
   byId("heard").textContent = row.text || "(nothing)";
+  byId("said").dir = byId("heard").dir = directionOf(row);
   byId("decision").textContent = decisionText(row);
   byId("decision").hidden = !isUndecided(row);
   byId("mine").hidden = !clashes(row);
-  byId("reset").textContent = undoKind(row) === "withdraw" ? "Withdraw the correction" : "Undo this row";
+  byId("reset").textContent = { withdraw: "Withdraw the correction", settle: "Keep the edit shown" }[undoKind(row)] ?? "Undo this row";
   const stretches = row.stretches.map(([kind, start, end, first, last]) => {
     const said = row.reference_tokens.slice(start, end).map((word, n) => tokenNode(word, row.reference_tags[start + n], labels));
     const heard = row.tokens.slice(first, last).map((_, n) => heardNode(row, first + n, labels));
     return element("div", `stretch ${kind}`, element("div", "reference", ...said), element("div", "heard", ...heard));
   });
+  byId("aligned").dir = directionOf(row);
   byId("aligned").replaceChildren(...stretches);
   document.querySelector(".cursor")?.scrollIntoView({ block: "nearest" });
 }
@@ -143,6 +152,7 @@ function drawList() {
       element("div", "", mark, element("span", "done", isDone(row) ? "✓ " : ""), row.text || "(nothing heard)"),
       element("div", "soft", [row.intent, ...row.flags].join(" · ")),
     );
+    item.firstChild.dir = directionOf(row);
     item.style.top = `${(first + offset) * ITEM_HEIGHT}px`;
     item.onclick = () => goTo(first + offset);
     return item;
@@ -151,18 +161,21 @@ function drawList() {
 }
 
 function drawHeader() {
-  const [unexported, unapplied] = [unexportedKeys().length, keysThatAre("new").length];
+  const [unexported, unapplied] = [unexportedKeys().length, pending.size];
   byId("progress").textContent = `${data.rows.filter(isDone).length} of ${data.rows.length} reviewed`;
   byId("export").textContent = `Export ${counted(unexported, "new edit", "new edits")}`;
   byId("export-all").textContent = `Export all ${unapplied}`;
   byId("export-all").hidden = unapplied === unexported;
-  const [clashing, unmatched] = [keysThatAre("clash").length, keysThatAre("unmatched").length];
+  const [clashing, unmatched, onOffer] = [data.rows.filter(clashes).length, unmatchedKeys().length, editsOnOffer().size];
+  byId("take").textContent = `Take in ${counted(onOffer, "edit", "edits")}`;
+  byId("take").hidden = !onOffer;
   const stale = data.rows.filter(isStale).length;
   const notices = [
     storageFailed && "This browser refuses to store your work. Export it before you close the page.",
-    clashing && `${counted(clashing, "edit clashes", "edits clash")} with applied corrections, and will not be exported until you decide. Press c to go there.`,
+    clashing && `${counted(clashing, "edit clashes", "edits clash")} with another reviewer's. Press c to go there.`,
     stale && `${counted(stale, "applied correction is", "applied corrections are")} stale. Press c to go there.`,
-    unmatched && `${counted(unmatched, "saved edit no longer matches", "saved edits no longer match")} a row. Such edits are kept, in case a rebuild brings their rows back.`,
+    unmatched && `${counted(unmatched, "saved edit no longer matches", "saved edits no longer match")} a row. Such edits are kept and exported, in case a rebuild brings their rows back.`,
+    onOffer && `Another page in this browser has ${counted(onOffer, "unexported edit", "unexported edits")} of these rows. Press t to copy that work here.`,
     message,
   ];
   message = "";
@@ -225,8 +238,7 @@ function applyLabel(label) {
 
 function accept() {
   const row = currentRow();
-  if (clashes(row)) undo(row); // what is shown is the other reviewer's
-  if (!correctionOf(row)) setCorrection(row, row.projected);
+  if (!isDone(row)) setCorrection(row, tagsOf(row));
   goTo(position + 1);
 }
 
@@ -235,9 +247,14 @@ function reset() {
   draw();
 }
 
-function useMine() {
+function useRival() {
   const row = currentRow();
-  if (clashes(row)) setCorrection(row, edits.get(row.key).revisions.at(-1));
+  if (clashes(row)) setCorrection(row, tagsOfEdit(rivalOf(row)));
+  draw();
+}
+
+function takeOffer() {
+  for (const [key, edit] of editsOnOffer()) saveEdit(key, edit);
   draw();
 }
 
@@ -245,7 +262,7 @@ function download(keys) {
   if (keys.length) exportEdits(keys);
   const outcome = keys.length ? `Exported ${counted(keys.length, "edit", "edits")}.` : "There are no new edits to export.";
   const advice = " Apply every file that you exported. If one is lost, Shift+E exports all unapplied edits again.";
-  message = outcome + (keysThatAre("new").length ? advice : "");
+  message = outcome + (pending.size ? advice : "");
   draw();
 }
 
@@ -268,12 +285,14 @@ function choose(index) {
   drawLabels();
 }
 
+const rightwards = () => (directionOf(currentRow()) === "rtl" ? -1 : 1);
 const leave = () => document.activeElement?.blur();
 const PAGE_KEYS = {
   "/": () => byId("search").focus(),
   f: nextFilter,
   c: goToUndecided,
-  e: (event) => download(event.shiftKey ? keysThatAre("new") : unexportedKeys()),
+  t: takeOffer,
+  e: (event) => download(event.shiftKey ? [...pending] : unexportedKeys()),
   Escape: leave,
 };
 const ROW_KEYS = {
@@ -281,8 +300,8 @@ const ROW_KEYS = {
   j: () => goTo(position + 1),
   ArrowUp: () => goTo(position - 1),
   k: () => goTo(position - 1),
-  ArrowLeft: (event) => select(cursor - 1, event.shiftKey),
-  ArrowRight: (event) => select(cursor + 1, event.shiftKey),
+  ArrowLeft: (event) => select(cursor - rightwards(), event.shiftKey),
+  ArrowRight: (event) => select(cursor + rightwards(), event.shiftKey),
   Home: (event) => select(0, event.shiftKey),
   End: (event) => select(Infinity, event.shiftKey),
   0: () => applyLabel(null),
@@ -290,7 +309,7 @@ const ROW_KEYS = {
   s: () => byId("slot").focus(),
   Enter: accept,
   u: reset,
-  m: useMine,
+  m: useRival,
   p: () => byId("audio").hidden || byId("audio").play().catch(() => {}), // a change of row aborts it
 };
 for (let digit = 1; digit <= NUMBERED; digit++) ROW_KEYS[digit] = () => applyLabel(likelyLabels(currentRow())[digit - 1]);
@@ -318,6 +337,19 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   keys[key](event);
 });
+// A click on a slot redraws the editor, so the rest of a double click would land on something else.
+let isAfterSlotClick = false;
+for (const name of ["mousedown", "click"]) {
+  const ignoreRepeats = (event) => {
+    if (event.detail > 1 && isAfterSlotClick) {
+      event.preventDefault();
+      event.stopPropagation();
+    } else if (name === "click") {
+      isAfterSlotClick = Boolean(event.target.closest("#labels button"));
+    }
+  };
+  document.addEventListener(name, ignoreRepeats, { capture: true });
+}
 // The mouse leaves no focus on a button, so that Enter still accepts the row afterwards.
 document.addEventListener("mousedown", (event) => {
   if (!event.target.closest("button")) return;
@@ -341,11 +373,12 @@ byId("filter").onchange = () => {
 };
 byId("accept").onclick = accept;
 byId("reset").onclick = reset;
-byId("mine").onclick = useMine;
+byId("mine").onclick = useRival;
+byId("take").onclick = takeOffer;
 byId("export").onclick = () => download(unexportedKeys());
-byId("export-all").onclick = () => download(keysThatAre("new"));
+byId("export-all").onclick = () => download([...pending]);
 window.onstorage = (event) => {
-  loadEdit(event.key, event.newValue);
+  if (event.key?.startsWith(STORE)) takeUp(event.key.slice(STORE.length), parsed(event.newValue));
   draw();
 };
 window.onbeforeunload = (event) => {
