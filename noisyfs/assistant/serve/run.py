@@ -45,7 +45,7 @@ def serve(model: str | None, speech: Speech, options: ServeOptions) -> None:
             logger.info(f"Listening for Wyoming on tcp://{_place(wyoming)}")
             if not is_loopback(wyoming.getsockname()[0]):
                 logger.warning("Wyoming has no authentication: whoever reaches it can use it.")
-        asyncio.run(_run(service, repair_file, token, web, wyoming))
+        asyncio.run(serve_on(service, repair_file, token, web, wyoming))
 
 
 def _open_service(model: str | None, speech: Speech, options: ServeOptions) -> Service:
@@ -63,13 +63,14 @@ def _open_service(model: str | None, speech: Speech, options: ServeOptions) -> S
     return Service(pipeline, listens)
 
 
-async def _run(
+async def serve_on(
     service: Service,
     repair_file: WatchedFile | None,
     token: str,
     web: socket.socket,
     wyoming: socket.socket | None,
 ) -> None:
+    """Answer on sockets that are already listening."""
     connections = Connections()
     reloading = repair_file and asyncio.create_task(service.keep_repair_current(repair_file))
     if wyoming:

@@ -1,24 +1,21 @@
-"""`noisyfs serve` as a process on loopback, and `predict` on a pipe."""
+"""A fitted model behind `/model/parse`, and behind `predict` on a pipe."""
 
 import json
-import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
 
 import numpy as np
 import pytest
 
 import noisyfs
+from noisyfs.assistant.endpoint import Endpoint
 from noisyfs.speech.audio import encode
-from noisyfs.speech.piper.engine import Piper
 from tests.support.builders import marked, read_rows
+from tests.support.nlu import Keywords
 from tests.support.repairs import CAFE, CAFE_ROWS, MENU, catalogue_of
+from tests.support.serve import in_thread, running, send, spoken
 
-pytest.importorskip("uvicorn", reason="needs the serve extra")
 COMMAND = [sys.executable, "-m", "noisyfs"]
 TRIPS = [
     marked(f"a train from [{a}](city@from) to [{b}](city@to)", "travel")
@@ -34,31 +31,10 @@ def saved(_isolated, tmp_path_factory):
     return folder
 
 
-@contextmanager
-def running(saved, *options, **variables):
-    command = [*COMMAND, "serve", "--model", saved / "model", "--port", "0", *options]
-    environment = os.environ | variables
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
-        try:
-            yield server.stderr.readline().split()[-1]
-        finally:
-            server.terminate()
-        assert server.stderr.read() == ""
-
-
 @pytest.fixture(scope="module")
 def url(saved):
-    with running(saved, "--repair", saved / "cafe.json") as address:
-        yield address
-
-
-def send(url, body=None, **headers):
-    content = json.dumps(body).encode() if isinstance(body, dict | list) else body
-    try:
-        with urlopen(Request(url, content, headers), timeout=120) as response:
-            return response.status, json.load(response)
-    except HTTPError as error:
-        return error.code, json.load(error)
+    with running("--model", saved / "model", "--repair", saved / "cafe.json") as server:
+        yield f"{server.url}/model/parse"
 
 
 def test_it_answers_as_rasa_does_with_resolved_values(url):
@@ -91,8 +67,7 @@ def test_clients_at_once_each_get_their_own_answer(url):
 
 
 def test_it_takes_a_recording(url):
-    piper = Piper()
-    speech = piper.speak("Can I get a twelve ounce cappuccino?", piper.voices[0], 1.0)
+    speech = spoken("Can I get a twelve ounce cappuccino?")
     found = send(url, encode(speech, "WAV"), **{"Content-Type": "audio/wav"})[1]
     assert [entity["value"] for entity in found["entities"]] == ["twelve ounce", "cappuccino"]
 
@@ -103,13 +78,16 @@ def test_it_takes_a_recording(url):
         (b"{", "application/json", 400, "the request"),
         (b"\xff", "application/json", 400, "the request"),
         (b"[" * 50_000, "application/json", 400, "the request"),
-        ({"text": 5}, "application/json", 400, "send"),
+        ({"text": 5}, "application/json", 400, "`text`"),
+        ({"txt": "hi"}, "application/json", 400, "`txt`: no such field"),
+        ({}, "application/json", 400, "send"),
+        ({"text": "\ud800"}, "application/json", 400, "valid"),
         ({"text": "a" * 6_000}, "application/json", 400, "the limit is 5,000"),
         ({"text": "a" * 70_000}, "application/json", 413, "the limit"),
         (b"hello", "audio/wav", 400, "not readable audio"),
         (encode(np.zeros(61 * 16_000)), "audio/flac", 400, "limit of 60 seconds"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_bad_request_is_refused_with_its_cause(url, body, kind, status, message):
     code, found = send(url, body, **{"Content-Type": kind})
@@ -118,19 +96,58 @@ def test_a_bad_request_is_refused_with_its_cause(url, body, kind, status, messag
 
 def test_with_no_token_it_is_for_this_machine_alone(url, saved, cli, monkeypatch):
     assert send(url, {"text": "hi"}, Host="rebound.example")[0] == 403
+    assert send(url, {"text": "hi"}, Origin="https://page.example")[0] == 403
     monkeypatch.setattr("socket.create_server", None)
     refusal = cli("serve --host 0.0.0.0 --model", saved / "model", code=1).stderr
     assert "NOISYFS_SERVE_TOKEN" in refusal
 
 
-def test_a_token_is_needed_once_it_is_set_and_audit_can_send_it(saved, monkeypatch):
-    from noisyfs.assistant.endpoint import Endpoint
+@pytest.fixture
+def guarded():
+    bot = Keywords({"open": "faq/hours", "latte": "order"})
+    with in_thread(noisyfs.Pipeline(nlu=bot), token="dummy-token") as server:
+        yield f"{server.url}/model/parse"
 
-    with running(saved, NOISYFS_SERVE_TOKEN="dummy-token") as url:
-        assert {send(url + end, {"text": "hi"})[0] for end in ("", "?token=%C3%A9")} == {401}
-        assert send(url, {"text": "hi"}, Authorization="Bearer dummy-token")[0] == 200
-        monkeypatch.setenv("NOISYFS_ENDPOINT_TOKEN", "dummy-token")
-        assert Endpoint(url, 30, 1).answers(["brew a latte"])[0].intent == "order"
+
+def as_rasa_asks(url, text, token="dummy-token"):
+    return send(url, {"token": token, "text": text, "message_id": "default"})
+
+
+def test_a_token_is_needed_once_it_is_set_and_audit_can_send_it(guarded, monkeypatch):
+    assert {send(guarded + end, {"text": "hi"})[0] for end in ("", "?token=%C3%A9")} == {401}
+    assert {as_rasa_asks(guarded, "hi", token)[0] for token in (None, "", "wrong", 5)} == {401}
+    assert send(guarded, b"RIFF", **{"Content-Type": "audio/wav"})[0] == 401
+    assert send(guarded, {"text": "hi"}, Authorization="Bearer dummy-token")[0] == 200
+    monkeypatch.setenv("NOISYFS_ENDPOINT_TOKEN", "dummy-token")
+    answers = Endpoint(guarded, 30, 1).answers(["brew a latte", "are you open"])
+    assert [answer.intent for answer in answers] == ["order", "faq/hours"]
+
+
+def test_a_retrieval_intent_comes_with_the_response_that_rasa_is_to_choose(guarded):
+    found = as_rasa_asks(guarded, "are you open")[1]
+    assert found["intent"]["name"] == "faq"
+    assert found["response_selector"]["all_retrieval_intents"] == ["faq"]
+    assert found["response_selector"]["faq"]["response"]["utter_action"] == "utter_faq/hours"
+
+
+@pytest.mark.parametrize(
+    ("text", "intent", "entities"),
+    [
+        ("/greet", ("greet", 1.0), []),
+        (
+            '/tell@0.5{"n": [1, 2], "to": "Oslo"}',
+            ("tell", 0.5),
+            [("n", 1), ("n", 2), ("to", "Oslo")],
+        ),
+        ('/tell{"n": NaN}', ("tell", 1.0), []),
+        ("/tell{broken", ("tell", 1.0), []),
+        ("/ a latte please", ("order", 1.0), []),
+    ],
+)
+def test_a_buttons_payload_is_taken_as_it_stands(guarded, text, intent, entities):
+    found = as_rasa_asks(guarded, text)[1]
+    assert (found["text"], tuple(found["intent"].values())) == (text, intent)
+    assert [(each["entity"], each["value"]) for each in found["entities"]] == entities
 
 
 def test_predict_answers_each_line_as_it_comes(saved):
