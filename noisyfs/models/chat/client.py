@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -70,19 +70,32 @@ class ChatClient:
         """What to approve ahead of a job, so that its user is asked once for all of it."""
         return Estimate(unpriced=unpriced_requests(self._client, requests))
 
-    def replies(self, requests: Sequence[Mapping[str, Any]]) -> list[Reply]:
+    def replies(
+        self,
+        requests: Sequence[Mapping[str, Any]],
+        on_reply: Callable[[Mapping[str, Any], Reply], None] | None = None,
+    ) -> list[Reply]:
         """Send each request: its `messages`, and any other fields, such as `tools`.
+
+        `on_reply` is given each request with its reply as that arrives, from any thread.
 
         Raises:
             NoisyfsError: Consent was not given, or a request failed, which stops the rest.
         """
         self._budget.approve(estimate := self.estimate(len(requests)))
         self._budget.spend(0, estimate.unpriced)
-        return self._client.map(self._reply, requests, self._concurrency, "Asking the model")
+
+        def ask(request: Mapping[str, Any]) -> Reply:
+            reply = self._reply(request)
+            if on_reply:
+                on_reply(request, reply)
+            return reply
+
+        return self._client.map(ask, requests, self._concurrency, "Asking the model")
 
     def _reply(self, request: Mapping[str, Any]) -> Reply:
         text, sampling = request["messages"][-1]["content"], self._sampling
-        with located(f"{self.name} failed on {text!r}, so nothing was scored"):
+        with located(f"{self.name} failed on {text!r}"):
             try:
                 return self._client.post_json({**self._model, **sampling, **request}, _read_reply)
             except RefusedError as error:
