@@ -25,6 +25,8 @@ _TELEPHONE_BAND_HZ = (300, 3400)
 
 @dataclass(frozen=True)
 class Acoustics:
+    """How speech is degraded: each field is one value, or the range that it is drawn from."""
+
     rate: Range = 1.0
     noise: str | None = None  # white, pink, brown, babble or a folder; pink if only snr_db is set
     snr_db: Range | None = None

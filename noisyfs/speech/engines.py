@@ -7,7 +7,6 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.extras import require_extra
 from noisyfs.core.plugins import is_plugin, load_plugin
 from noisyfs.language import ENGLISH, Language, find_language
-from noisyfs.language.profile import current_language
 from noisyfs.speech.acoustics import Acoustics
 from noisyfs.speech.aws.client import Account
 from noisyfs.speech.aws.polly import Polly
@@ -36,11 +35,9 @@ def acoustics_of(speech: Speech, preset: str) -> Acoustics:
 
 
 def round_trip(
-    speech: Speech, language: Any = None, budget: Budget | None = None, synthesise: bool = True
+    speech: Speech, language: Language, budget: Budget | None = None, synthesise: bool = True
 ) -> RoundTrip:
     """The pipeline for these options. `budget` is one that several round trips share."""
-    if not isinstance(language, Language):  # SHIM
-        language, budget = current_language(), language or budget
     if speech.executor == "ray":
         require_extra("ray", "--executor ray")
     pronunciations = Pronunciations.load(speech.pronunciations, language)

@@ -101,7 +101,6 @@ class Recogniser(Engine):
 
     n_best = 1  # above 1, `rank` is called in place of `recognise`; put it in `settings` too
     batch_size = 1  # above 1, `recognise_batch` is given up to so many clips at once
-    can_be_biased = False
 
     @abstractmethod
     def recognise(self, clip: Clip) -> str:
@@ -114,10 +113,6 @@ class Recogniser(Engine):
     def rank(self, clip: Clip) -> list[Alternative]:
         """Up to `n_best` hypotheses, best first."""
         return [Alternative(self.recognise(clip))]
-
-    def biased(self, repair: Any) -> "Recogniser":
-        """This recogniser as it favours a repair's words, if it can be biased."""
-        return self
 
     def cost_usd(self, seconds: float) -> float:
         """The price of recognising a clip of this length."""

@@ -5,7 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -68,10 +68,6 @@ class RoundTrip:
             "seed": self.seed,
             **self.pronunciations.settings,
         }
-
-    def biased(self, repair: Any) -> "RoundTrip":
-        """The same clips, budget and caches, for a recogniser that favours a repair's words."""
-        return replace(self, recogniser=self.recogniser.biased(repair))
 
     def _without_path(self, acoustics: dict[str, Any]) -> dict[str, Any]:
         """The acoustics, with a folder of noise named by its content."""

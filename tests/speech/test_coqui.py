@@ -1,4 +1,9 @@
-"""Drives the real Coqui library with a tiny, untrained VITS model. See docs/speech.md to run it."""
+"""Drives the real Coqui library with a tiny, untrained VITS model.
+
+Coqui needs matching builds of torch, torchaudio and torchcodec, so run this in a venv of its own:
+
+    pip install torch==2.9.1 "torchaudio==2.9.*" "torchcodec==0.9.*" -e ".[coqui]" pytest hypothesis
+"""
 
 from pathlib import Path
 
