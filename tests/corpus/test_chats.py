@@ -69,7 +69,7 @@ def test_what_cannot_be_a_row_is_counted_by_reason():
         [user("Pay Okonkwo"), says("How much?"), user("twenty please"), PAY[1]],
         [user("Pay both"), calls(("pay", {}), ("pay", {}))],
         [user("Pay Bo"), calls(("pay", '{"to": "B'))],
-        [says("Hello")],
+        [says("Hello"), {"role": "caller", "content": "Pay Bo"}],
     ]
     corpus = read_corpus(write_rows("log.jsonl", [{"messages": m, "tools": tools} for m in chats]))
     assert [(row.intent, slots(row.pieces)) for row in corpus] == [
@@ -83,6 +83,7 @@ def test_what_cannot_be_a_row_is_counted_by_reason():
         "several tool calls": ["log.jsonl, line 5, message 1"],
         "a malformed tool call": ["log.jsonl, line 6, message 1"],
         "no message from the user": ["log.jsonl, line 7"],
+        'the unknown role "caller"': ["log.jsonl, line 7, message 2"],
     }
     assert "`day` in 1 (arguments that no request says" in corpus.set_aside_notes()[0]
     assert corpus.catalogue.resolve("room", "living room") == "living_room"
@@ -98,6 +99,7 @@ IN_PARTS = user([{"type": "text", "text": PAY[0]["content"]}])
     "records",
     [
         PAY,
+        [PAY[0] | {"role": "User "}, PAY[1]],
         [{"messages": [IN_PARTS, says([{"type": "tool_use", "name": "pay", "input": ARGUMENTS}])]}],
         [{"items": [user([PAY[0]["content"]]), ITEM]}],
         [{"input": PAY[:1], "output": [ITEM]}],

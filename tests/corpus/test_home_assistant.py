@@ -111,6 +111,7 @@ def test_the_built_in_sentences_take_the_names_of_a_home(caplog):
         ("<the>", "<thee>", "line 7: there is no expansion rule <thee>"),
         ("lists:", "expansion_rules: {the: 'a <the>'}\nlists:", "<the> refers to itself"),
         ("[mild, strong]", "[on, off]", "such as on and off in quotation marks"),
+        ("language: en", "language: english", "unknown language"),
         ("from: 15, ", "", "needs a key 'from'"),
         ('["warm', '[{a}, "warm', "line 12: put the sentence in quotation marks"),
         ("  Warm:\n    data:", "  Warm:\n    date:", "line 11: Warm needs `data:`"),

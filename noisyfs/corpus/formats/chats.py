@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.records import Records
-from noisyfs.core.textfiles import mend_surrogates, parse_json
-from noisyfs.corpus.catalogue import Value
+from noisyfs.core.textfiles import mend_surrogates, parse_json, quoted
+from noisyfs.corpus.catalogue import Value, loose_name
 from noisyfs.corpus.corpus import (
     NO_INTENT,
     PROVISIONAL,
@@ -26,6 +26,8 @@ from noisyfs.language import Language, language_named
 from noisyfs.language.detection import other_language
 
 _MESSAGES = ("messages", "items", "input")  # chat completions, LiveKit, the Responses API
+_USERS = ("user", "human")
+_OTHER_ROLES = ("assistant", "ai", "model", "system", "developer", "tool", "function", "")
 _MOST_OTHER_WORDS = 2  # beside its values, in a reply that means nothing without the question
 _NEVER_SAID = Skipped("arguments that no request says in words, such as ids and converted dates")
 
@@ -111,6 +113,9 @@ def _distinct_turns(
     for where, messages in _chats(records, tools):
         if not (turns := list(_turns(messages))):
             yield where, SetAside("no message from the user")
+        for place, message in messages:
+            if _role(message) not in (*_USERS, *_OTHER_ROLES):
+                yield place, SetAside(f"the unknown role {quoted(message['role'])}")
         history = ""
         for turn, is_past in turns:
             history = content_hash(history, turn.text, [name for name, _ in turn.calls])
@@ -140,7 +145,7 @@ def _turns(messages: Iterable[tuple[str, Any]]) -> Iterator[tuple[_Turn, bool]]:
     """Each turn, and whether the chat went on after its calls."""
     turn, answers, was_asked = None, list[Any](), False
     for where, message in chain(messages, [("", None)]):
-        text = _text(message) if message and message.get("role") == "user" else ""
+        text = _text(message) if message and _role(message) in _USERS else ""
         if message is not None and not text:
             answers.append(message)
             continue
@@ -151,6 +156,10 @@ def _turns(messages: Iterable[tuple[str, Any]]) -> Iterator[tuple[_Turn, bool]]:
             yield turn._replace(calls=calls), message is not None or len(rest) > len(batch)
             was_asked = not calls and any(_text(a).endswith(("?", "\uff1f")) for a in answers)
         turn, answers = _Turn(where, text, [], was_asked), []
+
+
+def _role(message: Mapping[str, Any]) -> str:
+    return loose_name(str(message.get("role") or "").strip())
 
 
 def _text(message: Mapping[str, Any]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,12 @@ from hassil.expression import TextChunk
 from hassil.parser import ParseError
 from hassil.util import normalize_text, remove_punctuation
 
-from noisyfs.core.errors import NoisyfsError, first_line, listing
+from noisyfs.core.errors import NoisyfsError, first_line, listing, located
 from noisyfs.core.textfiles import quoted, read_json, read_text
 from noisyfs.corpus.catalogue import Catalogue, Value
 from noisyfs.corpus.formats.yaml_nodes import fields, items, node_place, pairs, scalar, sections
 from noisyfs.corpus.locales import choose_locale, language_of
+from noisyfs.language import language_named
 
 OWN = "noisyfs_own"  # in the metadata of the blocks that are the corpus
 HOME_LISTS = ("name", "area", "floor")  # Home Assistant fills these from the user's home
@@ -88,7 +89,8 @@ def load_sentences(files: Sequence[Path], language: str | None, home: Catalogue)
             Intents.from_dict({"language": "en", "intents": {}} | document)
             merge_dict(own, document)
     locale = str(own.get("language") or language or "en")
-    merged = _built_in(locale, is_needed=not files) | {"language": locale}
+    with located(listing(files)) if files else nullcontext():
+        merged = _built_in(locale, is_needed=not files) | {"language": locale}
     if not files:
         own, merged["intents"] = {"intents": merged["intents"]}, {}
     with _loading(listing(files)):
@@ -105,6 +107,7 @@ def load_sentences(files: Sequence[Path], language: str | None, home: Catalogue)
 def _built_in(locale: str, is_needed: bool) -> dict[str, Any]:
     known = home_assistant_intents.get_languages()
     if not is_needed and language_of(locale) not in map(language_of, known):
+        language_named(locale)  # refuses a slip
         return {"intents": {}}
     chosen = choose_locale(known, locale, "Home Assistant's sentences")
     return home_assistant_intents.get_intents(chosen) or {"intents": {}}
