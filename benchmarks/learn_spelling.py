@@ -21,7 +21,7 @@ from noisyfs.language.spelling import alphabet_of, spelling_of
 from noisyfs.repair.lexicon import Lexicon
 from noisyfs.repair.spelled import spelled_options, weighed
 
-LEAST_SAID, MOST_HARM, UNITS, DECAY = 0.75, 0.1, 8, 2.0
+LEAST_SAID, MOST_HARM, UNITS, DECAY = 0.65, 0.1, 12, 5.0
 ALPHABET = alphabet_of(ENGLISH)
 NATO = (
     "alpha bravo charlie delta echo foxtrot golf hotel india juliet kilo lima mike november oscar"
@@ -68,15 +68,21 @@ def _lexicon(values):
 
 
 def _caller_requests():
-    lexicon, chance = _lexicon(callers.listed_values()), random.Random(0)
+    """Yield each turn as it is measured; and again, with other values unlisted and other hints."""
+    lexicons = [_lexicon(callers.listed_values(draw)) for draw in range(3)]
+    chance = random.Random(0)
     for turn in callers.turns(is_tuning=True):
-        is_right = spelling_of(turn.text) == spelling_of(turn.value)
-        rest = turn.value, is_right, turn.speaker
-        yield Request(turn.task, lexicon, turn.text, turn.alternatives, turn.slot, {}, *rest)
-        prefer = callers.preferred(turn, turn.is_listed and chance.random() < 0.7)
-        others = turn.alternatives * (chance.random() < 0.5)
+        best, *others = chance.sample([turn.text, *turn.alternatives], 1 + len(turn.alternatives))
+        prefer = callers.preferred(turn, chance.random() < 0.7)
         slot, prefer = chance.choice([(None, {}), (turn.slot, prefer)])
-        yield Request("Callers, otherwise", lexicon, turn.text, others, slot, prefer, *rest)
+        versions = [
+            (turn.task, lexicons[0], turn.text, turn.alternatives, turn.slot, {}),
+            ("Callers, shuffled", lexicons[1], best, others, turn.slot, {}),
+            ("Callers, otherwise", lexicons[2], turn.text, others[: chance.choice([0, 4])], slot, prefer),
+        ]
+        for version in versions:
+            is_right = spelling_of(version[2]) == spelling_of(turn.value)
+            yield Request(*version, turn.value, is_right, turn.speaker)
 
 
 def _lists(chance):
@@ -113,8 +119,9 @@ def _lists(chance):
 
 
 def _neighbour(value, kind, chance):
-    if kind == "surname" and (others := ENGLISH.respellings(value.lower())):
-        return chance.choice(others).capitalize()
+    first, space, last = value.rpartition(" ")
+    if kind in ("surname", "person") and (others := ENGLISH.respellings(last.lower())):
+        return first + space + chance.choice(others).capitalize()
     n = chance.choice([n for n, char in enumerate(value.partition("@")[0]) if char.isalnum()])
     pool = string.digits if value[n].isdigit() else string.ascii_lowercase
     other = chance.choice(pool.replace(value[n].lower(), ""))
@@ -194,7 +201,7 @@ def _generated_requests(each=45):
                 listed if draw < 0.65 else neighbour if draw < 0.88 else chance.choice(strangers)
             )
             heard_as = chance.choice([value, listed if value == neighbour else value, neighbour])
-            is_misheard = chance.random() < 0.2 and len(spelling_of(value)) > 3
+            is_misheard = chance.random() < 0.12 and len(spelling_of(value)) > 3
             said = _said(value, kind, heard_as if draw < 0.88 else value, is_misheard, chance)
             text, slot = chance.choice(CARRIERS).format(said), chance.choice([kind, None])
             prefer = {kind: [listed]} if chance.random() < 0.15 else {}

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from noisyfs.language.profile import Language
+from noisyfs.language import Language
 
 Phrase = tuple[str, ...]  # the `spelling_of` each word
 _SEPARATOR = "\0"
@@ -102,6 +102,7 @@ class Alphabet:
         silent: Words such as "space" and "capital", which add no letter.
         signs: Those of an e-mail address.
         before_spelling: Words that stand between a word and its spelling, such as "that's".
+        after_i: Words that show an "I" before them to be no letter.
         aloud: By letter, what to give a synthesiser that would take it for a word, as it does "a".
     """
 
@@ -114,6 +115,7 @@ class Alphabet:
     silent: frozenset[str]
     signs: Mapping[Phrase, list[str]]
     before_spelling: frozenset[str]
+    after_i: frozenset[str]
     aloud: Mapping[str, str]
 
 
@@ -148,5 +150,6 @@ def alphabet_of(language: Language) -> Alphabet:
         silent=frozenset(items("silent")),
         signs=table("signs"),
         before_spelling=frozenset(items("before_spelling")),
+        after_i=frozenset(items("after_i")),
         aloud={meant: " ".join(phrase) for phrase, (meant,) in table("aloud").items()},
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from noisyfs.language.profile import Language
+from noisyfs.language import Language
 from noisyfs.language.spelling import alphabet_of, spelling_of
 from noisyfs.language.spelling_steps import Step, Way, Word, read_words, sign_at
 
@@ -38,9 +38,9 @@ class Run(NamedTuple):
         )
         return sum(len(step.characters) for step in steps)
 
-    def pieces(self) -> list["Run"]:
-        """Cut the run at each everyday word, in case it holds more than one value."""
-        return list(_runs(self.words, 0))
+    def pieces(self, last_way: Way) -> list["Run"]:
+        """Cut the run at each word that is read in a later way, in case it is not one value."""
+        return list(_runs(self.words, 0, last_way))
 
     def readings(self, count: int) -> list[str]:
         """Give the likeliest ways to read the core, the usual one first."""
@@ -73,12 +73,12 @@ def find_runs(text: str, language: Language, is_answer: bool = False) -> list[Ru
     return [run for run in runs if len(run.core) <= _LONGEST_RUN and run.size <= _LONGEST_RUN]
 
 
-def _runs(words: Sequence[Word], widest_gap: int) -> Iterator[Run]:
+def _runs(words: Sequence[Word], widest_gap: int, last_way: Way = Way.SILENT) -> Iterator[Run]:
     groups: list[list[range]] = []  # of signs of spelling
     end = 0
     for n, word in enumerate(words):
         if word.is_sign_of_spelling and n >= end:
-            gap = [w for w in words[end:n] if not w.steps or w.steps[0].way > Way.SILENT]
+            gap = [w for w in words[end:n] if not w.steps or w.steps[0].way > last_way]
             if not groups or len(gap) > widest_gap or not all(other.steps for other in gap):
                 groups.append([])
             end = min(n + word.steps[0].size, len(words))

@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 import regex
 
-from noisyfs.language.profile import Language
+from noisyfs.language import Language
 from noisyfs.language.spelling import Alphabet, Phrase, alphabet_of, spelling_of
 from noisyfs.language.tokens import UNSPACED
 
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]"
 _WORD = regex.compile(
     rf"""
-      (?P<amount>(?:\p{{Sc}}|(?<!\S)[-\u2212.])\d[\d.,]*+|\d++(?:[.,:]\d++)++[%°]?|\d++\ ?[%°\p{{Sc}}])
+      (?P<amount>(?:\p{{Sc}}|(?<!\S)[-\u2212.])\d[\d.,]*+|\d++(?:[.,:]\d++)++[%°]?
+        | \d++\ ?[%°\p{{Sc}}])
     | {UNSPACED} | {_LETTER}++(?:['’]{_LETTER}++)?
     | [&+\#@_] | (?<={_LETTER})\.(?={_LETTER}{{2}})
     """,
@@ -61,23 +62,16 @@ def read_words(text: str, language: Language) -> list[Word]:
     matches = list(_WORD.finditer(text))
     words = tuple("" if m["amount"] else spelling_of(m[0]) or m[0] for m in matches)
     reader = _Reader(language, words)
-    has_case = not text.isupper() or len(words) == 1
+    has_case = not text.isupper() or len(words) == 1 or max(map(len, words), default=0) <= 3
     found = []
     for n, (match, word) in enumerate(zip(matches, words, strict=True)):
         is_capitals = has_case and match[0].isupper() and 1 < len(word) <= _LONGEST_CAPITALS
         steps = tuple(reader.steps(n, is_capitals)) if word else ()
         is_sure = bool(steps) and (steps[0].way <= Way.NAMED or word == "#")
         is_everyday = is_sure and steps[0].size == 1 and word in reader.everyday
-        is_sign = is_sure and (not is_everyday or _stands_as_letter(text, match))
+        is_sign = is_sure and (not is_everyday or reader.stands_as_letter(n, text, match))
         found.append(Word(*match.span(), word, steps, is_sign))
     return found
-
-
-def _stands_as_letter(text: str, word: "regex.Match[str]") -> bool:
-    """Whether a word such as "a" is placed as a letter is: by a dash, at an end, or in capitals."""
-    start, end = word.span()
-    is_at_end = text[end : end + 1] in ("", "-", ".", ",") or text[start - 1 : start] == "-"
-    return is_at_end or (word[0] not in ("I", "i") and (not start or word[0].isupper()))
 
 
 class _Reader:
@@ -97,6 +91,17 @@ class _Reader:
         if len(word) > _LONGEST_CHUNK and word.isalpha() and steps[0].way > Way.NAMED:
             steps.append(Step(1, word[0], Way.INITIAL))
         return steps
+
+    def stands_as_letter(self, n: int, text: str, word: "regex.Match[str]") -> bool:
+        """Whether a word such as "a" or "I" is placed as only a letter would be."""
+        start, end = word.span()
+        if text[end : end + 1] in ("", "-", ".", ",") or text[start - 1 : start] == "-":
+            return True
+        before, _, after = ("", *self._words, "")[n : n + 3]
+        if self._words[n] == "i":
+            is_clause = after in self._alphabet.after_i
+            return not is_clause and (len(before) == 1 or len(after) < 3 or after in self._first_words)
+        return not start or word[0].isupper() or len(before) == 1
 
     def _single(self, n: int, is_capitals: bool = False) -> list[Step]:
         """Give the readings that need no other letter beside them."""

@@ -8,7 +8,7 @@ from heapq import nlargest
 from operator import methodcaller
 
 import numpy as np
-from rapidfuzz.distance import LCSseq
+from rapidfuzz.distance import LCSseq, Prefix
 from rapidfuzz.process import cdist
 
 from noisyfs.corpus.catalogue import Catalogue, Value
@@ -83,12 +83,16 @@ class Layer:
         return range(len(self)) if slot is None else self.rows.get(slot, range(0))
 
     def spelt_like(self, readings: Sequence[str], count: int, rows: range) -> list[str]:
-        """Give the spellings, of these rows, that share most with any of some readings."""
+        """Give the spellings, of these rows, that share most with any of some readings.
+
+        Those that open as the first does count for more, since callers are often cut off.
+        """
         spellings = self.spellings[rows.start : rows.stop]
         if len(spellings) <= count:
             return spellings
         shared = cdist(readings, spellings, scorer=LCSseq.similarity, dtype=np.int8).max(axis=0)
-        shortfall = _LENGTH_WEIGHT * self._lengths[rows.start : rows.stop] - shared
+        opening = cdist(readings[:1], spellings, scorer=Prefix.similarity, dtype=np.int8)[0]
+        shortfall = _LENGTH_WEIGHT * self._lengths[rows.start : rows.stop] - shared - opening / 2
         return [spellings[n] for n in np.argpartition(shortfall, count)[:count].tolist()]
 
     @cached_property

@@ -21,6 +21,7 @@ class Alignment(NamedTuple):
     alike: int = 0  # characters heard as one that sounds alike
     unlike: int = 0  # characters heard as any other
     extra: int = 0  # characters that were heard, and are not in the value
+    stray: int = 0  # such letters that are a vowel or a repeat, as when "f" is written "a f"
     missing: int = 0
     cut_off: int = 0  # characters that are missing at the end
     cost: int = 0
@@ -28,12 +29,12 @@ class Alignment(NamedTuple):
 
     @property
     def edits(self) -> int:
-        return self.alike + self.unlike + self.extra + self.missing + self.cut_off
+        return self.alike + self.unlike + self.extra + self.stray + self.missing + self.cut_off
 
 
 # An alignment is packed into one integer with its cost on top, so that adding two adds every count,
 # and the least of two is the cheaper.
-_WIDTHS = (7, 6, 6, 6, 6, 7, 6, 6, 13)
+_WIDTHS = (7, 5, 6, 5, 5, 6, 5, 5, 6, 13)
 _SHIFTS = np.cumsum([0, *_WIDTHS[:-1]])
 _MASKS = 2 ** np.array(_WIDTHS) - 1
 
@@ -44,9 +45,9 @@ def _packed(**counts: int) -> int:
 
 # The costs are rough log odds, in quarters. They only choose the alignment: the decision weighs it.
 _ALIKE, _UNLIKE = _packed(cost=9, alike=1), _packed(cost=19, unlike=1)
-_EXTRA, _REPEATED = _packed(cost=15, extra=1), _packed(cost=9, extra=1)
-_MISSING = _packed(cost=13, missing=1)
-_STOPPED, _CUT_OFF = _packed(cost=9), _packed(cost=6, cut_off=1)
+_EXTRA, _STRAY = _packed(cost=15, extra=1), _packed(cost=9, stray=1)
+_MISSING, _UNDOUBLED = _packed(cost=13, missing=1), _packed(cost=7, missing=1)
+_STOPPED, _CUT_OFF = _packed(cost=16), _packed(cost=2, cut_off=1)
 _PASSED_OVER = _packed(cost=18, extra=1)
 _WHOLE_WORD, _ITS_LETTER = _packed(cost=3), _packed(unspelled=1)
 _BY_WAY = {
@@ -69,9 +70,12 @@ class Aligner:
         self._characters = sorted(set(padded))
         numbers = {char: number for number, char in enumerate(self._characters)}
         self._numbers = np.array([numbers[char] for char in padded]).reshape(len(spellings), width)
+        is_doubled = np.diff(self._numbers, prepend=-1) == 0
+        self._missing = np.where(is_doubled, _UNDOUBLED, _MISSING)
         places = np.arange(width + 1)
         left = np.array(list(map(len, spellings)))[:, None] - places
-        endings = np.where(left > 0, _STOPPED + left * _CUT_OFF, 0) + places * _MISSING
+        endings = np.where(left > 0, _STOPPED + left * _CUT_OFF, 0)
+        endings[:, 1:] += self._missing.cumsum(axis=1)
         self._endings = np.where(left < 0, _packed(cost=2_000), endings)
         self._swaps: dict[str, np.ndarray] = {}
 
@@ -102,7 +106,8 @@ class Aligner:
         """Give a table as it is after some more characters were heard."""
         for char in characters:
             matched = table[:, :-1] + self._swap(char)
-            table = table + (_REPEATED if char == last else _EXTRA)
+            is_stray = char in (last, "a", "e", "i") and char.isalpha()
+            table = table + (_STRAY if is_stray else _EXTRA)
             np.minimum(table[:, 1:], matched, out=table[:, 1:])
             np.minimum.accumulate(table, axis=1, out=table)
             last = char
@@ -117,7 +122,7 @@ class Aligner:
             costs = [
                 0 if c == heard else _ALIKE if c in alike else _UNLIKE for c in self._characters
             ]
-            self._swaps[heard] = (np.array(costs) - _MISSING)[self._numbers]
+            self._swaps[heard] = np.array(costs)[self._numbers] - self._missing
         return self._swaps[heard]
 
 

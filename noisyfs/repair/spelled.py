@@ -7,12 +7,14 @@ import numpy as np
 
 from noisyfs.corpus.catalogue import Value, entity_of
 from noisyfs.language.spelling_runs import Run, find_runs
+from noisyfs.language.spelling_steps import Way
 from noisyfs.repair.decision import Decision, chances, decision
 from noisyfs.repair.lexicon import Entry, Lexicon
 from noisyfs.repair.spelled_options import Option, SpelledStretch
 
 _LEAST_SUGGESTED = 0.002
-_SHORTEST_PIECE = 4  # characters of a value that is cut out of other spelling
+# The characters of a value that is cut out of other spelling: at a long word, or at any word.
+_SHORTEST_PIECES = {Way.CHUNK: 3, Way.SILENT: 4}
 
 
 class Spelled(NamedTuple):
@@ -78,14 +80,17 @@ def spelled_options(
 
 def _values_in(whole: SpelledStretch, run: Run) -> list[Run]:
     """Cut a run that is no value into the parts that are, as in "B D 4 7 2 and P D 4 7 9"."""
-    pieces = [] if run.address else run.pieces()
-    if all(len(piece.core) == len(run.core) for piece in pieces) or whole.is_one_value():
+    if run.address or whole.is_one_value():
         return []
-    spellings = [piece.readings(1)[0] for piece in pieces]
-    listed = [n for n, spelling in enumerate(spellings) if whole.lexicon.spelt(spelling)]
-    if not 1 < len(listed) == len(pieces):
-        listed = [n for n in listed if len(spellings[n]) >= _SHORTEST_PIECE]
-    return [pieces[n] for n in listed]
+    for last_way, shortest in _SHORTEST_PIECES.items():
+        pieces = run.pieces(last_way)
+        if all(len(piece.core) == len(run.core) for piece in pieces):
+            continue
+        sizes = [whole.listed_size(piece) for piece in pieces]
+        least = 1 if len(pieces) > 1 and all(sizes) else shortest
+        if listed := [piece for piece, size in zip(pieces, sizes, strict=True) if size >= least]:
+            return listed
+    return []
 
 
 def weighed(options: Sequence[Option], rule: Decision) -> list[Spelled]:

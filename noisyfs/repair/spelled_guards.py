@@ -16,6 +16,7 @@ _READINGS = 12
 _LEAST_CODES, _MOST_NEW_SHAPES = 50, 0.02  # for a list to show every shape that its codes can have
 _REAL_WORD_ZIPF = 2.0
 _LEAST_DIGITS = 7
+_MOST_CODE_EDITS = 2
 # Marks that spelling leaves out, and without which a value is another: 1.5, -4, C++, 10%.
 _MEANINGFUL_MARK = re.compile(r"\d[.,:]\d|(?<!\S)[-.]\d|\w[+#]|[%°$€£¥₹]")
 
@@ -28,29 +29,39 @@ class Heard(NamedTuple):
     address: str
     language: Language
     is_answer: bool  # to a question for the value's slot
+    is_clean: bool  # each letter stands alone
+    is_undisputed: bool  # no other hypothesis reads otherwise
 
 
-def is_another(heard: Heard, wording: str, shapes: Counter[str], is_exact: bool) -> bool:
+def is_another(heard: Heard, wording: str, shapes: Counter[str], alignment: Alignment) -> bool:
     """Whether what was heard makes sense as it stands, as another code, number, address or name.
 
     Args:
         shapes: Those of the codes in the value's slot.
-        is_exact: Whether it spells the value, once some words are read as their homophones.
+        alignment: Of what was heard with the value.
     """
     spelling = spelling_of(wording)
     readings = readings_of(heard.words, _READINGS)
-    usual = readings[0]
+    usual, is_exact = readings[0], not alignment.edits
     if is_exact and (spelling.isalpha() or usual.replace("o", "0") == spelling.replace("o", "0")):
         return False
     if is_exact:  # "B V 4 7 2" is not B5472
-        return shape_of(usual) in shapes or not _shows_every_shape(shapes)
+        return shape_of(usual) in shapes or not (spelling.isdigit() or _shows_every_shape(shapes))
     if heard.address or "@" in wording:
         return True
     if spelling.isalpha():
-        return _has_real_word(usual, wording, heard.language)
+        is_trusted = heard.is_clean and (heard.is_undisputed or " " not in wording)
+        is_slip = alignment.edits == alignment.alike and _consonants(usual) != _consonants(spelling)
+        is_plain = heard.is_clean or alignment.edits == 1
+        return (is_trusted and not is_slip) or (is_plain and _has_real_word(usual, wording, heard.language))
     is_amount = re.fullmatch("9+a*", shape_of(spelling))
-    is_well_formed = any(shape_of(reading) in shapes for reading in readings)
-    return bool(is_amount) or is_well_formed or not _shows_every_shape(shapes)
+    is_well_formed = any(shape_of(r) in shapes for r in (*readings, usual.replace("o", "0")))
+    return bool(is_amount or alignment.extra or alignment.edits > _MOST_CODE_EDITS) or is_well_formed or not _shows_every_shape(shapes)
+
+
+def _consonants(spelling: str) -> str:
+    """Names that differ only in their vowels, as Quigly and Quigley do, are both names."""
+    return re.sub("[aeiouy]", "", spelling)
 
 
 def _shows_every_shape(shapes: Counter[str]) -> bool:
@@ -78,7 +89,9 @@ def may_spell(heard: Heard, wording: str, alignment: Alignment, lexicon: Lexicon
     if _MEANINGFUL_MARK.search(wording):
         return False
     spelling = spelling_of(wording)
-    if alignment.unspelled and _holds_a_value(heard, lexicon):
+    if alignment.cut_off > spelling.isalpha():
+        return False
+    if alignment.unspelled and not spelling.isalpha() and _holds_a_value(heard, lexicon):
         return False
     if spelling.isdigit() and len(spelling) < _LEAST_DIGITS and not heard.is_answer:
         return len(heard.words) == len(spelling) > 2 and not alignment.stretched  # not "2 50"

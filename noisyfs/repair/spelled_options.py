@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -72,6 +73,11 @@ class SpelledStretch:
         shapes = self._shapes(self._slot)
         return any(self.lexicon.spelt(r) or shape_of(r) in shapes for r in self._readings)
 
+    def listed_size(self, run: Run) -> int:
+        """Give the length of a listed value that a run spells, or 0."""
+        readings = (*run.readings(_READINGS), *_with_neighbours(run))
+        return next((len(reading) for reading in readings if self.lexicon.spelt(reading)), 0)
+
     def _shapes(self, slot: str | None) -> Counter[str]:
         parts = (item for layer in self.lexicon.layers for item in layer.code_shapes.items())
         return sum((shapes for name, shapes in parts if slot in (None, name)), Counter[str]())
@@ -94,7 +100,7 @@ class SpelledStretch:
         is_number = self._reading.isdigit() and not self._shapes(self._slot)
         if len(self._reading) >= _SHORTEST_SEARCHED - bool(self._slot) and not is_number:
             whole = readings_of(self._run.words, 1) if self._slot else []
-            searched = list({*self._readings[:2], *readings[:4], *whole})
+            searched = list(dict.fromkeys([*self._readings[:2], *readings[:4], *whole]))
             for layer in lexicon.layers:
                 found += layer.spelt_like(searched, _SEARCHED, layer.rows_of(self._slot))
             found += self._prefer
@@ -166,10 +172,14 @@ class SpelledStretch:
         first, nearest, run = alignments[0], alignments[best], self._run
         words = run.words[min(first.start, run.core.start) : max(first.end, run.core.stop)]
         written = self._text[min(w.start for w in words) : max(w.end for w in words)]
-        heard = guards.Heard(written, words, run.address, self._language, slot == self._slot)
+        is_undisputed = all(reading == self._reading for _, reading in self._versions)
+        own = set(map(spelling_of, meaning.wording.split()))
+        is_clean = _is_clean([word for word in words if word.spelling not in own])
+        facts = slot == self._slot, is_clean, is_undisputed
+        heard = guards.Heard(written, words, run.address, self._language, *facts)
         exact = [not each.edits for each in alignments]
         is_other = bool(first.edits or first.stretched) and guards.is_another(
-            heard, meaning.wording, self._shapes(slot), is_exact=exact[0]
+            heard, meaning.wording, self._shapes(slot), first
         )
         is_exact = exact[0] and not is_other
         is_allowed = (is_exact or any(exact[1:]) or not is_other) and guards.may_spell(
@@ -185,9 +195,11 @@ class SpelledStretch:
             "exact": is_exact,
             "exact in another": any(exact[1:]) and not is_exact,
             "first cost": min(first.cost / _COST_UNIT, 30),
-            "matched": min(len(spelling) - nearest.edits + nearest.extra, 20),
+            "matched": min(len(spelling) - nearest.edits + nearest.extra + nearest.stray, 20),
             "share edited": nearest.edits / len(spelling),
             "share unspelled": nearest.unspelled / len(spelling),
+            "one of its words": self._reading in own,
+            "letters beside": _letters_beside(run, first.start, first.end),
             "stops short": nearest.cut_off > 0,
             "prior": meaning.log_probability,
             "preferred": bool(preferred and slot in preferred.meanings),
@@ -244,12 +256,15 @@ class SpelledStretch:
         is_word = value.isalpha()
         if len(reading) < _SHORTEST_SEARCHED or len(run.core) == 1 or value == written:
             return
+        if any(spelling_of(str(option.value)) == reading for option in listed) and not address:
+            return
         if not (address or is_code(value) or (is_word and self._is_clean)):
             return
         lengths = self.lexicon.lengths.get(slot) or Counter([1])
         said = "".join(self._heard.words[n].spelling for n in self._said)
         features = self._common | {
             "new": 1,
+            "letters beside new": _letters_beside(run, run.core.start, run.core.stop),
             "new code": not (is_word or address),
             "new address": bool(address),
             "known shape": shape_of(reading) in shapes,
@@ -258,17 +273,27 @@ class SpelledStretch:
             "hypotheses agree": np.mean([other == self._reading for _, other in self._versions]),
             "its word agrees": said == reading,
         }
-        if said == reading:  # it has the accents and the capitals that the spelling may lack
-            value = self._text[
-                self._heard.words[self._said[0]].start : self._heard.words[self._said[-1]].end
-            ]
+        words = list(self._core)
+        if self._said:
+            named = self._heard.words[self._said.start : self._said.stop]
+            if said == reading:  # it has the accents and the capitals that the spelling may lack
+                value = self._text[named[0].start : named[-1].end]
+            for word in self._rest_of_name(lengths.most_common(1)[0][0] - len(value.split())):
+                value, words = f"{self._text[word.start : word.end]} {value}", [word, *words]
+            features["one word is enough"] = lengths[len(value.split())] / lengths.total()
         is_allowed = guards.may_be_new(value, written, bool(self._slot), self._language)
         is_allowed &= not self.lexicon.catalogue.is_closed(slot)
-        start, end, wording = self._placed(self._core, value)
+        start, end, wording = self._placed(words, value)
         yield Option(start, end, slot, value, wording, features, is_allowed, bool(said or address))
 
+    def _rest_of_name(self, count: int) -> Iterator[Word]:
+        """Yield up to so many words before the one that was spelled, the nearest first."""
+        everyday = self._language.function_words | alphabet_of(self._language).before_spelling
+        before = self._heard.words[: self._said.start][::-1][: max(count, 0)]
+        return takewhile(lambda w: w.spelling.isalpha() and w.spelling not in everyday, before)
 
-_COUNTED = ("stretched", "alike", "unlike", "extra", "missing", "cut_off")
+
+_COUNTED = ("stretched", "alike", "unlike", "extra", "stray", "missing", "cut_off")
 
 
 def _usual_steps(words: Sequence[Word]) -> list[tuple[int, str, Way]]:
@@ -277,6 +302,11 @@ def _usual_steps(words: Sequence[Word]) -> list[tuple[int, str, Way]]:
         steps.append(words[n].steps[0] if words[n].steps else (1, "", Way.WORD))
         n += steps[-1][0]
     return steps
+
+
+def _letters_beside(run: Run, start: int, end: int) -> int:
+    beside = (*run.words[:start][-1:], *run.words[end:][:1])
+    return sum(word.steps[0].way <= Way.HOMOPHONE for word in beside if word.steps)
 
 
 def _in_place_of_word(run: Run, said: range, said_end: int) -> Run:
