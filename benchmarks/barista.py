@@ -20,13 +20,13 @@ import numpy as np
 
 import noisyfs
 from noisyfs.assistant.acceptance import is_accepted
-from noisyfs.assistant.answers import Answer, SlotValue, read_answer
 from noisyfs.assistant.nlu import open_nlu
 from noisyfs.assistant.options import AssistantOptions
 from noisyfs.assistant.statistics import share
 from noisyfs.cli.options import numbers
 from noisyfs.core.files import write_file, write_json
 from noisyfs.language.wer import normalised_wer
+from noisyfs.models.answers import Answer, SlotValue, read_answer
 from noisyfs.repair.file import Repair, load_repair
 from noisyfs.speech.audio import encode, read_audio
 from noisyfs.speech.recordings import recognise_files

@@ -20,10 +20,10 @@ import numpy as np
 
 import noisyfs
 from noisyfs.assistant.acceptance import is_accepted, label_of
-from noisyfs.assistant.answers import read_answer
 from noisyfs.core.groups import grouped
 from noisyfs.core.hashing import Draws
 from noisyfs.core.markdown import table
+from noisyfs.models.answers import read_answer
 from tests.support import rasa
 
 SLURP = Path(os.environ["NOISYFS_DATA_DIR"], "formats/slurp/devel.jsonl")

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
-from noisyfs.assistant.answers import Answer, SlotValue
 from noisyfs.corpus.catalogue import Catalogue, Value, entity_of
 from noisyfs.corpus.corpus import NO_INTENT
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.language import Language
+from noisyfs.language.spelling import is_code, spelling_of
+from noisyfs.models.answers import Answer, SlotValue
 
 if TYPE_CHECKING:
     from noisyfs.repair.rewriting import Found
@@ -133,15 +134,16 @@ def matches(label: Answer, answer: Answer, language: Language) -> list[int | Non
             for place, given in enumerate(answer.values)
             if given.slot == wanted.slot and place not in places
             if not (wanted.unit and given.unit) or wanted.unit == given.unit
-            if is_same_value(str(wanted.value), str(given.value), language)
+            if is_same_value(str(wanted.value), str(given.value), language, wanted.slot)
         )
         places.append(next(same, None))
     return places
 
 
 @lru_cache(50_000)
-def is_same_value(expected: str, got: str, language: Language) -> bool:
+def is_same_value(expected: str, got: str, language: Language, slot: str = "") -> bool:
     """Whether two values are said alike and mean the same. A code may be grouped in any way."""
-    if expected == got:
+    if expected == got or (is_code(expected) and spelling_of(expected) == spelling_of(got)):
         return True
-    return language.same_value(*(language.tokenise(each) or [each] for each in (expected, got)))
+    first, second = (language.tokenise(each) or [each] for each in (expected, got))
+    return language.same_value(first, second, slot)

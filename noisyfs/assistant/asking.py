@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from noisyfs.assistant.answers import Answer, SlotValue, read_answer
 from noisyfs.assistant.options import ENDPOINT_TIMEOUT_S, AssistantOptions
 from noisyfs.core.errors import NoisyfsError, first_line, located
 from noisyfs.core.plugins import is_plugin, load_plugin
 from noisyfs.core.progress import progress
 from noisyfs.core.spans import check_lengths, spans_of
 from noisyfs.language import Language
+from noisyfs.models.answers import Answer, SlotValue, read_answer
 
 
 class NLU(Protocol):

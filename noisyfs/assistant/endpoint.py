@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
-from noisyfs.assistant.answers import Answer, read_answer
 from noisyfs.core.errors import located
 from noisyfs.core.http.address import Address
 from noisyfs.core.http.client import HttpClient
+from noisyfs.models.answers import Answer, read_answer
 
 TOKEN_VARIABLE = "NOISYFS_ENDPOINT_TOKEN"  # Rasa's --auth-token
 BEARER_VARIABLE = "NOISYFS_ENDPOINT_BEARER"  # a JWT, or a gateway's key

@@ -4,11 +4,11 @@ import logging
 import re
 from collections.abc import Iterable, Sequence
 
-from noisyfs.assistant.answers import NOTHING, Answer, SlotValue
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.corpus.catalogue import Catalogue
 from noisyfs.corpus.corpus import NO_INTENT, Corpus
 from noisyfs.corpus.tools import NESTING, argument_values, read_tools, tool_name, tools_catalogue
+from noisyfs.models.answers import NOTHING, Answer, SlotValue
 from noisyfs.models.chat.client import ChatClient, Reply, ToolCall, system_messages
 from noisyfs.models.chat.options import ChatOptions
 from noisyfs.speech.budget import Budget, Estimate

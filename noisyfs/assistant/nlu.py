@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from noisyfs.assistant.acceptance import is_same_value
-from noisyfs.assistant.answers import NOTHING, Answer
 from noisyfs.assistant.asking import ask, is_tagger, load_nlu
 from noisyfs.assistant.options import ENDPOINT_TIMEOUT_S, AssistantOptions
 from noisyfs.assistant.pipeline import Pipeline
@@ -17,6 +16,7 @@ from noisyfs.corpus.catalogue import Catalogue, Value, entity_of
 from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.hypothesis import Hypothesis
+from noisyfs.models.answers import NOTHING, Answer
 from noisyfs.repair.file import Repair
 from noisyfs.speech.budget import Budget, Estimate
 
@@ -151,7 +151,9 @@ class _StandInModel(NluUnderTest):
             value, known = self._known.resolve(slot, words), self._known.values(slot)
             if value is None and len(known) <= _MOST_COMPARED:
                 pairs = ((each, wording) for each in known for wording in known[each])
-                value = next((v for v, w in pairs if is_same_value(w, words, self._language)), None)
+                value = next(
+                    (v for v, w in pairs if is_same_value(w, words, self._language, slot)), None
+                )
             self._values[slot, words] = words if value is None else value
         return self._values[slot, words]
 

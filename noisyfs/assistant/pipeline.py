@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from noisyfs.assistant.answers import Answer, SlotValue
 from noisyfs.assistant.asking import ask, is_tagger, load_nlu
 from noisyfs.assistant.slots import Heard, slots_of_answer, slots_of_repair
 from noisyfs.core.errors import NoisyfsError, located
 from noisyfs.corpus.utterance import MAX_CHARACTERS
 from noisyfs.hypotheses.mending import Preferences, mend
 from noisyfs.language import ENGLISH, Language, check_same_language, language_named
+from noisyfs.models.answers import Answer, SlotValue
 from noisyfs.repair.file import Repair, load_repair
 from noisyfs.speech.audio import SAMPLE_RATE, Audio, as_samples
 from noisyfs.speech.budget import Budget, Estimate

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from noisyfs.assistant.answers import Answer, SlotValue
 from noisyfs.corpus.catalogue import Catalogue, Value, entity_of
+from noisyfs.models.answers import Answer, SlotValue
 from noisyfs.repair.file import Repair
 from noisyfs.repair.rewriting import Found, Rewriting
 
@@ -50,7 +50,7 @@ def _slot_of_value(
     heard: Heard, value: SlotValue, repair: Repair | None, more: Catalogue | None
 ) -> dict[str, Any] | None:
     text, slot = heard.rewriting.text, value.slot
-    if (place := _place(text, value)) is None:  # a value of the NLU's own making, such as a date
+    if (place := value.place_in(text)) is None:  # a value of the NLU's own making, such as a date
         if _UNKNOWN_WORD.fullmatch(str(value.value)):
             return None
         known = repair.catalogue.resolve(slot, str(value.value)) if repair else None
@@ -70,7 +70,7 @@ def _slot_of_value(
     candidates: Sequence[Found] = ()
     if resolved is None:
         candidates = _overlapping(heard.rewriting.suggested, slot, start, end)
-        if hasattr(repair, "candidates") and not (candidates or heard.listened):
+        if repair and not (candidates or heard.listened):
             candidates = repair.candidates(text, first, last, slot)
     described = _slot(heard, slot, start, end, resolved, candidates)
     is_unknown = _UNKNOWN_WORD.fullmatch(described["value"])  # and mended from an alternative
@@ -88,14 +88,6 @@ def _resolve(heard: Heard, first: int, last: int, slot: str, repair: Repair | No
         if (each.start, each.end) == place:
             return each.value
     return repair.with_strengths(resolve=0).resolve(heard.rewriting.text, first, last, slot)
-
-
-def _place(text: str, value: SlotValue) -> tuple[int, int] | None:
-    """Where the NLU says that a value lies, or else where its words are."""
-    if value.start is not None and value.end is not None:
-        return (value.start, value.end) if 0 <= value.start < value.end <= len(text) else None
-    match = re.search(rf"(?<!\w){re.escape(str(value.value))}(?!\w)", text, re.IGNORECASE)
-    return match.span() if match and isinstance(value.value, str) else None
 
 
 def _without_unknown_words(text: str, start: int, end: int) -> tuple[int, int]:

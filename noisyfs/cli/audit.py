@@ -5,37 +5,26 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from noisyfs.assistant.audit.options import GATED_METRICS, AuditOptions, check_floors
+from noisyfs.assistant.audit.options import AuditOptions
 from noisyfs.cli import options as shared
 from noisyfs.cli.output import error_rate, print_estimate, print_json, print_table
 from noisyfs.speech.options import RepairOptions
 
 if TYPE_CHECKING:
-    from noisyfs.assistant.audit.comparison import Comparison
+    from noisyfs.assistant.audit.comparison import CaseComparison
     from noisyfs.assistant.audit.findings import Findings
 
 
 _FAILED_GATE = 3
-_SHOWN = 5
+_SHOWN, _STEPS = 5, 2
 _COLUMNS = {
     "normalised_wer": "WER",
     "value_survival": "Value survival",
     "value_recall": "Value recall",
     "intent_accuracy": "Intent accuracy",
     "command_acceptance": "Command acceptance",
+    "wrong_value": "Wrong value",
 }
-
-
-def _floors(text: str) -> dict[str, float]:
-    pairs = [part.rpartition("=") for part in shared.names(text) or [""]]
-    try:
-        floors = {
-            n.replace("-", "_") or GATED_METRICS[0]: float(v.rstrip("%")) for n, _, v in pairs
-        }
-    except ValueError:
-        raise ValueError("give a percentage, such as 90 or command_acceptance=80") from None
-    check_floors(floors)
-    return floors
 
 
 @shared.command()
@@ -43,13 +32,6 @@ def _floors(text: str) -> dict[str, float]:
 @click.option("--out", default="noisyfs-audit.html", show_default=True, metavar="FILE")
 @shared.overwrite
 @shared.declared(AuditOptions)
-@shared.option(
-    "--fail-under",
-    type=_floors,
-    metavar="[METRIC=]PERCENT,...",
-    help="Exit with 3 if a heard score is lower. The default metric is intent_accuracy.",
-    topic="The gate",
-)
 @shared.reader
 @shared.declared(RepairOptions)
 @shared.engines
@@ -79,18 +61,36 @@ def audit(path: str, out: str, dry_run: bool, as_json: bool, **options: Any) -> 
 
 
 def _print_findings(found: "Findings") -> None:
+    from noisyfs.assistant.audit import wording
     from noisyfs.assistant.audit.harm import HARMS
     from noisyfs.report.cells import percent
 
     rows = [[row["name"], *(percent(row[c]) for c in _COLUMNS)] for row in found["overview"]]
     titles = _COLUMNS | {"normalised_wer": error_rate(found["language"])}
     print_table(["", *titles.values()], rows)
-    if headline := found["acceptance"]:
-        low, high = headline["interval"]
-        click.echo(
-            f"\nCommand acceptance: {headline['mean']:.1f}% of {headline['cases']:,} cases "
-            f"(95% interval {low:.1f} to {high:.1f})."
-        )
+    click.echo()
+    shares = {"Command acceptance": found["acceptance"], "With a wrong value": found["wrong_value"]}
+    for title, share in shares.items():
+        if share:
+            low, high = share["interval"]
+            click.echo(
+                f"{title}: {share['mean']:.1f}% of {share['cases']:,} cases "
+                f"(95% interval {low:.1f} to {high:.1f})."
+            )
+    if slots := [row for row in found["slot_outcomes"] if row["wrong_value"]][:_SHOWN]:
+        click.echo("  By slot: " + ", ".join(f"{r['slot']} {r['wrong_value']:.1f}%" for r in slots))
+    for row in found["wrong_values"][:_SHOWN]:
+        meant = "nothing" if row["expected"] is None else repr(row["expected"])
+        times = wording.counted(row["cases"], "time")
+        click.echo(f"  {row['got']!r} for {meant}, {times} ({wording.describe_fault(row)})")
+    if coverage := wording.describe_coverage(found):
+        click.echo(coverage)
+    for each in found["deployments"]:
+        accepted, wrong = percent(each["command_acceptance"]), percent(each["wrong_value"])
+        name = wording.DEPLOYMENTS[each["name"]]
+        click.echo(f"{name}: {accepted}% accepted, {wrong}% with a wrong value.")
+    if expectation := wording.describe_expectation(found):
+        click.echo(expectation)
     if comparison := found["comparison"]:
         _print_comparison(comparison)
     if values := found["misheard_values"][:_SHOWN]:
@@ -102,9 +102,12 @@ def _print_findings(found: "Findings") -> None:
                 f"{', '.join(repr(text) for text, _ in row['heard_as'][:3])} "
                 f"({HARMS[row['kind']][1]}{guessed})"
             )
+    click.echo(f"\n{found['verdict']}")
+    for step in found["next_steps"][:_STEPS]:
+        click.echo(f"Next: {step}")
 
 
-def _print_comparison(comparison: "Comparison") -> None:
+def _print_comparison(comparison: "CaseComparison") -> None:
     from noisyfs.assistant.audit.wording import describe_case
 
     if not (shift := comparison["overall"].get("command_acceptance")):

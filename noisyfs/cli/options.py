@@ -120,7 +120,9 @@ def _from_field(kind: type[Options], field: Field[Any]) -> Decorator:
     if written is bool:
         flag = f"--{name}" if field.default is False else f"--{name}/--no-{name}"
         return option(flag, is_flag=True, default=None, **details)
-    if choices := choices_of(written):
+    if "parse" in facts:
+        details["type"], details["metavar"] = facts["parse"], facts["metavar"]
+    elif choices := choices_of(written):
         details["type"] = click.Choice(choices)
     elif written in (int, float) and facts.keys() & {"ge", "gt"}:
         bounded = click.IntRange if written is int else click.FloatRange

@@ -27,6 +27,7 @@ def option(default: Any, help: str, **details: Any) -> Any:
             `ge`, `gt` and `le` bound a number, or each number of a list; `shown` is the default
             as `--help` gives it; `required` means that it must be given;
             `flag` is another flag for it; `metavar` names its value in `--help`;
+            `parse` reads it from a command line, where its annotation does not say how;
             `python` describes it for `help()`, where it takes more than a command line can give;
             `path` makes a recipe's value relative to the recipe ("always", or "if it exists").
     """
@@ -98,14 +99,12 @@ def takes_options(kind: type[Options]) -> Callable[[Function], Function]:
     def describe(function: Function) -> Function:
         signature, keyword = inspect.signature(function), inspect.Parameter.KEYWORD_ONLY
         own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
-        added = [inspect.Parameter(f.name, keyword, default=f.default) for f in fields(kind)]
-        lines = [
-            f"{f.name}: {f.metadata.get('python') or f.metadata['help']}" for f in fields(kind)
-        ]
+        rest = [each for each in fields(kind) if each.name not in signature.parameters]
+        added = [inspect.Parameter(f.name, keyword, default=f.default) for f in rest]
+        lines = [f"{f.name}: {f.metadata.get('python') or f.metadata['help']}" for f in rest]
         vars(function)["__signature__"] = signature.replace(parameters=own + added)
-        function.__doc__ = (inspect.getdoc(function) or "").replace(
-            "**options", "\n    ".join(lines)
-        )
+        written = inspect.getdoc(function) or ""
+        function.__doc__ = written.replace("**options", "\n    ".join(lines))
         return function
 
     return describe

@@ -1,6 +1,7 @@
 """Hears a set of requests in chosen voices and acoustic presets, for `audit` and `harden`."""
 
 import logging
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -18,6 +19,7 @@ from noisyfs.hypotheses.hypothesis import Hypothesis, Request
 from noisyfs.hypotheses.simulated import open_channel
 from noisyfs.hypotheses.spoken import recognised
 from noisyfs.language import Language
+from noisyfs.language.spelling import said_aloud
 from noisyfs.speech.budget import Budget, Estimate
 from noisyfs.speech.engines import acoustics_of, round_trip
 from noisyfs.speech.options import Speech
@@ -27,6 +29,7 @@ from noisyfs.speech.roundtrip import RoundTrip
 
 logger = logging.getLogger(__name__)
 
+_WORD = re.compile(r"(?<!\S)\+?\w[\w-]*(?=[.,?!]?(?:\s|$))")
 _DRAWS = 6  # as many as two voices under three presets
 _MOST_SPEAKERS = 8  # of a model that has hundreds
 
@@ -107,7 +110,7 @@ class _SpeechListener(Listener):
 
     def _clip(self, request: Request) -> ClipRequest:
         said, voice, preset, recording = request
-        return self._trips[preset].request(said.text, voice, recording)
+        return self._trips[preset].request(_as_read_out(said), voice, recording)
 
     def estimate(self, requests: Sequence[Request]) -> Estimate:
         return self._trip.estimate(map(self._clip, requests))
@@ -130,6 +133,15 @@ class _SpeechListener(Listener):
 
     def pronounce(self, texts: Sequence[str]) -> list[Pronunciation | None]:
         return [self._trip.pronounce(text) for text in texts]
+
+
+def _as_read_out(row: Utterance) -> str:
+    """A row's text with its codes and telephone numbers as people say them."""
+    if not any(map(str.isdigit, row.text)):
+        return row.text
+    # A slot may hold one code in several groups; elsewhere only a single word is taken for one.
+    texts = (said_aloud(text, row.language) if slot else text for text, slot in row.pieces)
+    return _WORD.sub(lambda word: said_aloud(word[0], row.language), "".join(texts))
 
 
 def _few_enough(voices: Sequence[str], speech: Speech) -> list[str]:

@@ -16,6 +16,7 @@ MAX_RANKS = 1_000
 LIST_COLUMNS = ("nbest", "n_best", "hypotheses", "alternatives")
 _TEXT_FIELDS = ("hypothesis", "text", "transcript")
 _SCORE_FIELDS = ("score", "confidence", "logprob", "log_prob")
+RANKING_COLUMNS = ("hypothesis", "rank", "scores", *LIST_COLUMNS, *_SCORE_FIELDS)
 
 
 def listed_hypotheses(record: Record) -> list[Alternative]:

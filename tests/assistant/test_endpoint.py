@@ -9,8 +9,8 @@ from werkzeug import Response
 
 from noisyfs import NoisyfsError
 from noisyfs.assistant import endpoint
-from noisyfs.assistant.answers import NOTHING, Answer, SlotValue, read_answer
 from noisyfs.assistant.endpoint import Endpoint
+from noisyfs.models.answers import NOTHING, Answer, SlotValue, read_answer
 from tests.support.nlu import Keywords, standing_in
 
 BOT = Keywords({"fly": "fly"}, {"big apple": ("city", "NYC")})

@@ -6,9 +6,9 @@ import pytest
 from werkzeug import Response
 
 from noisyfs import NoisyfsError
-from noisyfs.assistant.answers import NOTHING, Answer, SlotValue
 from noisyfs.assistant.llm import ToolCaller
 from noisyfs.corpus.read import load_corpus
+from noisyfs.models.answers import NOTHING, Answer, SlotValue
 from noisyfs.models.chat.options import ChatOptions
 from noisyfs.speech.budget import Budget
 from tests.support.builders import marked

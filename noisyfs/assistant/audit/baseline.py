@@ -1,137 +1,38 @@
-"""Stores an audit's cases in its JSON, and replays them as the baseline of a later audit."""
+"""Opens an earlier audit's JSON, to replay its cases and compare with how they fared."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, NotRequired
 
-from typing_extensions import TypedDict
-
-from noisyfs.assistant.answers import Answer, SlotValue
-from noisyfs.assistant.audit.cases import Case, Command, Trial
+from noisyfs.assistant.acceptance import Judged
+from noisyfs.assistant.audit.commands import Command, Take
+from noisyfs.assistant.audit.comparison import EarlierCase
+from noisyfs.assistant.audit.stored import FORMAT, StoredCase, StoredCommand, answer_of
 from noisyfs.core.errors import NoisyfsError, listing, located, problem_lines
-from noisyfs.core.groups import grouped
 from noisyfs.core.textfiles import read_json
-from noisyfs.core.versioned import FileFormat
 from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.utterance import Slot, Utterance, cut_at
+from noisyfs.hypotheses.hypothesis import Hypothesis
+from noisyfs.language import Language, check_same_language, language_named
+from noisyfs.models.answers import Answer, SlotValue
+from noisyfs.repair.rewriting import Rewriting
+from noisyfs.speech.interfaces import Alternative
 
 logger = logging.getLogger(__name__)
 
 
-class StoredValue(TypedDict):
-    """A labelled slot, with its place in the text if that is marked."""
+class AuditBaseline:
+    """An earlier audit, with the labels that its commands had then.
 
-    slot: str
-    value: str | int | float
-    start: NotRequired[int]
-    end: NotRequired[int]
+    Attributes:
+        takes: Each with what the recogniser wrote.
+        earlier: How each take fared.
+        converted: What was expected of each command, with the NLU's conversions.
+        folds: The fold of each group, if it was cross-validated.
+    """
 
-
-class StoredCase(TypedDict):
-    """One hearing of a command, and how the NLU fared on it."""
-
-    voice: str
-    preset: str
-    take: NotRequired[str]
-    clip: NotRequired[str]  # the key of its audio
-    heard: str  # what the NLU was given
-    recognised: NotRequired[str]  # the recogniser's own text, where a repair changed it
-    alternatives: NotRequired[list[str]]
-    intent_right: bool
-    accepted: bool
-
-
-class StoredCommand(TypedDict):
-    """A command with its cases: all that is needed to replay it without the corpus."""
-
-    text: str
-    intent: str
-    values: list[StoredValue]
-    id: NotRequired[str]  # of its row, for a command of the corpus
-    source: NotRequired[str]  # the template or row that it came from
-    name: NotRequired[str]  # for a command from outside the corpus
-    fold: NotRequired[int]
-    unscored: NotRequired[str]
-    cases: list[StoredCase]
-
-
-class StoredSpeech(TypedDict):
-    """How the hypotheses came about, to tell whether a later audit would hear the same."""
-
-    origin: str  # synthesis, simulated, recordings or hypotheses
-    default_engines: bool
-    settings_sha256: str
-    bias_sha256: str | None  # of the repair that the recogniser was given
-
-
-class StoredAudit(TypedDict):
-    """The part of an audit's JSON that a later audit reads."""
-
-    recogniser: str
-    presets: list[str]
-    speech: StoredSpeech
-    scored_slots: list[str]
-    heard: dict[str, float | None]
-    commands: list[StoredCommand]
-
-
-FORMAT = FileFormat("noisyfs-audit", "the output of `noisyfs audit --json`", StoredAudit)
-
-
-class Outcome(NamedTuple):
-    """How a case fared in the audit that this one is compared with."""
-
-    heard: str
-    intent_right: bool
-    accepted: bool
-
-
-def stored_commands(trials: Sequence[Trial], folds: Mapping[str, int]) -> list[StoredCommand]:
-    found = []
-    for command, own in grouped(trials, lambda trial: trial.command).items():
-        row, stored = command.row, {"text": command.text, "intent": command.label.intent}
-        stored["values"] = stored_values(command.label)
-        if row:
-            places, position = iter(stored["values"]), 0
-            for text, slot in row.pieces:
-                if slot:
-                    next(places).update(start=position, end=position + len(text))
-                position += len(text)
-            stored["id"] = row.id
-        stored |= _filled(source=row and row.source, name=command.name, unscored=command.unscored)
-        if command.group in folds:
-            stored["fold"] = folds[command.group]
-        found.append(stored | {"cases": list(map(_stored_case, own))})
-    return found  # type: ignore[return-value]
-
-
-def stored_values(answer: Answer) -> list[StoredValue]:
-    return [StoredValue(slot=each.slot, value=each.value) for each in answer.values]
-
-
-def _stored_case(trial: Trial) -> dict[str, Any]:
-    case, heard = trial.case, trial.damage.heard
-    return {
-        "voice": case.voice,
-        "preset": case.preset,
-        **_filled(take=case.take, clip=case.clip_key, alternatives=list(case.alternatives)),
-        "heard": heard,
-        **({"recognised": case.recognised} if case.recognised != heard else {}),
-        "intent_right": trial.intent_right,
-        "accepted": trial.accepted,
-    }
-
-
-def _filled(**fields: Any) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value}
-
-
-class Baseline:
-    """An earlier audit: its commands with the labels that they had then, its cases and outcomes."""
-
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, language: Language) -> None:
         if path.is_file() and not path.stat().st_size:
             raise NoisyfsError(f"{path} is empty. Send --json to another file than the baseline.")
         document = read_json(path)
@@ -140,76 +41,118 @@ class Baseline:
                 f"{path} is from a noisyfs that kept no cases. Make it again with `audit --json`."
             )
         self.path, self.stored = path, FORMAT.parse(document, path)
-        self.commands: list[Command] = []
-        self.cases: list[Case] = []
-        self.outcomes: list[Outcome] = []
+        own = language_named(self.stored["language"])
+        check_same_language(str(path), own, "the corpus", language)
+        self.takes: list[Take] = []
+        self.earlier: list[EarlierCase] = []
+        self.converted: dict[Command, Answer] = {}
         self.folds: dict[str, int] = {}
         for number, stored in enumerate(self.stored["commands"], 1):
             with located(f"{path} is damaged: command {number}"):
-                self.commands.append(command := _command(stored))
+                command = _command(stored, language)
+            self.converted[command] = _converted(stored)
             if "fold" in stored:
                 self.folds[command.group] = stored["fold"]
-            for case in stored["cases"]:
-                self.cases.append(_case(command, case))
-                self.outcomes.append(Outcome(case["heard"], case["intent_right"], case["accepted"]))
-        if not self.cases:
+            self.takes += (_take(command, c, self.stored["recogniser"]) for c in stored["cases"])
+            self.earlier += map(_earlier, stored["cases"])
+        if not self.takes:
             raise NoisyfsError(f"{path} is damaged: it has no cases")
+
+    def mended(self, hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
+        """Its takes' hypotheses as its repair left them, so that it need not run again."""
+        cases = (case for command in self.stored["commands"] for case in command["cases"])
+        return [
+            replace(
+                each,
+                raw=case["heard"],
+                unrepaired=each.raw,
+                rewriting=Rewriting(
+                    case["heard"],
+                    case.get("edits", []),
+                    case.get("found", []),
+                    case.get("suggested", []),
+                ),
+                listened=self.stored["repair_listened"],
+            )
+            for each, case in zip(hypotheses, cases, strict=True)
+        ]
 
     def log_changes(self, corpus: Corpus) -> None:
         """Say how the corpus has moved on, since the replay keeps the baseline's labels."""
         labels = {(row.tokens, row.intent, row.tags) for row in corpus}
-        rows = [command.row for command in self.commands if command.row]
+        labelled = [c for c in self.converted if c.kind == "example" and not c.is_unlabelled]
+        rows = [command.row for command in labelled if command.row]
         if gone := [r.text for r in rows if (r.tokens, r.intent, r.tags) not in labels]:
             logger.warning(
                 f"{len(gone):,} of the baseline's commands have left the corpus or changed their "
                 f"labels, and are replayed as they were: {listing(map(repr, gone), 3)}. "
                 "If that was meant, make a new baseline."
             )
-        if new := sorted({row.intent for row in corpus} - {c.label.intent for c in self.commands}):
+        new = sorted({row.intent for row in corpus} - {c.label.intent for c in labelled})
+        if new and labelled:
             logger.warning(
                 f"Not tested, since the baseline lacks them: the intents {listing(new)}."
             )
 
-    def same_cases(self, cases: Sequence[Case]) -> list[Case]:
-        """Of the cases that were heard afresh, the baseline's own, in its order."""
-        by_key = {case.key: case for case in cases}
-        self.require([case for case in self.cases if case.key not in by_key])
-        return [replace(by_key[case.key], command=case.command) for case in self.cases]
-
-    def require(self, missing: Sequence[Case]) -> None:
-        """Refuse to go on without some of its cases, since the rest would prove too little."""
+    def require(self, missing: Sequence[Take]) -> None:
+        """Refuse to go on without some of its takes, since the rest would prove too little."""
         if missing:
-            names = [f"{c.command.text or c.command.name!r} ({c.condition})" for c in missing]
+            names = [f"{t.command.text or t.command.name!r} ({t.condition})" for t in missing]
             raise NoisyfsError(
-                f"these speech options do not give {len(missing):,} of the {len(self.cases):,} "
+                f"these speech options do not give {len(missing):,} of the {len(self.takes):,} "
                 f"cases in {self.path}. Use the options that made it, or none to replay what it "
                 f"heard:{problem_lines(names, 3)}"
             )
 
 
-def _command(stored: StoredCommand) -> Command:
-    text, intent, values, row = stored["text"], stored["intent"], stored["values"], None
+def _command(stored: StoredCommand, language: Language) -> Command:
+    text, is_unlabelled, row = stored["text"], stored.get("unlabelled", False), None
     if "id" in stored:
         slots = [
             (start, end, Slot(v["slot"], None if v["value"] == text[start:end] else v["value"]))
-            for v in values
+            for v in stored["values"]
+            if "start" in v or not is_unlabelled
             for start, end in [(v.get("start", 0), v.get("end", 0))]
         ]
-        pieces = cut_at(text, slots)
-        row = Utterance.from_pieces(pieces, intent, stored["id"], stored.get("source", ""))
-        if len(row.spans) != len(values):
+        names = stored["intent"], stored["id"], stored.get("source", "")
+        row = Utterance.from_pieces(cut_at(text, slots), *names, language=language)
+        if len(row.spans) != len(slots):
             raise NoisyfsError("one of its slots holds no word")
-    label = Answer(intent, tuple(SlotValue(each["slot"], each["value"]) for each in values))
-    return Command(label, text, row, stored.get("name", ""), stored.get("unscored", ""))
-
-
-def _case(command: Command, stored: StoredCase) -> Case:
-    return Case(
-        command,
-        stored.get("recognised", stored["heard"]),
-        stored["voice"],
-        stored["preset"],
-        stored.get("take", ""),
-        tuple(stored.get("alternatives", ())),
-        stored.get("clip", ""),
+    return Command(
+        answer_of(stored),
+        language,
+        text,
+        row,
+        stored.get("name", ""),
+        stored.get("unscored", ""),
+        stored.get("kind", "example"),
+        is_unlabelled,
     )
+
+
+def _converted(stored: StoredCommand) -> Answer:
+    values = (
+        SlotValue(each["slot"], each.get("converted", each["value"]), unit=each.get("unit", ""))
+        for each in stored["values"]
+    )
+    return Answer(stored["intent"], tuple(values))
+
+
+def _take(command: Command, stored: StoredCase, recogniser: str) -> Take:
+    text, others = stored.get("recognised", stored["heard"]), stored.get("alternatives")
+    heard = Hypothesis(
+        command.said,
+        text,
+        recogniser,
+        voice=stored["voice"],
+        preset=stored["preset"],
+        nbest=[Alternative(each) for each in (text, *others)] if others else (),
+        clip_key=stored.get("clip", ""),
+    )
+    return Take(command, heard.request, stored.get("take", ""), heard)
+
+
+def _earlier(stored: StoredCase) -> EarlierCase:
+    faults = stored.get("faults", [])
+    judged = [Judged(f["slot"], f["outcome"], f["expected"], f["got"]) for f in faults]
+    return EarlierCase(stored["heard"], stored["intent_right"], stored["accepted"], judged)

@@ -1,107 +1,122 @@
-"""The records of an audit.
-
-A *command* is a request with its right answer. A *case* is one command as it was heard once: in
-one voice and condition, or in one recording. A *trial* is a case with the NLU's answer.
-"""
+"""A *case*: one take as it was heard, with the NLU's answer and the judgement of each value."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from noisyfs.assistant.acceptance import is_accepted, is_intent_right, label_of, recalled
-from noisyfs.assistant.answers import Answer
+from noisyfs.assistant.acceptance import Judged, is_intent_right, judge
+from noisyfs.assistant.audit.commands import Command, Take
+from noisyfs.assistant.audit.conversions import is_converted, without_drift
 from noisyfs.corpus.catalogue import Catalogue
-from noisyfs.corpus.utterance import Utterance
-from noisyfs.hypotheses.hypothesis import HeardValue
-from noisyfs.language.tokens import text_key
+from noisyfs.hypotheses.hypothesis import HeardValue, Hypothesis
+from noisyfs.models.answers import Answer
 
-
-@dataclass(frozen=True, eq=False)
-class Command:
-    """What somebody asks for."""
-
-    label: Answer
-    text: str = ""  # empty where there is no transcript
-    row: Utterance | None = None  # the text with its slots marked, if they are
-    name: str = ""  # a recording's file or a log's id, for a command from outside the corpus
-    unscored: str = ""  # why the NLU is not scored on it, if it is not
-
-    @classmethod
-    def of_row(cls, row: Utterance, catalogue: Catalogue, unscored: str = "") -> "Command":
-        return cls(label_of(row, catalogue), row.text, row, unscored=unscored)
-
-    @cached_property
-    def key(self) -> tuple[str, str]:
-        """Tells it from other commands, in this audit and in a later one."""
-        return ("", self.name) if self.name else (self.label.intent, text_key(self.text))
-
-    @cached_property
-    def group(self) -> str:
-        """Shared by the commands that are no independent evidence, such as a template's fills."""
-        return self.row.group if self.row else text_key(self.text) or self.name
-
-
-@dataclass(frozen=True, eq=False)
-class Case:
-    """A command, and what a recogniser wrote for it."""
-
-    command: Command
-    recognised: str
-    voice: str = ""
-    preset: str = ""
-    take: str = ""  # tells apart several recordings, or rows of a log, of one command
-    alternatives: tuple[str, ...] = ()  # the recogniser's other hypotheses, best first
-    clip_key: str = ""  # names the audio, if there is any
-
-    @property
-    def key(self) -> tuple[object, ...]:
-        return *self.command.key, self.voice, self.preset, self.take
-
-    @property
-    def condition(self) -> str:
-        return ", ".join(filter(None, (self.preset, self.voice)))
+RECOGNISER, REPAIR, NLU = CULPRITS = ("recogniser", "repair", "NLU")
 
 
 class Damage(NamedTuple):
     """What recognition did to a command, whatever the NLU makes of it."""
 
-    heard: str  # the text that the NLU gets: the recogniser's, mended by any repair
     errors: dict[str, int] | None  # the counts behind the word error rate, given a transcript
-    tokens: tuple[str, ...]  # of `heard`
+    tokens: tuple[str, ...]  # of what was heard
     tags: tuple[str, ...]  # the slots projected onto them; none without a marked transcript
-    values: list[HeardValue]  # one for each value of the label
+    values: list[HeardValue]  # one for each value of the label that has words
     harms: list[str]  # for each of those, a key of `harm.HARMS`, or "" if it came through
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """A case with the NLU's answers, to what was heard and to the command as written."""
+class Case:
+    """A take, with the NLU's answers to what was heard and to the command as written."""
 
-    case: Case
+    take: Take
+    heard: Hypothesis
     damage: Damage
+    expected: Answer  # the label, with the values that the NLU converts as it converts them
     answer: Answer
-    written_answer: Answer | None
+    written: Answer | None
+    catalogue: Catalogue
+    unrepaired: "Case | None" = None  # the same take with no repair, if this one had one
 
     @property
     def command(self) -> Command:
-        return self.case.command
+        return self.take.command
 
     @cached_property
-    def accepted(self) -> bool:
-        return is_accepted(self.command.label, self.answer)
+    def judged(self) -> list[Judged]:
+        """Each expected value, in order, and then the invented ones."""
+        survived = [not harm for harm in self.damage.harms]
+        answer = without_drift(self.answer, self.expected, survived)
+        language, suggested = self.command.language, self.heard.suggested
+        judged = judge(self.expected, answer, language, self.catalogue, suggested)
+        return [
+            each._replace(outcome="missing") if self._is_unusable(each, place) else each
+            for place, each in enumerate(judged)
+        ]
+
+    def _is_unusable(self, judged: Judged, place: int) -> bool:
+        """Whether a wrong value is none that the assistant could act on."""
+        if judged.outcome != "wrong":
+            return False
+        if self.command.kind == "neighbour":  # there to see whether a listed value takes its place
+            return not self.is_listed(judged)
+        labelled = self.command.label.values[place].value
+        return judged.expected != labelled and not is_converted(judged.got)
+
+    def is_listed(self, judged: Judged) -> bool:
+        """Whether the NLU gave one of the slot's known values."""
+        got = judged.got
+        return got is not None and self.catalogue.resolve(judged.slot, str(got)) is not None
 
     @cached_property
     def intent_right(self) -> bool:
-        return is_intent_right(self.command.label, self.answer)
+        return is_intent_right(self.expected, self.answer)
+
+    @cached_property
+    def accepted(self) -> bool:
+        return self.intent_right and not self.faults
 
     @cached_property
     def recalled(self) -> list[bool]:
-        return recalled(self.command.label, self.answer)
+        """For each expected value, whether the answer has it, under the right intent."""
+        own = self.judged[: len(self.expected.values)]
+        return [self.intent_right and each.outcome == "right" for each in own]
 
     @property
     def intent_broke(self) -> bool:
         """Whether the intent is wrong as heard, and is not known to be wrong in writing too."""
-        written = self.written_answer
+        written = self.written
         return not self.intent_right and (
-            written is None or is_intent_right(self.command.label, written)
+            written is None or is_intent_right(self.expected, written)
         )
+
+    @cached_property
+    def faults(self) -> list[tuple[Judged, str]]:
+        """Each value that is not right, with the one of `CULPRITS` that is to blame."""
+        return [
+            (each, self._culprit(each, place))
+            for place, each in enumerate(self.judged)
+            if each.outcome != "right"
+        ]
+
+    def _was_misheard(self, place: int) -> bool:
+        harms = self.damage.harms  # a value with no words of its own goes by the whole text
+        if place < len(harms):
+            return bool(harms[place])
+        return bool(self.damage.errors and self.damage.errors["normalised_errors"])
+
+    def _culprit(self, judged: Judged, place: int) -> str:
+        plain = self.unrepaired or self
+        is_changed = plain.heard.raw != self.heard.raw
+        if judged.outcome == "invented":
+            if is_changed and judged not in plain.judged:
+                return REPAIR
+            key = self.command.language.text_key
+            words, said = key(str(judged.got)), key(self.command.text)
+            is_new = bool(said) and words in key(plain.heard.raw) and words not in said
+            return RECOGNISER if is_new else NLU
+        before = plain.judged[place]
+        is_spoilt = self._was_misheard(place) and not plain._was_misheard(place)
+        is_worse = before.outcome == "right" or (judged.is_harmful and before.got != judged.got)
+        if is_changed and (is_spoilt or is_worse):
+            return REPAIR
+        return RECOGNISER if self._was_misheard(place) else NLU

@@ -1,12 +1,11 @@
 """Finds what is wrong with the corpus itself, before anybody speaks."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, islice
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from string import ascii_lowercase
 from typing import Any
 
-from Levenshtein import distance
 from typing_extensions import TypedDict
 
 from noisyfs.assistant.audit.scores import IntentRow
@@ -14,25 +13,20 @@ from noisyfs.assistant.crossvalidation import ONE_EXAMPLE, TWO_INTENTS
 from noisyfs.core.groups import grouped
 from noisyfs.corpus.catalogue import Catalogue
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.meaning import has_quantity
-from noisyfs.language.sounds import Sound, join, sound_of, sounds_in_bulk
-from noisyfs.language.tokens import text_key, tokenise
-from noisyfs.language.values import same_value
-from noisyfs.language.vocabulary import zipf_frequency
+from noisyfs.language import Language
 
 _MOST_LISTED = 200
 _SHORTEST_TYPO = 4
 _RARE_ZIPF, _COMMON_ZIPF = 3.0, 3.8  # common misspellings come near 3
 _FAR_COMMONER = 2.0  # a hundred times
-_CLOSE = 0.17  # edits per phoneme
-_MOST_ALIKE = 20  # wordings compared among those that share a key
 
 
-class Faults(TypedDict):
+class CorpusFaults(TypedDict):
     """The corpus's own faults. Each list of words or values is cut at 200."""
 
     two_intents: list[dict[str, Any]]  # text, intents
     one_example: list[str]  # intents
+    mislabelled: list[dict[str, str]]  # text, intent, reason
     typos: list[dict[str, str]]  # word, suggestion, text
     sound_alikes: list[dict[str, Any]]  # slot, values
     failing_in_writing: list[dict[str, Any]]  # intent, accuracy, acceptance
@@ -42,12 +36,20 @@ def two_intents(unscored: Mapping[Utterance, str]) -> list[dict[str, Any]]:
     rows = [row for row, reason in unscored.items() if reason == TWO_INTENTS]
     return [
         {"text": group[0].text, "intents": sorted({row.intent for row in group})}
-        for group in grouped(rows, lambda row: text_key(row.text)).values()
+        for group in grouped(rows, lambda row: row.language.text_key(row.text)).values()
     ]
 
 
 def one_example(unscored: Mapping[Utterance, str]) -> list[str]:
     return sorted({row.intent for row, reason in unscored.items() if reason == ONE_EXAMPLE})
+
+
+def mislabelled(doubted: Sequence[Any]) -> list[dict[str, str]]:
+    """The rows that the other rows contradict, as the recommended model found them."""
+    return [
+        {"text": each.row.text, "intent": each.row.intent, "reason": each.reason}
+        for each in doubted[:_MOST_LISTED]
+    ]
 
 
 def failing_in_writing(intents: Sequence[IntentRow]) -> list[dict[str, Any]]:
@@ -60,8 +62,8 @@ def failing_in_writing(intents: Sequence[IntentRow]) -> list[dict[str, Any]]:
     ]
 
 
-def typos(rows: Sequence[Utterance], listed: Catalogue) -> list[dict[str, str]]:
-    """Rare words that lie one slip from a word that the corpus, or English, uses far more.
+def typos(rows: Sequence[Utterance], listed: Catalogue, language: Language) -> list[dict[str, str]]:
+    """Rare words that lie one slip from a word that the corpus, or the language, uses far more.
 
     Inside a slot only the corpus counts, since a name is often one letter from a common word.
     """
@@ -72,7 +74,8 @@ def typos(rows: Sequence[Utterance], listed: Catalogue) -> list[dict[str, str]]:
             example.setdefault(token, row.text)
             if tag != "O":
                 in_slot.add(token)
-    known = {token for _, _, wording in listed.entries() for token in tokenise(wording)}
+    known = set(re.findall(r"\w+", " ".join(wording for *_, wording in listed.entries()).lower()))
+    zipf_frequency = language.zipf_frequency
     found = []
     for word, count in counts.items():
         is_word = len(word) >= _SHORTEST_TYPO and word.isascii() and word.isalpha()
@@ -102,44 +105,3 @@ def _one_slip_from(word: str) -> set[str]:
         found |= {head + letter + rest for letter in ascii_lowercase for rest in (tail, tail[1:])}
     found.add(word[1] + word[0] + word[2:])
     return found - {word, word + "s", word.removesuffix("s"), word.removesuffix("d")}
-
-
-def sound_alikes(catalogue: Catalogue) -> list[dict[str, Any]]:
-    """Pairs of one slot's values that a recogniser can hardly tell apart, the closest first."""
-    pairs = sorted(pair for slot in catalogue.slots for pair in _close_pairs(slot, catalogue))
-    return [{"slot": slot, "values": both} for _, slot, *both in islice(pairs, _MOST_LISTED)]
-
-
-def _close_pairs(slot: str, catalogue: Catalogue) -> Iterator[tuple[float, str, str, str]]:
-    entries = {
-        tuple(tokenise(wording)): (value, wording)
-        for value, wordings in catalogue.values(slot).items()
-        for wording in wordings
-    }
-    words = sorted({token for tokens in entries for token in tokens})
-    sounds = dict(zip(words, sounds_in_bulk(words), strict=True))
-    # Sounds one edit apart share a key that lacks at most one phoneme, which spares most pairs.
-    alike: dict[str, list[tuple[tuple[str, ...], Sound]]] = defaultdict(list)
-    for tokens in entries:
-        sound = sound_of(tokens) if has_quantity(tokens) else join([sounds[t] for t in tokens])
-        classes = sound.classes
-        for key in {classes[:n] + classes[n + 1 :] for n in range(len(classes) + 1)}:
-            alike[key].append((tokens, sound))
-    pairs = {pair for group in alike.values() for pair in combinations(group[:_MOST_ALIKE], 2)}
-    for (first, one), (second, other) in pairs:
-        # A swap of two similar phonemes counts as half an edit.
-        edits = (distance(one.phonemes, other.phonemes) + distance(one.classes, other.classes)) / 2
-        share = edits / max(len(one.phonemes), len(other.phonemes), 1)
-        if (
-            edits <= 1
-            and share <= _CLOSE
-            and _stem(first) != _stem(second)
-            and entries[first][0] != entries[second][0]
-            and not same_value(first, second)
-        ):
-            yield share, slot, entries[first][1], entries[second][1]
-
-
-def _stem(tokens: Sequence[str]) -> str:
-    """The words with no plural or possessive ending, which makes no other value of them."""
-    return "".join(token.removesuffix("s").rstrip("'") for token in tokens)

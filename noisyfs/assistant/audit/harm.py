@@ -6,36 +6,44 @@ from typing import NamedTuple
 
 from typing_extensions import TypedDict
 
-from noisyfs.assistant.audit.cases import Trial
+from noisyfs.assistant.audit.cases import Case
 from noisyfs.assistant.statistics import wilson
 from noisyfs.core.groups import grouped
-from noisyfs.corpus.catalogue import Catalogue
+from noisyfs.corpus.catalogue import Catalogue, Value
 from noisyfs.hypotheses.hypothesis import HeardValue
-from noisyfs.language.meaning import has_quantity, is_reversed, same_numbers
-from noisyfs.language.sounds import sound_of
-from noisyfs.language.tokens import join_tokens
+from noisyfs.language import Language
+from noisyfs.language.spelling import is_code
 
 # By kind of mishearing, its weight and its name. The weights are a judgement: an assistant acts on
 # a wrong amount without a word, asks again about nonsense, and one synonym mends a homophone.
 HARMS = {
     "number": (100, "another number"),
+    "unit": (100, "another unit"),
     "other_value": (60, "another value"),
     "reversed": (60, "the opposite"),
     "garbled": (20, "garbled"),
     "lost": (20, "lost"),
     "homophone": (4, "a homophone"),
 }
+_WRONG = ("number", "unit", "other_value", "reversed")  # what an assistant would act on
 _IF_RECOVERED = 0.1  # of its weight, where the NLU gave the right value all the same
 _SHOWN = 5
 
 
 class Mention(NamedTuple):
-    """One labelled value in one trial."""
+    """One labelled value in one case."""
 
-    trial: Trial
+    case: Case
     value: HeardValue
     harm: str
     is_recalled: bool
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.harm in _WRONG and not self.is_recalled
+
+    def text_of(self, tokens: Sequence[str]) -> str:
+        return self.case.command.language.join_tokens(tokens)
 
     @property
     def cost(self) -> float:
@@ -66,27 +74,54 @@ class MisheardRow(ValueRow):
     pronunciation: str | None  # dictionary, guessed or given
 
 
-def harm_of(value: HeardValue, catalogue: Catalogue) -> str:
+def harm_of(value: HeardValue, language: Language) -> str:
     """The kind of a mishearing, as a key of HARMS; "" if the value came through."""
     said, heard = value.said, value.heard
     if value.kind != "misheard":
         return ""
     if not heard:
         return "lost"
-    if has_quantity(said) and has_quantity(heard) and not same_numbers(said, heard):
-        return "number"
-    if (other := catalogue.resolve(value.slot, join_tokens(heard))) is not None:
-        return "homophone" if str(other) == value.canonical else "other_value"
-    if is_reversed(set(said), set(heard)):
+    if language.has_quantity(said) and language.has_quantity(heard):
+        others = [token for token in heard if token not in said]
+        units = [token for token in others if language.is_unit(token)]
+        # "Half pass state" holds a number too, but is no time that anybody could act on.
+        is_usable = is_code(value.written) or all(
+            token in units or language.has_quantity([token]) or not token.isalpha()
+            for token in others
+        )
+        if is_usable and not language.same_numbers(said, heard):
+            return "number"
+        if is_usable and units and any(map(language.is_unit, said)):
+            return "unit"
+    if language.is_reversed(set(said), set(heard)):
         return "reversed"
-    return "homophone" if sound_of(said).phonemes == sound_of(heard).phonemes else "garbled"
+    is_homophone = language.sound_of(said).phonemes == language.sound_of(heard).phonemes
+    return "homophone" if is_homophone else "garbled"
 
 
-def mentions_in(trials: Iterable[Trial]) -> list[Mention]:
+def with_known_values(
+    harm: str, value: HeardValue, catalogue: Catalogue, language: Language
+) -> str:
+    """The kind of a mishearing, given that what was heard may be a wording of some value."""
+    if harm in ("", "lost", "number", "unit"):
+        return harm
+    other = catalogue.resolve(value.slot, language.join_tokens(value.heard))
+    if other is None:
+        return harm
+    return "homophone" if str(other) == value.canonical else "other_value"
+
+
+def mentions_in(cases: Iterable[Case]) -> list[Mention]:
+    """Each labelled value of the cases, but for those of unlisted values that were made up."""
     return [
-        Mention(trial, *each)
-        for trial in trials
-        for each in zip(trial.damage.values, trial.damage.harms, trial.recalled, strict=True)
+        # An NLU may itself take garbled words for another known value.
+        Mention(case, value, "other_value" if is_taken else harm, is_recalled)
+        for case in cases
+        if case.command.kind != "neighbour"
+        for value, harm, is_recalled, judged in zip(
+            case.damage.values, case.damage.harms, case.recalled, case.judged, strict=False
+        )
+        for is_taken in [harm == "garbled" and judged.is_harmful and case.is_listed(judged)]
     ]
 
 
@@ -108,22 +143,24 @@ def rank_respelled(mentions: Sequence[Mention]) -> list[ValueRow]:
 def rank_misheard(mentions: Sequence[Mention]) -> list[MisheardRow]:
     """The misheard values, the most harmful first, with no pronunciations yet.
 
-    A value shares the rank of the last leader while it lies in that leader's 95% interval.
+    Those that came out as a wrong value go before the rest. Among either, a value shares the rank
+    of the last leader while it lies in that leader's 95% interval.
     """
     found = [
         # One imagined clean hearing puts 6 of 6 above 1 of 1.
-        (sum(each.cost for each in group) / (len(group) + 1), row, group)
+        (any(m.is_wrong for m in group), sum(m.cost for m in group) / (len(group) + 1), row, group)
         for group in by_value(mentions)
         if (row := _row(group, "misheard"))
     ]
     rows: list[MisheardRow] = []
-    rank, least = 0, float("inf")
-    for place, (harm, row, group) in enumerate(sorted(found, key=lambda each: -each[0]), 1):
-        if harm < least:
+    rank, least = 0, (True, float("inf"))
+    found.sort(key=lambda each: each[:2], reverse=True)
+    for place, (is_wrong, harm, row, group) in enumerate(found, 1):
+        if (is_wrong, harm) < least:
             rate = row["broken"] / row["hearings"]
-            rank, least = place, harm * wilson(rate, row["hearings"])[0] / rate
+            rank, least = place, (is_wrong, harm * wilson(rate, row["hearings"])[0] / rate)
         costs = Counter[str]()
-        for each in group:
+        for each in (each for each in group if each.is_wrong == is_wrong):
             costs[each.harm] += each.cost  # type: ignore[assignment]
         rows.append(
             MisheardRow(
@@ -143,8 +180,20 @@ def rank_misheard(mentions: Sequence[Mention]) -> list[MisheardRow]:
     return rows
 
 
+def tied_for_first(cases: Iterable[Case]) -> list[tuple[str, Value, str]]:
+    """The slot, value and wording of the values that share the first rank, if several do."""
+    mentions = mentions_in(cases)
+    values = {
+        (each.value.slot, each.value.written): each.case.command.label.values[place].value
+        for each in mentions
+        for place in [each.case.damage.values.index(each.value)]
+    }
+    rows = (row for row in rank_misheard(mentions) if row["rank"] == 1 and row["tied"])
+    return [(row["slot"], values[row["slot"], row["value"]], row["value"]) for row in rows]
+
+
 def _row(group: Sequence[Mention], kind: str) -> ValueRow | None:
-    heard = [join_tokens(each.value.heard) for each in group if each.value.kind == kind]
+    heard = [each.text_of(each.value.heard) for each in group if each.value.kind == kind]
     if not heard:
         return None
     return ValueRow(

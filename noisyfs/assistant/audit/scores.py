@@ -1,4 +1,4 @@
-"""Sums up trials: overall, by condition, by intent and by slot."""
+"""Sums up cases: overall, by condition, by intent and by slot."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -6,15 +6,22 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from noisyfs.assistant.acceptance import is_accepted, is_intent_right, recalled
-from noisyfs.assistant.answers import Answer
-from noisyfs.assistant.audit.cases import Command, Damage, Trial
+from noisyfs.assistant.acceptance import (
+    has_wrong_value,
+    is_accepted,
+    is_intent_right,
+    judge,
+    recalled,
+)
+from noisyfs.assistant.audit.cases import Case, Damage
+from noisyfs.assistant.audit.commands import Command
 from noisyfs.assistant.audit.harm import Mention, commonest
 from noisyfs.core.groups import grouped
 from noisyfs.core.spans import Span, spans_of
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language.tokens import join_tokens, locate
+from noisyfs.language.tokens import locate
 from noisyfs.language.wer import error_rates
+from noisyfs.models.answers import Answer
 
 Scores = dict[str, float | None]  # in percent, by metric; None where nothing counts
 _Marked = tuple[Command, str, Utterance | Damage, Answer]  # with a text, its tags and its answer
@@ -52,39 +59,58 @@ def percent_true(outcomes: Iterable[bool]) -> float | None:
     return round(100 * sum(listed) / len(listed), 2) if listed else None
 
 
-def scored(trials: Iterable[Trial]) -> list[Trial]:
-    """The trials that count for or against the NLU."""
-    return [trial for trial in trials if not trial.command.unscored]
+def examples(cases: Iterable[Case]) -> list[Case]:
+    """The cases of the user's own requests. The rest were chosen for their risk."""
+    return [case for case in cases if case.command.kind == "example"]
 
 
-def written_answers(trials: Iterable[Trial]) -> dict[Command, Answer]:
-    return {trial.command: trial.written_answer for trial in trials if trial.written_answer}
+def scored(cases: Iterable[Case]) -> list[Case]:
+    """The examples that count for or against the NLU."""
+    return [case for case in examples(cases) if not case.command.unscored]
 
 
-def heard_scores(trials: Sequence[Trial]) -> Scores:
+def counted(cases: Iterable[Case]) -> list[Case]:
+    """Those, and the cases of listed values."""
+    return [c for c in cases if c.command.kind != "neighbour" and not c.command.unscored]
+
+
+def _in_writing(cases: Iterable[Case]) -> list[tuple[Case, Answer]]:
+    """A case of each command that has a transcript, with the NLU's answer to that."""
+    return list({c.command: (c, c.written) for c in cases if c.written}.values())
+
+
+def _accepts(case: Case, answer: Answer) -> bool:
+    return is_accepted(case.expected, answer, case.command.language)
+
+
+def heard_scores(cases: Sequence[Case]) -> Scores:
     """Every metric on what was heard."""
-    counted, errors = scored(trials), [t.damage.errors for t in trials if t.damage.errors]
+    own, errors = scored(cases), [c.damage.errors for c in cases if c.damage.errors]
     return {
         **{name: round(rate, 2) if errors else None for name, rate in error_rates(errors).items()},
-        "command_acceptance": percent_true(trial.accepted for trial in counted),
-        "intent_accuracy": percent_true(trial.intent_right for trial in counted),
-        **_span_scores([(t.command, t.damage.heard, t.damage, t.answer) for t in counted]),
-        "value_recall": percent_true(each for trial in counted for each in trial.recalled),
-        "value_survival": percent_true(not harm for t in trials for harm in t.damage.harms),
+        "command_acceptance": percent_true(case.accepted for case in own),
+        "wrong_value": percent_true(has_wrong_value(case.judged) for case in own),
+        "intent_accuracy": percent_true(case.intent_right for case in own),
+        **_span_scores([(c.command, c.heard.raw, c.damage, c.answer) for c in own]),
+        "value_recall": percent_true(each for case in own for each in case.recalled),
+        "value_survival": percent_true(not harm for c in cases for harm in c.damage.harms),
     }
 
 
-def written_scores(trials: Sequence[Trial]) -> Scores:
+def written_scores(cases: Sequence[Case]) -> Scores:
     """Every metric on the commands as they are written."""
-    answers = written_answers(scored(trials))
-    pairs = [(command.label, answer) for command, answer in answers.items()]
+    written = _in_writing(scored(cases))
+    judged = (judge(c.expected, a, c.command.language, c.catalogue) for c, a in written)
+    kept = (recalled(c.expected, a, c.command.language) for c, a in written)
+    marked = [(c.command, c.command.text, c.command.said, a) for c, a in written]
     return {
-        **dict.fromkeys(error_rates([]), 0.0 if answers else None),
-        "command_acceptance": percent_true(is_accepted(*pair) for pair in pairs),
-        "intent_accuracy": percent_true(is_intent_right(*pair) for pair in pairs),
-        **_span_scores([(c, c.text, c.row, a) for c, a in answers.items() if c.row]),
-        "value_recall": percent_true(each for pair in pairs for each in recalled(*pair)),
-        "value_survival": percent_true(True for label, _ in pairs for _ in label.values),
+        **dict.fromkeys(error_rates([]), 0.0 if written else None),
+        "command_acceptance": percent_true(_accepts(*pair) for pair in written),
+        "wrong_value": percent_true(map(has_wrong_value, judged)),
+        "intent_accuracy": percent_true(is_intent_right(c.expected, a) for c, a in written),
+        **_span_scores(marked),
+        "value_recall": percent_true(each for own in kept for each in own),
+        "value_survival": percent_true(True for case, _ in written for _ in case.expected.values),
     }
 
 
@@ -115,15 +141,15 @@ def _spans(tags: tuple[str, ...]) -> frozenset[Span]:
 def _spans_in(text: str, tokens: tuple[str, ...], answer: Answer) -> frozenset[Span]:
     """An answer's slots as ranges of tokens."""
     ranges, found = (locate(text, tokens) or []) if answer.values else [], set()
-    for slot, _, start, end in answer.values:
+    for slot, _, start, end, *_ in answer.values:
         first = sum(right <= (start or 0) for _, right in ranges)
         found.add(Span(slot, first, sum(left < (end or 0) for left, _ in ranges)))
     return frozenset(found)
 
 
-def overview(trials: Sequence[Trial], clean: Scores, heard: Scores) -> list[dict[str, Any]]:
+def overview(cases: Sequence[Case], clean: Scores, heard: Scores) -> list[dict[str, Any]]:
     """The scores as written, on all that was heard, and under each condition."""
-    by_condition = grouped(trials, lambda trial: trial.case.condition)
+    by_condition = grouped(cases, lambda case: case.take.condition)
     return [
         {"name": "Text as written", **clean},
         {"name": "All heard speech", **heard},
@@ -131,26 +157,34 @@ def overview(trials: Sequence[Trial], clean: Scores, heard: Scores) -> list[dict
     ]
 
 
-def rank_intents(trials: Sequence[Trial]) -> list[IntentRow]:
+def by_voice(cases: Sequence[Case]) -> list[dict[str, Any]]:
+    """The scores of each voice or speaker, the least accepted first."""
+    voices = grouped(cases, lambda case: case.heard.voice)
+    rows = [(heard_scores(own), voice, len(own)) for voice, own in voices.items()]
+    rows.sort(key=lambda row: row[0]["command_acceptance"] or 0)
+    return [{"name": voice, "cases": count, **own} for own, voice, count in rows]
+
+
+def rank_intents(cases: Sequence[Case]) -> list[IntentRow]:
     """The intents, those that break most often first."""
     rows = []
-    for intent, own in grouped(trials, lambda trial: trial.command.label.intent).items():
-        counted = scored(own) or own
-        pairs = [(command.label, answer) for command, answer in written_answers(counted).items()]
-        broken = [trial.answer.intent for trial in counted if trial.intent_broke]
+    for intent, own in grouped(cases, lambda case: case.command.label.intent).items():
+        tested = scored(own) or own
+        written = _in_writing(tested)
+        broken = [case.answer.intent for case in tested if case.intent_broke]
         rows.append(
             IntentRow(
                 intent=intent,
-                utterances=len({trial.command for trial in counted}),
-                hearings=len(counted),
+                utterances=len({case.command for case in tested}),
+                hearings=len(tested),
                 broken=len(broken),
-                break_rate=round(100 * len(broken) / len(counted), 2),
-                clean_accuracy=percent_true(is_intent_right(*pair) for pair in pairs),
-                heard_accuracy=percent_true(trial.intent_right for trial in counted),
-                clean_acceptance=percent_true(is_accepted(*pair) for pair in pairs),
-                heard_acceptance=percent_true(trial.accepted for trial in counted),
+                break_rate=round(100 * len(broken) / len(tested), 2),
+                clean_accuracy=percent_true(is_intent_right(c.expected, a) for c, a in written),
+                heard_accuracy=percent_true(case.intent_right for case in tested),
+                clean_acceptance=percent_true(_accepts(*pair) for pair in written),
+                heard_acceptance=percent_true(case.accepted for case in tested),
                 taken_for=commonest(broken),
-                unscored=counted[0].command.unscored,
+                unscored=tested[0].command.unscored,
             )
         )
     return sorted(rows, key=lambda row: (-row["break_rate"], row["heard_acceptance"] or 0))
@@ -168,6 +202,6 @@ def rank_slots(mentions: Sequence[Mention]) -> list[SlotRow]:
             worst_values=commonest(misheard),
         )
         for slot, group in grouped(mentions, lambda each: each.value.slot).items()
-        for misheard in [[join_tokens(each.value.said) for each in group if each.harm]]
+        for misheard in [[each.text_of(each.value.said) for each in group if each.harm]]
     ]
     return sorted(rows, key=lambda row: (-row["break_rate"], -row["broken"]))

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
-from noisyfs.assistant.audit.comparison import CaseRow, Understood
+from noisyfs.assistant.audit.comparison import CaseRow
 from noisyfs.assistant.audit.findings import Findings
+from noisyfs.assistant.audit.stored import Fault, Understood
 from noisyfs.core.errors import listing
+
+DEPLOYMENTS = {"before": "No repair", "text": "Repair, text alone", "audio": "Repair, with audio"}
 
 
 def describe_answer(answer: Understood) -> str:
@@ -16,7 +19,59 @@ def describe_answer(answer: Understood) -> str:
 def describe_case(case: CaseRow) -> str:
     got, expected = describe_answer(case["got"]), describe_answer(case["expected"])
     heard = f'"{case["text"]}", heard as "{case["heard"]}"'
-    return f"{heard}: {got}" if case["accepted"] else f"{heard}: got {got}, not {expected}"
+    if case["accepted"]:
+        return f"{heard}: {got}"
+    faults = "; ".join(map(describe_fault, case["faults"]))
+    return f"{heard}: got {got}, not {expected}" + f" [{faults}]" * bool(faults)
+
+
+def describe_fault(fault: Fault) -> str:
+    """Such as `amount wrong, by the repair`."""
+    return f"{fault['slot']} {fault['outcome']}, by the {fault['by']}"
+
+
+def describe_coverage(found: Findings) -> str:
+    """How much of the catalogue was spoken, and what came of it; "" if there is none."""
+    coverage = found["coverage"]
+    if not coverage["values"]:
+        return ""
+    told = f"{coverage['spoken']:,} of {counted(coverage['values'], 'known value')} were spoken"
+    if coverage["cases"] and coverage["spoken"] < coverage["values"]:
+        told += ", the riskiest first; --max-values and --max-utterances allow more"
+    if coverage["cases"]:
+        told += (
+            f". Of {counted(coverage['cases'], 'case')} with a listed value that no example holds, "
+            f"{coverage['command_acceptance']:.1f}% were accepted and "
+            f"{coverage['wrong_value']:.1f}% got a wrong value"
+        )
+    if coverage["neighbours"]:
+        told += (
+            f". Of {counted(coverage['neighbours'], 'unlisted value')} that sound like a known "
+            f"one, {coverage['neighbours_replaced']:,} came out as a known one"
+        )
+    return f"{told}."
+
+
+def describe_expectation(found: Findings) -> str:
+    """Which of a repair's gains to expect, the one here or the held-out one; "" with no repair."""
+    if not found["deployments"] or found["deployments"][0]["command_acceptance"] is None:
+        return ""
+    before, after = found["deployments"][0], found["deployments"][-1]
+    gain = (after["command_acceptance"] or 0) - (before["command_acceptance"] or 0)
+    is_known = found["speech"]["origin"] in ("synthesis", "simulated")
+    told = f"The repair gains {gain:+.1f} points here"
+    told += ", on values and phrasings that it may have been made from." if is_known else "."
+    if before["held_out_acceptance"] is None or after["held_out_acceptance"] is None:
+        return (
+            f"{told} It has no held-out figure, which `harden` measures; expect less."
+            if is_known
+            else told
+        )
+    held_out = after["held_out_acceptance"] - before["held_out_acceptance"]
+    told += f" In harden's held-out check it gained {held_out:+.1f}."
+    if not is_known:
+        return f"{told} Expect the first, if this speech is like your users'."
+    return f"{told} Expect the held-out gain, unless users say only values that it lists."
 
 
 def counted(count: int, noun: str) -> str:
@@ -26,7 +81,8 @@ def counted(count: int, noun: str) -> str:
 def describe_speech(found: Findings) -> str:
     """What was tested, and how it was heard."""
     commands, origin = counted(found["audited"], "command"), found["speech"]["origin"]
-    cases = counted(sum(len(command["cases"]) for command in found["commands"]), "case")
+    own = (command for command in found["commands"] if "kind" not in command)
+    cases = counted(sum(len(command["cases"]) for command in own), "case")
     heard = f"({', '.join(found['presets'])}), heard by {found['recogniser']}"
     conditions = counted(len(found["presets"]), "condition")
     voices = counted(len(found["voices"]), "synthetic voice")
@@ -41,7 +97,12 @@ def describe_speech(found: Findings) -> str:
 def caveats(found: Findings) -> Iterator[str]:
     """What the reader must know to believe the scores."""
     model, seen = found["model"], found["seen_in_training"]
-    if found["cross_validated"]:
+    if found["unlabelled"]:
+        yield (
+            f"The requests have no labels, so {model}'s answer to the written text counts as "
+            "right. The scores show only what changes when it is heard."
+        )
+    elif found["cross_validated"]:
         yield f"The model ({model}) was cross-validated: it never saw what it is scored on."
     elif seen:
         yield (
@@ -52,11 +113,8 @@ def caveats(found: Findings) -> Iterator[str]:
         yield f"The model ({model}) was used as it is, and was trained on none of these commands."
     else:
         yield f"{model} was used as it is. If it learned these texts, new ones will fare worse."
-    if found["repair"] and any("id" in command for command in found["commands"]):
-        yield (
-            f"The repair ({found['repair']}) knows the phrasings of the corpus that it was made "
-            "from; `harden` measures its gain on held-out ones."
-        )
+    if found["gate"]["rule"] == "asked again":
+        yield f"{model} does not always repeat its answers, so only lasting changes fail the gate."
     if slots := found["ignored_slots"]:
         yield f"Not scored, since no example marks them: the slots {listing(slots)}."
 
@@ -68,9 +126,11 @@ def describe_faults(found: Findings) -> Iterator[str]:
         yield f"{apart}, as texts under two intents: {listing(texts, 5)}."
     if intents := faults["one_example"]:
         yield f"{apart}, as intents of one example: {listing(intents)}."
+    if rows := [f"{e['text']!r} ({e['intent']}; {e['reason']})" for e in faults["mislabelled"]]:
+        yield f"Likely mislabelled: {listing(rows, 5)}."
     if intents := [each["intent"] for each in faults["failing_in_writing"]]:
         yield f"Intents that fail even in writing: {listing(intents)}."
     if words := [f"{each['word']} ({each['suggestion']}?)" for each in faults["typos"]]:
         yield f"Likely typos: {listing(words, 5)}."
-    if pairs := [" / ".join(each["values"]) for each in faults["sound_alikes"]]:
-        yield f"Values that sound alike: {listing(pairs, 5)}."
+    if pairs := [" / ".join(each["values"]) for each in found["confusable"]]:
+        yield f"Values that sound alike, to rename or confirm: {listing(pairs, 5)}."

@@ -15,7 +15,6 @@ from noisyfs.assistant.acceptance import (
     recalled,
     wrong_value_shares,
 )
-from noisyfs.assistant.answers import Answer
 from noisyfs.assistant.crossvalidation import assign_folds, training_sets
 from noisyfs.assistant.harden.harm import Harm, HarmTest, is_clear_harm
 from noisyfs.assistant.harden.speaking import Hypotheses, Labelled
@@ -27,6 +26,7 @@ from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.hypotheses.mending import Clips, mend_all
+from noisyfs.models.answers import Answer
 from noisyfs.repair.file import Repair, Strengths
 
 _CLEAR_DROP = 0.1  # as a one-sided p

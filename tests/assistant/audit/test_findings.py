@@ -7,7 +7,8 @@ import pytest
 import noisyfs
 from noisyfs.assistant.audit import faults
 from noisyfs.corpus.catalogue import Catalogue
-from noisyfs.hypotheses.grid import open_grid
+from noisyfs.hypotheses.listener import open_listener
+from noisyfs.language import ENGLISH
 from noisyfs.repair.file import Repair
 from noisyfs.scoring.rows import answers_for, score_rows
 from tests.support.audits import BANK, audit, bot
@@ -75,7 +76,8 @@ def test_span_metrics_are_those_of_a_benchmark():
     model.fit(DEMO_TEST_ROWS[1::4])
     fixed = type("Fixed", (), {"predict": staticmethod(model.predict)})()
     speech = scripted({"to": "two too", "the": "a"})
-    heard = [each.heard for each in open_grid(rows, speech, ["clean"]).recognise()]
+    listener = open_listener(speech, ENGLISH, ["clean"])
+    heard = [each.heard for each in listener.hear(listener.grid(rows))]
     wanted = score_rows(rows, heard, answers_for(model, heard))
     found = audit(rows, speech=speech, model=fixed)["heard"]
     for name in ("intent_accuracy", "slot_f1", "plain_slot_f1", "exact_match", "value_survival"):
@@ -149,7 +151,7 @@ def test_the_faults_of_the_corpus_are_named():
     assert {"slot": "payee", "values": ["Katy", "Katie"]} in found["sound_alikes"]
     assert {"slot": "amount", "values": ["fifteen", "fifty"]} in found["sound_alikes"]
     assert [each["intent"] for each in found["failing_in_writing"]] == ["greet"]
-    assert faults.typos(DEMO, Catalogue()) == []
+    assert faults.typos(DEMO, Catalogue(), ENGLISH) == []
 
 
 def test_a_repeated_audit_of_an_endpoint_imports_no_heavy_library():

@@ -9,11 +9,14 @@ from werkzeug import Response
 
 import noisyfs
 from noisyfs import NoisyfsError
-from noisyfs.assistant.answers import NOTHING, Answer
-from noisyfs.assistant.audit.baseline import Outcome
-from noisyfs.assistant.audit.cases import Case, Command, Damage, Trial
-from noisyfs.assistant.audit.comparison import compare
+from noisyfs.assistant.audit.cases import Case, Damage
+from noisyfs.assistant.audit.commands import Command, Take
+from noisyfs.assistant.audit.comparison import CasePair, EarlierCase, compare
 from noisyfs.assistant.endpoint import TOKEN_VARIABLE
+from noisyfs.corpus.catalogue import Catalogue
+from noisyfs.hypotheses.hypothesis import Hypothesis
+from noisyfs.language import ENGLISH
+from noisyfs.models.answers import NOTHING, Answer
 from noisyfs.repair.file import Repair
 from tests.support.audits import BANK, SPEECH, audit, bot
 from tests.support.builders import marked, write
@@ -95,10 +98,11 @@ def test_lost_values_fail_the_gate_and_so_does_an_intent_that_was_never_accepted
     assert "freeze_card" in failed(audit(baseline=old, model=forgetful))
 
 
-def test_one_changed_utterance_is_listed_and_is_no_regression():
+def test_one_changed_utterance_fails_the_gate_unless_the_nlu_was_retrained():
     slipping = bot()
     slipping.intents["need"] = "freeze_card"
-    found = audit(baseline=saved(audit()), model=slipping)
+    assert failed(audit(baseline=saved(audit()), model=slipping)) == ["agent"]
+    found = audit(baseline="old.json", model=slipping, retrained=True)
     assert (len(found["comparison"]["newly_broken"]), found["gate"]["passed"]) == (2, True)
 
 
@@ -112,18 +116,21 @@ def test_a_high_mean_does_not_hide_a_dead_intent(cli):
 
 
 def alarms(intents, utterances, harm, runs=40):
-    """How often the gate fails when a tenth of the utterances are right or wrong by chance."""
+    """How often the statistical test fails when a tenth of the utterances go by chance."""
     draw, count = random.Random(0), 0
-    commands = [Command(Answer(f"i{n % intents}"), str(n)) for n in range(intents * utterances)]
+    labels = (Answer(f"i{n % intents}") for n in range(intents * utterances))
+    commands = [Command(label, ENGLISH, str(n)) for n, label in enumerate(labels)]
+    intact = Damage(None, (), (), [], [])
     for _ in range(runs):
-        before, after = [], []
+        pairs = []
         for command in commands:
             old, new = (draw.random() < 0.5 for _ in "ab") if draw.random() < 0.1 else (True, True)
             new = new and draw.random() >= harm(command.label.intent)
-            answer = command.label if new else NOTHING
-            before += [Outcome("", old, old)] * 2
-            after += [Trial(Case(command, ""), Damage("", None, (), (), [], []), answer, None)] * 2
-        found = compare("baseline", {}, before, after)
+            heard, answer = Hypothesis(command.said, "", ""), command.label if new else NOTHING
+            take = Take(command, heard.request)
+            case = Case(take, heard, intact, command.label, answer, None, Catalogue())
+            pairs += [CasePair(EarlierCase("", old, old, []), case)] * 2
+        found = compare("baseline", {}, pairs)
         shifts = [found["overall"], *found["intents"].values()]
         count += any(each["intent_accuracy"]["is_regression"] for each in shifts)
     return count / runs
@@ -155,7 +162,7 @@ def test_a_stored_baseline_of_format_version_1_still_gates():
         (lambda old: "", "is empty"),
         (lambda old: [], "is not the output of"),
         (lambda old: {"overview": []}, "kept no cases"),
-        (lambda old: old | {"format_version": 2}, "Upgrade noisyfs"),
+        (lambda old: old | {"format_version": 3}, "Upgrade noisyfs"),
         (lambda old: old | {"commands": []}, "it has no cases"),
         (lambda old: old | {"commands": [{"text": "a"}]}, "`commands.0.intent` is missing"),
         (lambda old: old | {"commands": [c | {"text": "a"} for c in old["commands"]]}, "command 2"),

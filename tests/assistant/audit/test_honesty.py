@@ -12,7 +12,7 @@ import noisyfs
 from noisyfs import NoisyfsError
 from noisyfs.assistant.crossvalidation import assign_folds
 from noisyfs.assistant.sample import even_sample
-from noisyfs.language.tokens import text_key
+from noisyfs.language import ENGLISH
 from noisyfs.models.base import BuiltInModel
 from tests.support.audits import BANK, SPEECH, audit
 from tests.support.builders import DEMO, marked, write
@@ -82,8 +82,8 @@ def test_the_model_never_saw_what_it_is_scored_on():
 
     class Spy(Overlap):
         def predict(self, queries):
-            keys = {text_key(" ".join(tokens)) for tokens in queries}
-            assert not keys & {text_key(row.text) for row in self.support}
+            keys = {ENGLISH.text_key(" ".join(tokens)) for tokens in queries}
+            assert not keys & {ENGLISH.text_key(row.text) for row in self.support}
             asked.extend(keys)
             return super().predict(queries)
 

@@ -1,6 +1,7 @@
 """What an NLU understood, read from any of the shapes in which NLUs give it."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -20,6 +21,13 @@ class SlotValue(NamedTuple):
     end: int | None = None
     unit: str = ""  # of a converted amount, where the NLU gives it apart
     candidates: tuple[str | int | float, ...] = ()  # what it would ask about, being unsure
+
+    def place_in(self, text: str) -> tuple[int, int] | None:
+        """Where the NLU says that it lies, or else where its words are."""
+        if self.start is not None and self.end is not None:
+            return (self.start, self.end) if 0 <= self.start < self.end <= len(text) else None
+        match = re.search(rf"(?<!\w){re.escape(str(self.value))}(?!\w)", text, re.IGNORECASE)
+        return match.span() if match and match[0] else None
 
 
 @dataclass(frozen=True)
