@@ -141,7 +141,7 @@ def _speech(condition: AsrCondition, side: str, workers: int | None) -> Speech |
         voices=speaker["voices"],
         asr=listener["engine"],
         asr_model=f"{listener['model']}@{listener['revision']}",
-        full_window=listener.get("window") != "short",
+        full_window=listener.get("window") in (None, "full"),
         n_best=listener.get("n_best"),
         speech_seed=settings["seed"],
         workers=workers,

@@ -20,7 +20,7 @@ def least_perturbed(summaries: Sequence[Summary]) -> list[str]:
 
 
 def noisy(summaries: Sequence[Summary]) -> list[str]:
-    """Those with recognition errors or text noise: by their WER, and then those without one."""
+    """Those with recognition errors or other noise: by their WER, and then those without one."""
     found = {
         name: (scores["normalised_wer"] is None, scores["normalised_wer"], name)
         for name, scores in _all(summaries).items()

@@ -128,7 +128,7 @@ def paper_tables(summaries: Sequence[Summary]) -> dict[str, Table]:
     perturbed = ["clean", *kinds.least_perturbed(summaries)]
     tables = (
         _paper_table(2, "Support rows removed or replaced.", summaries, perturbed),
-        _paper_table(3, "Recognition errors and text noise.", summaries, kinds.noisy(summaries)),
+        _paper_table(3, "Recognition errors and other noise.", summaries, kinds.noisy(summaries)),
     )
     return {table.name: table for table in tables if table}
 
@@ -192,6 +192,7 @@ def _interval_table(collection: Collection, name: str, title: str, is_shots: boo
         f"{title} on {', '.join(by_benchmark)}, in percent, with 95% bootstrap intervals. "
         f"† below the best model, and ‡ different from clean{' at full shots' * is_shots}, "
         f"at the {SIGNIFICANCE_LEVEL:.0%} level (paired, uncorrected). "
+        "The best is bold, judged on the episodes that all the models share. "
         "WER: the normalised word error rate of the queries. "
         + "Spans scored: the share of the references' spans that slot F1 counts. " * has_slots
         + _what_was_run(summaries)

@@ -175,13 +175,23 @@ def test_atis_is_withheld_from_the_public_and_restored_by_pull(hub, data, cli, e
     cli("build-asr --name own --hypotheses", write_rows("own.jsonl", ranked))
     for line in ("typo --on asr", "case --on own", "abbreviation --side both --rate 1"):
         cli(f"perturb --mode {line}")
-    cli("build-asr --name fake --asr simulated")
+    for mode in ("values", "correction --on values_query_100", "labels --rate 1"):
+        cli(f"perturb --mode {mode}")
+    cli("build-asr --name fake --asr simulated --on values_query_100_correction_query_100")
     cli(f"publish {REPO} --public")
     repository = hub.repositories[REPO]
     for row in published_rows(repository):
         has_text = any(
             row.get(column)
-            for column in ("text", "tokens", "tags", "reference", "hypothesis", "nbest")
+            for column in (
+                "text",
+                "tokens",
+                "tags",
+                "reference",
+                "hypothesis",
+                "nbest",
+                "true_tags",
+            )
         )
         assert has_text != row["intent"].startswith("atis_")
     assert b"noisyfs pull" in repository.files["README.md"]

@@ -159,3 +159,11 @@ def test_a_destination_can_be_checked_before_any_result_exists():
     write("report/figure2.svg", "mine")
     with pytest.raises(noisyfs.NoisyfsError, match="left alone"):
         check_report_folder(Path("report"))
+
+
+def test_on_a_phone_the_scores_are_in_view(bench, visit):
+    noisyfs.evaluate(Overlap(), bench, name="a-model-with-a-rather-long-name")
+    page = visit(noisyfs.write_report(bench) / "index.html")
+    page.set_viewport_size({"width": 390, "height": 844})
+    boxes = [cell.bounding_box() for cell in page.locator(".scores td.number").all()[:5]]
+    assert all(box["x"] + box["width"] <= 390 and box["y"] < 844 for box in boxes)
