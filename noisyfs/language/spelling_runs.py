@@ -31,11 +31,14 @@ class Run(NamedTuple):
     address: str = ""
 
     @property
+    def spelled(self) -> Sequence[Word]:
+        """The words of the core."""
+        return self.words[self.core.start : self.core.stop]
+
+    @property
     def size(self) -> int:
         """About how many characters are spelled."""
-        steps = (
-            word.steps[0] for word in self.words[self.core.start : self.core.stop] if word.steps
-        )
+        steps = (word.steps[0] for word in self.spelled if word.steps)
         return sum(len(step.characters) for step in steps)
 
     def pieces(self, last_way: Way) -> list["Run"]:
@@ -44,7 +47,7 @@ class Run(NamedTuple):
 
     def readings(self, count: int) -> list[str]:
         """Give the likeliest ways to read the core, the usual one first."""
-        return readings_of(self.words[self.core.start : self.core.stop], count)
+        return readings_of(self.spelled, count)
 
 
 def readings_of(words: Sequence[Word], count: int) -> list[str]:
@@ -196,6 +199,8 @@ def said_before(run: Run, spelling: str, language: Language) -> tuple[range, int
     Returns:
         Their places, which may be none; and the place where "that's" or the spelling starts.
     """
+    if run.address or len(run.core) < 3 or not spelling.isalpha():
+        return range(0), run.core.start
     between = alphabet_of(language).before_spelling | language.fillers
     words, end = run.words, run.core.start
     while end and run.core.start - end < _MOST_BETWEEN and words[end - 1].spelling in between:

@@ -100,7 +100,9 @@ class _Reader:
         before, _, after = ("", *self._words, "")[n : n + 3]
         if self._words[n] == "i":
             is_clause = after in self._alphabet.after_i
-            return not is_clause and (len(before) == 1 or len(after) < 3 or after in self._first_words)
+            return not is_clause and (
+                len(before) == 1 or len(after) < 3 or after in self._first_words
+            )
         return not start or word[0].isupper() or len(before) == 1
 
     def _single(self, n: int, is_capitals: bool = False) -> list[Step]:

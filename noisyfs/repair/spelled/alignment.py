@@ -9,6 +9,7 @@ from noisyfs.language.spelling_runs import Run
 from noisyfs.language.spelling_steps import Way
 
 MOST_CHARACTERS = 60  # of a value
+COST_UNIT = 4  # the cost of odds of e to 1
 _MOST_LEFT_OUT = 8  # characters of one word that are counted
 
 
@@ -43,7 +44,7 @@ def _packed(**counts: int) -> int:
     return sum(n << int(_SHIFTS[Alignment._fields.index(name)]) for name, n in counts.items())
 
 
-# The costs are rough log odds, in quarters. They only choose the alignment: the decision weighs it.
+# The costs are rough log odds. They only choose the alignment: the decision weighs it.
 _ALIKE, _UNLIKE = _packed(cost=9, alike=1), _packed(cost=19, unlike=1)
 _EXTRA, _STRAY = _packed(cost=15, extra=1), _packed(cost=9, stray=1)
 _MISSING, _UNDOUBLED = _packed(cost=13, missing=1), _packed(cost=7, missing=1)
