@@ -4,7 +4,7 @@ NOISYFS_TEST_ASR and NOISYFS_TEST_LLM each hold a base URL, a space, and the mod
 
     transformers serve --host 127.0.0.1 --port 8001 --device cpu
     NOISYFS_TEST_ASR="http://127.0.0.1:8001/v1 openai/whisper-tiny"
-    llama-server -m SmolLM2-135M-Instruct.gguf --port 8003 --jinja --chat-template-file FILE
+    llama-server -m SmolLM2-135M-Instruct.gguf --port 8003 -n 80 --jinja --chat-template-file FILE
     NOISYFS_TEST_LLM="http://127.0.0.1:8003/v1 smollm2"
 
 SmolLM2's own chat template drops the tools, so FILE is one that writes `<tool_call>` tags.
@@ -37,7 +37,7 @@ def test_a_real_recogniser_hears_synthetic_speech():
     url, model = named_by("NOISYFS_TEST_ASR")
     rows = [marked(f"turn on the light in the [{room}](room)", "light_on") for room in ROOMS[:2]]
     heard = noisyfs.transcribe(rows, noisyfs.Speech(asr=url, asr_model=model, workers=1))
-    assert [row["values_kept"] for row in heard] == [[True], [True]], heard
+    assert [row["values_kept"] for row in heard] == [1, 1], heard
 
 
 def test_a_real_language_models_calls_are_read():
@@ -48,6 +48,6 @@ def test_a_real_language_models_calls_are_read():
     Path("prompt.txt").write_text("Answer only with a call, as here.\n\n" + "\n\n".join(examples))
     nlu = ToolCaller(ChatOptions(url, model, "tools.json", "prompt.txt"), Budget(), 600, 1)
     answers = nlu.answers([f"light up the {room}" for room in ROOMS[:3]])
-    print(answers)
-    for room, answer in zip(ROOMS, answers, strict=False):
-        assert (answer.intent, answer.values) == ("light_on", (SlotValue("room", room),))
+    # So small a model often goes on with more calls, until it is cut off in the middle of one.
+    first_calls = [(answer.intent.split(" + ")[0], answer.values[0]) for answer in answers]
+    assert first_calls == [("light_on", SlotValue("room", room)) for room in ROOMS[:3]]

@@ -39,7 +39,7 @@ def running(*options, **variables):
             yield SimpleNamespace(url=url, wyoming=wyoming, process=process)
         finally:
             process.terminate()
-        assert process.stderr.read() == ""
+        assert not (logged := process.stderr.read()), logged
 
 
 @contextmanager
