@@ -1,55 +1,36 @@
 """A repair: all that is needed to mend one assistant's speech, and the file that holds it."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from noisyfs.core.errors import NoisyfsError, located
-from noisyfs.core.hashing import content_hash
+import numpy as np
+
+from noisyfs.core.errors import NoisyfsError, listing, located
+from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.core.outputs import Output
 from noisyfs.core.textfiles import read_json
 from noisyfs.core.versioned import FileFormat
-from noisyfs.corpus.catalogue import Catalogue, Value, entity_of
+from noisyfs.corpus.catalogue import Catalogue, Value, ValueLists, entity_of
 from noisyfs.corpus.corpus import Corpus
-from noisyfs.corpus.utterance import Piece, Utterance
-from noisyfs.language.profile import (
-    ENGLISH,
-    current_language,
-    in_language,
-    in_own_language,
-    language_named,
-)
-from noisyfs.repair.lexicon import wording_probabilities
+from noisyfs.corpus.utterance import Utterance, language_of_rows
+from noisyfs.language import Language, check_same_language, language_named
+from noisyfs.repair.decision import WEIGHTS
+from noisyfs.repair.guards import cuts_number
+from noisyfs.repair.lexicon import Lexicon
 from noisyfs.repair.resolver import Resolver
-from noisyfs.repair.rewriting import Found, Rewriting, find_values, resolve_range, rewrite
-from noisyfs.repair.usage import Usage, template_pieces
+from noisyfs.repair.rewriting import Found, Rewriting
+from noisyfs.repair.strengths import Strengths
+from noisyfs.repair.transcript import Transcript
+from noisyfs.repair.usage import Usage
 
-_MOST_STRENGTH = 10
+if TYPE_CHECKING:
+    from noisyfs.speech.audio import Audio
 
-
-@dataclass(frozen=True)
-class Strengths:
-    """How hard each step of a repair pulls toward the assistant's words; 0 turns a step off.
-
-    Attributes:
-        resolve: How far a stretch of text may sound from the value that it is taken for.
-        prompt: For the prompt that the recogniser is given.
-        fusion: The weight of the assistant's phrases in the recogniser's decoder.
-    """
-
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012  (a misspelt step would stay on)
-
-    resolve: float = 1.0
-    prompt: float = 1.0
-    fusion: float = 0.3
-
-    def __post_init__(self) -> None:
-        for step, strength in asdict(self).items():
-            if not 0 <= strength <= _MOST_STRENGTH:
-                raise NoisyfsError(f"the strength of `{step}` must be from 0 to {_MOST_STRENGTH}")
+_VERSION = 2  # raise it whenever an answer could change, since it keys caches
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +40,7 @@ class _Stored(Usage):
     strengths: Strengths
     check: dict[str, Any] = field(default_factory=dict)
     catalogue: dict[str, Any]
-    language: str = ENGLISH
+    language: str = "en"
 
 
 _FORMAT = FileFormat("noisyfs-repair", "a noisyfs repair file", _Stored)
@@ -67,19 +48,23 @@ _FORMAT = FileFormat("noisyfs-repair", "a noisyfs repair file", _Stored)
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Repair(Usage):
-    """Mends a recogniser's text toward one assistant's values.
+    """Mends a recogniser's text toward one assistant's values. It never changes, once it is made.
 
     Attributes:
         catalogue: The values that each slot is known to take.
         strengths: How hard each step pulls.
-        check: What `harden` measured when it chose the strengths.
+        check: What `harden` measured.
         language: The assistant's.
     """
 
     catalogue: Catalogue
+    language: Language
     strengths: Strengths = field(default_factory=Strengths)
     check: dict[str, Any] = field(default_factory=dict)
-    language: str = ENGLISH
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "catalogue", self.catalogue.frozen())
 
     @classmethod
     def from_corpus(
@@ -96,52 +81,145 @@ class Repair(Usage):
             strengths: The defaults, unless given.
         """
         rows = list(corpus)
-        listed = corpus.listed if isinstance(corpus, Corpus) else Catalogue()
+        if isinstance(corpus, Corpus):
+            listed, language = corpus.listed, corpus.language
+        else:
+            listed = Catalogue()
+            language = language_of_rows(rows, "the examples") if rows else language_named("en")
         listed = listed | catalogue if catalogue is not None else listed
-        with in_language(getattr(corpus, "language", None)) as language:
-            usage: dict[str, Any] = vars(Usage.count(rows, listed)) | {"language": language.code}
-        return cls(**usage, catalogue=listed.with_rows(rows), strengths=strengths or Strengths())
+        return cls(
+            **vars(Usage.count(rows, listed, language)),
+            catalogue=listed.with_rows(rows),
+            language=language_named(language.code),
+            strengths=strengths or Strengths(),
+        )
+
+    @classmethod
+    def from_values(cls, values: ValueLists, language: str = "en") -> "Repair":
+        """Make a repair from bare lists, as `{slot: values}`, with no examples."""
+        catalogue, own = Catalogue.from_values(values), language_named(language)
+        return cls(**vars(Usage.count([], catalogue, own)), catalogue=catalogue, language=own)
 
     def __repr__(self) -> str:
         return f"Repair({self.catalogue}, {len(self.templates):,} templates, {self.strengths})"
 
-    def fix(self, text: str, alternatives: Sequence[str] = ()) -> str:
-        """Mend the slot values in a recogniser's text, and leave all else exactly as it is.
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Leave the index out of a copy, which can build its own."""
+        own = {each.name: getattr(self, each.name) for each in fields(self)}
+        return partial(Repair, **own | self.counts()), ()
+
+    def fix(
+        self,
+        text: str,
+        alternatives: Sequence[str] = (),
+        *,
+        audio: "Audio | None" = None,
+        slot: str | None = None,
+        prefer: ValueLists | None = None,
+    ) -> str:
+        """Mend the slot values that it is safe to mend, and leave all else as it is.
 
         Args:
-            text: The best hypothesis.
+            text: The best hypothesis of any recogniser.
             alternatives: The lower-ranked hypotheses of an n-best list, best first.
+            audio: The recording of that text: a path, a file's bytes, or 16 kHz samples. Whisper
+                then checks each change against it.
+            slot: The slot that the assistant has just asked for.
+            prefer: By slot, values that are likelier for this caller. The rest are still known.
         """
-        return self.rewrite(text, alternatives).text
+        return self.rewrite(text, alternatives, audio=audio, slot=slot, prefer=prefer).text
 
-    @in_own_language
-    def rewrite(self, text: str, alternatives: Sequence[str] = ()) -> Rewriting:
-        """Mend a text as `fix` does, and also say what was changed."""
-        return rewrite(text, self.find(text, alternatives) if self.strengths.resolve else [])
+    def find(
+        self,
+        text: str,
+        alternatives: Sequence[str] = (),
+        *,
+        audio: "Audio | None" = None,
+        slot: str | None = None,
+        prefer: ValueLists | None = None,
+    ) -> list[Found]:
+        """Give the values that are safe to act on, in order. The arguments are those of `fix`."""
+        return list(self.rewrite(text, alternatives, audio=audio, slot=slot, prefer=prefer).found)
 
-    @in_own_language
-    def find(self, text: str, alternatives: Sequence[str] = ()) -> list[Found]:
-        """Give the catalogue's values that a text holds, misheard or not, in order."""
-        return find_values(self.resolver, text, alternatives, self.strengths.resolve)
+    def suggest(
+        self,
+        text: str,
+        alternatives: Sequence[str] = (),
+        *,
+        audio: "Audio | None" = None,
+        slot: str | None = None,
+        prefer: ValueLists | None = None,
+    ) -> list[Found]:
+        """Give the values that `fix` was not sure enough to apply, the likeliest first."""
+        rewriting = self.rewrite(text, alternatives, audio=audio, slot=slot, prefer=prefer)
+        return list(rewriting.suggested)
 
-    @in_own_language
+    def rewrite(
+        self,
+        text: str,
+        alternatives: Sequence[str] = (),
+        *,
+        audio: "Audio | None" = None,
+        slot: str | None = None,
+        prefer: ValueLists | None = None,
+    ) -> Rewriting:
+        """Give what `fix`, `find` and `suggest` would, at the cost of one of them."""
+        heard = Transcript(text, self.language, alternatives, slot)
+        slots = self.catalogue.slots
+        if slot is not None and (not isinstance(slot, str) or entity_of(slot) not in slots):
+            raise NoisyfsError(f"the repair has no slot {slot!r}: it has {listing(slots)}")
+        entries = self.resolver.lexicon.preferred(prefer) if prefer else []
+        if unknown := {name for entry in entries for name in entry.meanings} - set(slots):
+            raise NoisyfsError(f"`prefer` names {listing(unknown)}; the slots are {listing(slots)}")
+        if audio is None:
+            return self.resolver.rewrite(heard, self.strengths, entries)
+        return self.resolver.rewrite_with_audio(heard, self.strengths, entries, audio)
+
     def resolve(self, text: str, start: int, end: int, slot: str) -> Value | None:
         """Give the canonical value of `text[start:end]`, which an NLU took for this slot.
 
         Returns:
-            None if two values are as near as each other, or if the value may be a new one.
+            None unless it is safe to act on. `candidates` then says what it may be.
         """
-        return resolve_range(self.resolver, text, start, end, slot, self.strengths.resolve)
+        heard = Transcript(text, self.language)
+        if not (stretch := heard.stretch(start, end)) or cuts_number(heard, *stretch):
+            return None
+        if (value := self.catalogue.resolve(slot, text[start:end])) is not None:
+            return value
+        first, last = heard.place(*stretch)
+        found = self._for_slot(text, start, end, slot)[0]
+        return next((f.value for f in found if f.start <= first and last <= f.end), None)
+
+    def candidates(self, text: str, start: int, end: int, slot: str) -> list[Found]:
+        """Give the values that such a span may be, apart from a safe one, the likeliest first."""
+        return self._for_slot(text, start, end, slot)[1]
+
+    def _for_slot(self, text: str, start: int, end: int, slot: str) -> list[list[Found]]:
+        """Give the values of one slot that are found over some characters, and those suggested."""
+        if (entity := entity_of(slot)) not in self.catalogue.slots:
+            return [[], []]
+        rewriting = self.rewrite(text, slot=slot)
+        return [
+            [f for f in part if entity_of(f.slot) == entity and f.start < end and start < f.end]
+            for part in (rewriting.found, rewriting.suggested)
+        ]
+
+    def evidence(
+        self, tokens: Sequence[str], slots: Sequence[str]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Give a tagger two kinds of evidence that each stretch of tokens is each of these slots.
+
+        Returns:
+            Two arrays of (start, length - 1, slot). One says how much likelier the catalogue makes
+            those words in that slot, as a logarithm. The other is the probability that the slot is
+            just there, by the assistant's phrasing.
+        """
+        return self.resolver.evidence(tuple(tokens), slots)
 
     @cached_property
-    @in_own_language
     def resolver(self) -> Resolver:
-        """The index of the catalogue's sounds, which is built when it is first needed."""
-        return Resolver(self.catalogue, self)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Leave the index out of a copy, which can build its own."""
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        """The index and the grammar, which are built when they are first needed."""
+        return Resolver(Lexicon(self.catalogue, self.uses, self.language), self)
 
     def with_strengths(self, **strengths: float) -> "Repair":
         """Give a copy with some of `resolve`, `prompt` and `fusion` changed."""
@@ -149,30 +227,57 @@ class Repair(Usage):
         vars(changed)["resolver"] = self.resolver
         return changed
 
-    def phrases(self) -> list[tuple[list[Piece], int]]:
-        """Give each template in pieces, with its count. A piece with a slot is a gap."""
-        return [(template_pieces(template), count) for template, count in self.templates.items()]
+    def with_values(self, values: ValueLists) -> "Repair":
+        """Give a copy that also knows these values, as `{slot: values}`. It shares the index."""
+        return self._over(self.resolver.lexicon.with_values(values))
 
-    def wordings(self, slot: str) -> dict[str, float]:
+    def without(self, values: ValueLists) -> "Repair":
+        """Give a copy that lacks these values. It shares the index."""
+        return self._over(self.resolver.lexicon.without(values))
+
+    def with_examples(self, rows: Sequence[Utterance]) -> "Repair":
+        """Give a copy with the phrasing of these rows alone, and their values too."""
+        usage = Usage.count(rows, self.catalogue, self.language)
+        marked = Catalogue(self.catalogue.shared_synonyms)
+        for piece in dict.fromkeys(p for row in rows if row.spans for p in row.pieces):
+            if piece.slot:
+                marked.add(piece.slot.label, self.catalogue.value_of(piece), [piece.text])
+        return self._over(self.resolver.lexicon.with_values(marked).with_uses(usage.uses), usage)
+
+    def _over(self, lexicon: Lexicon, usage: Usage | None = None) -> "Repair":
+        changed = replace(self, catalogue=lexicon.catalogue, **vars(usage) if usage else {})
+        is_alike = usage is None and lexicon.catalogue.slots == self.catalogue.slots
+        grammar = vars(self.resolver).get("grammar") if is_alike else None
+        vars(changed)["resolver"] = Resolver(lexicon, changed, grammar)
+        return changed
+
+    def wordings(self, slot: str) -> Mapping[str, float]:
         """Give the probability of each of a slot's wordings, the likeliest first."""
-        known = [wording for own in self.catalogue.values(slot).values() for wording in own]
-        return wording_probabilities(known, self.uses.get(entity_of(slot), {}))
+        return self.resolver.wordings(entity_of(slot))
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the values and the phrasing, for cache keys. The strengths are not in it."""
-        return content_hash(self.catalogue.to_json(), self.templates, self.uses, self.novelty)
+        """A hash of the values and the phrasing. The strengths are not in it."""
+        return content_hash(self.catalogue.to_json(), *self.counts().values())
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """All that decides the answers, for cache keys."""
+        strengths = {step: float(strength) for step, strength in asdict(self.strengths).items()}
+        runtime = f"v{_VERSION}-{self.language.code}-{file_hash(WEIGHTS)[:8]}"
+        return {"sha256": self.fingerprint, **strengths, "runtime": runtime}
 
     def to_json(self) -> dict[str, Any]:
         """Give the content of the repair's file as plain data."""
+        counts = self.counts()
         return _FORMAT.header | {
-            "language": self.language,
+            "language": self.language.code,
             "strengths": asdict(self.strengths),
             "check": self.check,
-            "novelty": self.novelty,
+            "novelty": counts["novelty"],
             "catalogue": self.catalogue.to_json(),
-            "templates": self.templates,
-            "uses": self.uses,
+            "templates": counts["templates"],
+            "uses": counts["uses"],
         }
 
     @classmethod
@@ -180,7 +285,7 @@ class Repair(Usage):
         """Rebuild a repair from `to_json`. Errors name `path` as the place."""
         stored = vars(_FORMAT.parse(document, path))
         with located(path):
-            stored["language"] = language_named(stored["language"]).code
+            stored["language"] = language_named(stored["language"])
             stored["catalogue"] = Catalogue.from_json(stored["catalogue"])
             return cls(**stored)
 
@@ -205,10 +310,9 @@ def _readable(value: Any, indent: str) -> str:
 
 
 def check_language(repair: Repair) -> Repair:
-    """Refuse a repair for another language than the one in force."""
-    own, wanted = language_named(repair.language), current_language()
-    if own.iso != wanted.iso:
-        raise NoisyfsError(f"the repair is for {own.name}, and this is {wanted.name}")
+    from noisyfs.language.profile import current_language
+
+    check_same_language("the repair", repair.language, "this", current_language())
     return repair
 
 

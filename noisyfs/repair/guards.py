@@ -1,83 +1,135 @@
-"""What a repair must never do, however alike two stretches of speech sound."""
+"""The changes that text alone can never justify, however alike two stretches of speech sound."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Sequence
+from functools import lru_cache
 
-from noisyfs.language.meaning import has_quantity, is_reversed, numbers_in, same_numbers
-from noisyfs.language.profile import cached_by_language, current_language, is_english
+from rapidfuzz.distance import Levenshtein
+
+from noisyfs.language import Language
 from noisyfs.language.sounds import join
 from noisyfs.language.tokens import is_unspaced
-from noisyfs.repair.lexicon import Entry, Lexicon, Tokens
+from noisyfs.repair.lexicon import Lexicon, Tokens
+from noisyfs.repair.proposals import Match, Proposal
+from noisyfs.repair.transcript import Transcript
 
 _NUMBER_REACH = 2  # tokens on either side that may belong to a stretch's number
 _NUMBER_PARTS = frozenset({"minus", "negative", "point"})
+_LONGEST_SYMBOL = 3  # letters, as in `mcg`
+_CODE = re.compile(r"[^\W\d]\d|\d[^\W\d]|\w[@./_]\w")
+_ACRONYM = re.compile(r"\b[A-Z]{2,5}\b")
+VOWEL_CLASSES = frozenset("iæo")
 
 
-def may_replace(heard: Tokens, entry: Entry, lexicon: Lexicon) -> bool:
-    """Whether putting an entry in place of these words keeps every number, negation and code."""
-    wording, remaining = entry.tokens, iter(heard)
-    if all(token in remaining for token in wording):  # it would only drop words
-        return False
-    codes = [set(filter(_is_code, tokens)) for tokens in (heard, wording)]
-    if codes[0] - codes[1] and codes[1] - codes[0]:
-        return False
+def changes_meaning(heard: Transcript, proposal: Proposal, lexicon: Lexicon) -> bool:
+    """Whether a change would alter a number, its unit, a negation, a code or an address."""
+    language, said = heard.language, proposal.tokens
+    tokens = heard.tokens[proposal.start : proposal.end]
+    gone, new = set(tokens) - set(said), set(said) - set(tokens)
+    if any(map(_CODE.search, gone | new)):
+        return True
+    if all(any(_is_mark(token, language) for token in side) for side in (gone, new)):
+        return True
+    if not heard.text.isupper() and _is_other_acronym(heard, proposal):
+        return True
     # The "no" of "America no" is no negation, since "americano" still has its sound.
-    absorbed = {
-        token
-        for token in current_language().negations.intersection(heard).difference(wording)
-        if lexicon.sounds([token])[0].phonemes in entry.sound.phonemes
-    }
-    is_turned = is_reversed(set(wording), set(heard) - absorbed)
-    return not is_turned and _keeps_numbers(heard, entry, lexicon)
+    phonemes = join(lexicon.sounds(said)).phonemes
+    absorbed = {t for t in language.negations & gone if lexicon.sounds([t])[0].phonemes in phonemes}
+    return (
+        language.is_reversed(set(said), set(tokens) - absorbed)
+        or not _keeps_numbers(tokens, said, lexicon)
+        or any(
+            heard.tokens[n] in gone and _may_be_unit(heard.tokens[n - 1 : n + 1], language)
+            for n in range(max(proposal.start, 1), proposal.end)
+        )
+    )
 
 
-def _is_code(token: str) -> bool:
+def _is_mark(token: str, language: Language) -> bool:
     """Whether one mark is all of a token's meaning, as in `plan b`, `c++` and `$`."""
     is_letter = len(token) == 1 and not is_unspaced(token)
-    is_word = not is_english() and token in current_language().function_words
-    return not (is_word or token[-1].isdigit()) and (is_letter or token[-1] in "+-#")
+    return not token[-1].isdigit() and (is_letter or token[-1] in "+-#")
 
 
-@cached_by_language(100_000)
-def _is_in_number(token: str) -> bool:
-    signs = current_language().said_as.get("-", ())[:1]
-    return token in _NUMBER_PARTS or token in signs or has_quantity([token])
+def _is_other_acronym(heard: Transcript, proposal: Proposal) -> bool:
+    written = heard.text[slice(*heard.place(proposal.start, proposal.end))]
+    wordings = (each.wording for entry in proposal.entries for each in entry.meanings.values())
+    theirs = set(_ACRONYM.findall(" ".join(wordings)))
+    return bool(theirs and set(_ACRONYM.findall(written)) - theirs)
 
 
-_same_numbers = cached_by_language(20_000)(same_numbers)
+def _may_be_unit(pair: Tokens, language: Language) -> bool:
+    """Whether the second of two tokens is a real word or a symbol that follows a number."""
+    number, word = pair
+    is_word = len(word) <= _LONGEST_SYMBOL or language.zipf_frequency(word) > 0
+    return is_word and _is_in_number(number, language)
 
 
-def _keeps_numbers(heard: Tokens, entry: Entry, lexicon: Lexicon) -> bool:
-    before, after = (tuple(filter(_is_in_number, tokens)) for tokens in (heard, entry.tokens))
+@lru_cache(20_000)
+def _is_in_number(token: str, language: Language) -> bool:
+    signs = language.said_as.get("-", ())[:1]
+    return token in _NUMBER_PARTS or token in signs or language.has_quantity([token])
+
+
+def _keeps_numbers(heard: Tokens, said: Tokens, lexicon: Lexicon) -> bool:
+    language = lexicon.language
+    before, after = ([t for t in side if _is_in_number(t, language)] for side in (heard, said))
     if before == after:
         return True
     if before and after:
-        return _same_numbers(before, after)
+        return language.same_numbers(before, after)
+    sound, wanted = join(lexicon.sounds(heard)), join(lexicon.sounds(said))
     if before:  # a number may be a piece of a word, as in "four ever"
-        return join(lexicon.sounds(before)).phonemes in entry.sound.phonemes
-    # A number must have been heard, and one that stands alone must have been heard well.
-    sound = join(lexicon.sounds(heard))
-    if rest := [token for token in entry.tokens if token not in after]:
-        return sound.distance(entry.sound) < sound.distance(join(lexicon.sounds(rest)))
-    return sound.phonemes == entry.sound.phonemes
+        return join(lexicon.sounds(before)).phonemes in wanted.phonemes
+    return join(lexicon.sounds(after)).phonemes in sound.phonemes  # as "ate" is "eight"
 
 
-def cuts_number(tokens: Tokens, start: int, end: int) -> bool:
+def drops_sound(heard: Transcript, proposal: Proposal, lexicon: Lexicon) -> bool:
+    """Whether something was heard before or after the new words, as in `Heizungan`."""
+    tokens = heard.tokens[proposal.start : proposal.end]
+    remaining = iter(tokens)
+    if all(token in remaining for token in proposal.tokens):
+        return True
+    ours, theirs = join(lexicon.sounds(tokens)), join(lexicon.sounds(proposal.tokens))
+    if len(ours.classes) <= len(theirs.classes):
+        return False
+    if theirs.letters in ours.letters:
+        return True
+    steps = Levenshtein.opcodes(ours.classes, theirs.classes)
+    lost = (
+        ours.classes[s.src_start : s.src_end] for s in (steps[0], steps[-1]) if s[0] == "delete"
+    )
+    return any(len(part) > 1 and not VOWEL_CLASSES.isdisjoint(part) for part in lost)
+
+
+def may_be_cut_off(heard: Transcript, proposal: Proposal, lexicon: Lexicon) -> bool:
+    """Whether the text stops within another value, as "a light" does within "light roast"."""
+    last = heard.tokens[-1]
+    is_replaced = proposal.end == len(heard.tokens) and last not in proposal.tokens
+    return is_replaced and any(last in words for words in lexicon.words.values())
+
+
+def cuts_number(heard: Transcript, start: int, end: int) -> bool:
     """Whether a stretch has only part of a number, as "four ounce" in "twenty four ounce"."""
+    tokens, language = heard.tokens, heard.language
     before, after = tokens[max(start - _NUMBER_REACH, 0) : start], tokens[end : end + _NUMBER_REACH]
-    sides = (tokens[start], before), (tokens[end - 1], after)
-    if not any(_is_in_number(edge) and any(map(_is_in_number, side)) for edge, side in sides):
+    if not any(
+        _is_in_number(edge, language) and any(_is_in_number(token, language) for token in side)
+        for edge, side in ((tokens[start], before), (tokens[end - 1], after))
+    ):
         return False
     own = tokens[start:end]
-    return not set(numbers_in(own)) <= set(numbers_in(before + own + after))
+    return not set(language.numbers_in(own)) <= set(language.numbers_in(before + own + after))
 
 
-def replaces_known(entry: Entry, known: Iterable[Entry]) -> bool:
-    """Whether an entry would take the place of another value of its slot that was heard exactly.
+def replaces_known(proposal: Proposal, known: Sequence[Match]) -> bool:
+    """Whether a change would put one value of a slot in place of another that was heard exactly.
 
     A longer value may take one in: "nice coffee" can be "iced coffee", but "iced latte" cannot.
     """
     return any(
-        other.sound.letters not in entry.sound.letters
-        and not other.meanings.keys().isdisjoint(entry.meanings)
-        for other in known
+        all(match.entry.sound.letters not in entry.sound.letters for entry in proposal.entries)
+        and any(match.entry.meanings.keys() & entry.meanings.keys() for entry in proposal.entries)
+        for match in known
+        if match.overlaps(proposal)
     )

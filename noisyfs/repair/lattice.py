@@ -1,6 +1,56 @@
 """Weighs every way of cutting a text into carrier words and slot values."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
+
+from noisyfs.repair.grammar import Grammar, everyday_log_probability
+from noisyfs.repair.lexicon import LONGEST_VALUE, Tokens
+from noisyfs.repair.proposals import Match
+
+# Set by hand, with the grammar's smoothing.
+_OFF_TOPIC_PRIOR = -3.0  # the log odds of speech that is about something else
+_FLUENCY = 0.7  # how much likelier each word of such speech is than its frequency says, as a log
+
+
+class Lattice:
+    """Where the assistant's phrasing puts each slot in one text, which has at least one token.
+
+    Arrays are (start, length - 1, slot), with the slots in the grammar's order.
+
+    Attributes:
+        unlisted: The log probability that a slot holds each stretch as an unlisted value.
+        emissions: The same, as any value.
+        contexts: The log posterior of the slot at each stretch, less its emission.
+        on_topic: The probability that the text is a request to this assistant at all.
+    """
+
+    def __init__(
+        self, grammar: Grammar, tokens: Tokens, matches: Sequence[Match], novelty: np.ndarray
+    ) -> None:
+        self.unlisted = grammar.new_values(tokens) + np.log(novelty)
+        carrier = np.full((*self.unlisted.shape[:2], 1), -np.inf)
+        carrier[:, 0] = 0  # the transitions have each carrier word's probability
+        emissions = np.concatenate([self.unlisted, carrier], axis=2)
+        for start, end, entry in matches:
+            for slot, entity in enumerate(grammar.entities):
+                if meaning := entry.meanings.get(entity):
+                    listed = math.log1p(-novelty[slot]) + meaning.log_probability
+                    place = start, end - start - 1, slot
+                    emissions[place] = np.logaddexp(emissions[place], listed)
+        contexts, total = forward_backward(emissions, grammar.transitions(tokens))
+        self.emissions, self.contexts = emissions[:, :, :-1], contexts[:, :, :-1]
+        everyday = sum(everyday_log_probability(t, grammar.language) + _FLUENCY for t in tokens)
+        self.on_topic = math.exp(total - np.logaddexp(total, everyday + _OFF_TOPIC_PRIOR))
+
+    def context(self, start: int, end: int) -> np.ndarray:
+        """`contexts` at one stretch, by slot."""
+        return self.contexts[start, min(end - start - 1, LONGEST_VALUE)]
+
+    def posteriors(self) -> np.ndarray:
+        """The probability that each slot lies at each stretch, if the text is on topic."""
+        return np.exp(self.contexts + self.emissions)
 
 
 def forward_backward(emissions: np.ndarray, transitions: np.ndarray) -> tuple[np.ndarray, float]:

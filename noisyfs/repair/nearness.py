@@ -1,39 +1,29 @@
 """Finds the stretches of a text and the catalogue's entries that sound most alike."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence, Set
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
-from rapidfuzz.process import cdist, cpdist
+from rapidfuzz.process import cdist
 
-from noisyfs.language.profile import cached_by_language
-from noisyfs.language.readings import readings, spoken_order
-from noisyfs.language.sounds import UNKNOWN_WORDS, Sound, join, sound_of
-from noisyfs.repair.lexicon import LONGEST_VALUE, Entry, Lexicon, Tokens
+from noisyfs.language import Language
+from noisyfs.language.sounds import UNKNOWN_WORDS, Sound, join
+from noisyfs.repair.lexicon import LONGEST_VALUE, Entry, Lexicon
+from noisyfs.repair.transcript import Transcript
 
-MOST_ALTERNATIVES = 4
-FARTHEST = 0.55  # edits per sound
+Pair = tuple[int, int, Entry, float]  # a stretch of tokens, an entry, and the edits between them
+
+# These bound the search. What it finds is weighed by the learned decision.
+_FARTHEST = 0.72  # edits per sound
 _WINDOW = 2 * LONGEST_VALUE  # the stretches that start in this many tokens share one search
-_MOST_READINGS = 3
-_MOST_COMPARED, _MOST_PAIRS = 160, 24  # in one window: compared in full, and returned
-_WEIGHTS = np.array([0.2, 0.18, 0.3, 0.32])  # of edits to letters, phonemes, classes and manners
-# From a phoneme's class to its manner: any vowel, stop, fricative or liquid is like another.
-_TO_MANNER = str.maketrans("iæopkfhr", "aaattssl")
-_REPEATS = re.compile(r"(.)(?=\1)")
-_JUNCTURE_EDITS, _RANK_EDITS = 0.1, 0.3  # what those versions of a text start with
-_UNKNOWN_SOUNDS, _UNKNOWN_REBATE = 7, 0.6  # a recogniser's `<unk>` excuses some missing sounds
-
-
-class Pair(NamedTuple):
-    """A stretch of tokens, and an entry that it sounds like."""
-
-    start: int
-    end: int
-    entry: Entry
-    edits: float
+_MOST_ALTERNATIVES, _MOST_READINGS = 4, 3
+_MOST_COMPARED, _MOST_PLACES, _MOST_AT_TOKEN = 300, 4, 5  # pairs: of a window, an entry, a token
+_RANK_EDITS = 0.3  # what a lower-ranked hypothesis starts with
+_UNKNOWN_EDITS = 4  # a recogniser's `<unk>` excuses so many missing sounds
 
 
 class _Version(NamedTuple):
@@ -43,29 +33,39 @@ class _Version(NamedTuple):
     handicap: float  # in edits
 
 
-def near_pairs(lexicon: Lexicon, tokens: Tokens, alternatives: Sequence[Tokens]) -> Iterator[Pair]:
-    """Yield the nearest pairs, given a text and the recogniser's lower-ranked hypotheses."""
-    versions = _versions(lexicon, tokens, alternatives)
+def near_pairs(
+    lexicon: Lexicon, heard: Transcript, preferred: Sequence[Entry], exact: Set[tuple[int, int]]
+) -> Iterator[Pair]:
+    """Yield the nearest pairs.
+
+    Args:
+        preferred: Entries that are compared whatever the index finds.
+        exact: The stretches that are a known wording. They are never taken for another.
+    """
+    tokens, versions = heard.tokens, _versions(lexicon, heard)
     unknowns = np.array([0, *accumulate(token in UNKNOWN_WORDS for token in tokens)])
     for first in range(0, len(tokens), _WINDOW):
         last = min(first + _WINDOW, len(tokens))
         texts = [join(sounds[first : last + lexicon.reach]) for sounds, _ in versions]
-        if entries := lexicon.candidates(texts):
+        found = (*preferred, *lexicon.candidates(texts, heard.slot))
+        if entries := list({entry.tokens: entry for entry in found}.values()):
             stretches = lexicon.stretches(range(first, last), len(tokens))
-            yield from _nearest(stretches, versions, unknowns, entries)
+            yield from _nearest(stretches, versions, unknowns, entries, exact)
 
 
-@cached_by_language(100_000)
-def _other_readings(token: str) -> tuple[Sound, ...]:
-    return tuple(sound_of(reading.split()) for reading in readings(token)[1:_MOST_READINGS])
+@lru_cache(20_000)
+def _other_readings(token: str, language: Language) -> tuple[Sound, ...]:
+    readings = language.readings(token)[1:_MOST_READINGS]
+    return tuple(language.sound_of(reading.split()) for reading in readings)
 
 
-def _versions(lexicon: Lexicon, tokens: Tokens, alternatives: Sequence[Tokens]) -> list[_Version]:
+def _versions(lexicon: Lexicon, heard: Transcript) -> list[_Version]:
     """List the usual reading of a text first, then its other readings and hypotheses."""
-    spoken = [tokens[n] for n in spoken_order(tokens)]
+    tokens, language = heard.tokens, heard.language
+    spoken = [tokens[n] for n in language.spoken_order(tokens)]
     usual = lexicon.sounds(spoken)
     # `oz` may be "oz", "ounces" or "ounce".
-    choices = [(s, *_other_readings(token)) for s, token in zip(usual, spoken, strict=True)]
+    choices = [(s, *_other_readings(t, language)) for s, t in zip(usual, spoken, strict=True)]
     versions = [
         _Version([sounds[min(n, len(sounds) - 1)] for sounds in choices], 0.0)
         for n in range(max(map(len, choices)))
@@ -73,8 +73,8 @@ def _versions(lexicon: Lexicon, tokens: Tokens, alternatives: Sequence[Tokens]) 
     # "An iced" sounds just like "a nice".
     if moved := [n for n in range(1, len(tokens)) if tokens[n - 1] == "a" and tokens[n][0] == "n"]:
         shorn = [Sound(*(p[1:] for p in s)) if n in moved else s for n, s in enumerate(usual)]
-        versions.append(_Version(shorn, _JUNCTURE_EDITS))
-    for rank, other in enumerate(alternatives[:MOST_ALTERNATIVES], 1):
+        versions.append(_Version(shorn, 0.0))
+    for rank, other in enumerate(heard.other_tokens[:_MOST_ALTERNATIVES], 1):
         placed: list[list[Sound]] = [[] for _ in tokens]
         sounds = lexicon.sounds(other)
         for step in Levenshtein.opcodes(tokens, other):
@@ -98,50 +98,46 @@ def _heard(
                 yield start, end, handicap, letters, b[j[start] : j[end]], c[k[start] : k[end]]
 
 
-def _spellings(sounds: Sequence[Sequence[str]]) -> list[Sequence[str]]:
-    """Spell sounds in four ways, from the finest to the coarsest."""
-    letters, phonemes, classes = zip(*sounds, strict=True)
-    manners = _REPEATS.sub("", "\n".join(classes).translate(_TO_MANNER)).split("\n")
-    return [letters, phonemes, classes, manners]
-
-
 def _nearest(
     stretches: Sequence[tuple[int, int]],
     versions: Sequence[_Version],
     unknowns: np.ndarray,
     entries: Sequence[Entry],
+    exact: Set[tuple[int, int]],
 ) -> Iterator[Pair]:
-    """Compare everything by phoneme classes alone, and then the best pairs in every spelling."""
-    heard = list(_heard(stretches, versions))
-    starts, ends, handicaps, _, _, classes = zip(*heard, strict=True)
-    wanted = [entry.sound.classes for entry in entries]
-    sizes = np.array(list(map(len, wanted)))
-    missing = sizes - np.array(list(map(len, classes)))[:, None]
-    excused = _UNKNOWN_SOUNDS * (unknowns[list(ends)] - unknowns[list(starts)])
-    offsets = np.array(handicaps)[:, None] - _UNKNOWN_REBATE * missing.clip(0, excused[:, None])
-    rough = cdist(classes, wanted, scorer=Levenshtein.distance, dtype=np.float32) + offsets
-    closeness = (FARTHEST * sizes + 1 - rough).ravel()
-    best = np.flatnonzero(closeness >= 0)
-    best = best[np.argsort(-closeness[best], kind="stable")[:_MOST_COMPARED]]
-    if not len(best):
-        return
-    rows, columns = (part.tolist() for part in np.divmod(best, len(entries)))
-    sides = (
-        _spellings([heard[n][3:] for n in rows]),
-        _spellings([entries[n].sound for n in columns]),
-    )
-    counts = [cpdist(a, b, scorer=Levenshtein.distance) for a, b in zip(*sides, strict=True)]
-    edits = (_WEIGHTS @ np.array(counts) + offsets.ravel()[best]).clip(0)
-    closeness = FARTHEST * sizes[columns] - edits
-    kept: dict[int, list[tuple[int, int]]] = {}
+    """Compare each stretch with each entry, and keep the nearest few at each token."""
+    starts, ends, handicaps, *spellings = zip(*_heard(stretches, versions), strict=True)
+    wanted = list(zip(*(entry.sound for entry in entries), strict=True))
+    # As `Sound.distance`, for all pairs at once.
+    edits = sum(
+        cdist(ours, theirs, scorer=Levenshtein.distance, dtype=np.float32)
+        for ours, theirs in zip(spellings, wanted, strict=True)
+    ) / len(spellings)
+    sizes = np.array([entry.sound.size for entry in entries])
+    edits += np.array(handicaps)[:, None]
+    if unknowns[-1]:
+        missing = sizes - np.array(list(map(len, spellings[-1])))[:, None]
+        excused = _UNKNOWN_EDITS * (unknowns[list(ends)] - unknowns[list(starts)])
+        edits = (edits - missing.clip(0, excused[:, None])).clip(0)
+    closeness = ((_FARTHEST * sizes - edits) / np.sqrt(sizes + 1)).ravel().round(4)
+    near = np.flatnonzero(closeness >= 0)
+    lengths = np.subtract(ends, starts)[near // len(entries)]
     # The nearest first, and of two as near, the shorter: a word at its edge must earn its place.
-    lengths = [ends[row] - starts[row] for row in rows]
-    count = 0
-    for n in np.lexsort((lengths, -closeness.round(4))).tolist():
-        if closeness[n] < 0 or count == _MOST_PAIRS:
-            return
-        start, end, others = starts[rows[n]], ends[rows[n]], kept.setdefault(columns[n], [])
-        if not any(start <= a and b <= end for a, b in others):
+    order = near[np.lexsort((lengths, -closeness[near]))[:_MOST_COMPARED]]
+    kept: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    crowding = Counter[int]()
+    inside = {n for start, end in exact for n in range(start, end)}
+    for row, column in zip(
+        *(part.tolist() for part in np.divmod(order, len(entries))), strict=True
+    ):
+        start, end, others = starts[row], ends[row], kept[column]
+        if any(start <= a and b <= end for a, b in others) or len(others) == _MOST_PLACES:
+            continue
+        # Words that are known need no search, unless two values together are a third.
+        free = [n for n in range(start, end) if n not in inside]
+        if not free and ((start, end) in exact or edits[row, column] > 1):
             others.append((start, end))
-            count += 1
-            yield Pair(start, end, entries[columns[n]], float(edits[n]))
+        elif min((crowding[n] for n in free), default=0) < _MOST_AT_TOKEN:
+            others.append((start, end))
+            crowding.update(free)
+            yield start, end, entries[column], float(edits[row, column])

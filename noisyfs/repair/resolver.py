@@ -1,170 +1,190 @@
-"""Finds the catalogue's values in a text by their sound, choosing spans and values together.
-
-This is a noisy-channel model. A request is a sequence of carrier words and slots, each slot holds a
-known or a new value, and the recogniser may have misheard a known one. A stretch is resolved only
-when one value has most of the probability, over all the ways of explaining the text.
-"""
+"""Gives a text its three answers: what is mended, what is suggested, and what is left alone."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from noisyfs.corpus.catalogue import Catalogue, Value, entity_of
-from noisyfs.language.profile import current_language
-from noisyfs.repair.grammar import Grammar, everyday_log_probability
-from noisyfs.repair.lattice import forward_backward
-from noisyfs.repair.lexicon import Lexicon, Meaning, Tokens
-from noisyfs.repair.matching import Match, find_matches
+from noisyfs.repair.decision import decision
+from noisyfs.repair.grammar import Grammar
+from noisyfs.repair.lattice import Lattice
+from noisyfs.repair.lexicon import Entry, Lexicon, Tokens, wording_probabilities
+from noisyfs.repair.proposals import Match, exact_matches
+from noisyfs.repair.rewriting import Edit, Found, Rewriting, edited
+from noisyfs.repair.spelled import spelled_values
+from noisyfs.repair.strengths import Strengths
+from noisyfs.repair.transcript import Transcript
 from noisyfs.repair.usage import Usage
+from noisyfs.repair.weighing import Change, Weighing
 
-_REMEMBERED_TEXTS = 256  # a model asks about each text several times
-# The least probability of a value that is resolved. It rises with the slot's chance of a new value.
-_SURE_IF_CLOSED, _SURE_IF_OPEN, _OPEN_NOVELTY = 0.6, 0.9, 0.12
-_OFF_TOPIC_PRIOR = -3.0  # the log odds of speech that is about something else
-_FLUENCY = 0.7  # how much likelier each word of such speech is than its frequency says, as a log
-_TIE_EDITS = 0.05  # two values whose distances differ by no more are as near as each other
-_LEAST_RIVAL = 0.01  # of the best value's probability, for a tie to count
-_VARIATIONS = 0.2  # the share of new values that are a known one with some words changed
+if TYPE_CHECKING:
+    from noisyfs.repair.bias import Bias
+    from noisyfs.repair.listening import Listener
+    from noisyfs.speech.audio import Audio
 
-
-class Candidate(NamedTuple):
-    """A match as the value of one slot."""
-
-    match: Match
-    slot: int  # its place in the grammar's slots
-    meaning: Meaning
-    log_likelihood: float  # that the slot holds this value, and that it is heard so
-
-
-class Choice(NamedTuple):
-    """A candidate that was accepted."""
-
-    candidate: Candidate
-    probability: float
+_LEAST_SUGGESTED, _MOST_SUGGESTED = 0.002, 5  # a probability; and a number, for each stretch
+_VALUES_PER_WORD = 0.1  # in a request that is phrased like none of the examples
+# Past this chance of a new value, the NLU must read any spelling, so a right one is not respelt.
+_OPEN_SLOT = 0.2
 
 
 class Resolver:
-    """Holds what is worked out once for an assistant: its lexicon and its grammar."""
+    """Holds what is worked out once for an assistant: its lexicon, its grammar and its bias."""
 
-    def __init__(self, catalogue: Catalogue, usage: Usage) -> None:
-        self.catalogue = catalogue
-        self.lexicon = Lexicon(catalogue, usage.uses, current_language())
-        self.grammar = Grammar(usage.templates, usage.novelty, self.lexicon)
-        self._slots_of = defaultdict(list)
-        for number, entity in enumerate(self.grammar.entities):
-            self._slots_of[entity].append(number)
-        self.analyse = lru_cache(_REMEMBERED_TEXTS)(self._analyse)
+    def __init__(self, lexicon: Lexicon, usage: Usage, grammar: Grammar | None = None) -> None:
+        self.lexicon, self._usage = lexicon, usage
+        if grammar:
+            self.grammar = grammar
 
-    def _analyse(
-        self, tokens: Tokens, alternatives: tuple[Tokens, ...], strength: float
-    ) -> "Analysis":
-        """Weigh the values that a text may hold. It must have at least one token."""
-        known = np.log1p(-self.grammar.novelty).tolist()
-        candidates = [
-            Candidate(match, slot, meaning, known[slot] + meaning.log_probability - match.cost)
-            for match in find_matches(self.lexicon, tokens, alternatives, strength)
-            for entity, meaning in match.entry.meanings.items()
-            for slot in self._slots_of[entity]
-        ]
-        return Analysis(self.grammar, tokens, candidates)
+    @cached_property
+    def grammar(self) -> Grammar:
+        return Grammar(self._usage, self.lexicon)
 
-
-class Analysis:
-    """What the resolver makes of one text.
-
-    Attributes:
-        on_topic: The probability that the text is a request to this assistant at all.
-    """
-
-    def __init__(self, grammar: Grammar, tokens: Tokens, candidates: list[Candidate]) -> None:
-        self._grammar, self._candidates = grammar, candidates
-        self._new = grammar.new_values(tokens)
-        carrier = np.full((*self._new.shape[:2], 1), -np.inf)
-        carrier[:, 0] = 0  # the transitions have each carrier word's probability
-        emissions = np.concatenate([self._new, carrier], axis=2)
-        places = [(c.match.start, c.match.end - c.match.start - 1, c.slot) for c in candidates]
-        where = tuple(np.array(places, int).reshape(-1, 3).T)
-        likelihoods = np.array([candidate.log_likelihood for candidate in candidates])
-        variations = np.array([c.meaning.log_probability + c.match.variation for c in candidates])
-        variations += np.log(_VARIATIONS * grammar.novelty)[where[2]]
-        np.logaddexp.at(emissions, where, np.logaddexp(likelihoods, variations))
-        contexts, total = forward_backward(emissions, grammar.transitions(tokens))
-        everyday = sum(map(everyday_log_probability, tokens)) + _FLUENCY * len(tokens)
-        self.on_topic = math.exp(total - np.logaddexp(total, everyday + _OFF_TOPIC_PRIOR))
-        self._emissions, self._contexts = emissions[:, :, :-1], contexts[:, :, :-1]
-        self._posteriors = (self.on_topic * np.exp(contexts[where] + likelihoods)).tolist()
-
-    def choices(self) -> list[Choice]:
-        """Give the values that the text holds, by the assistant's phrasing alone, in order."""
-        weighed = list(map(Choice, self._candidates, self._posteriors))
-        weighed = sorted((c for c in weighed if c.probability > 1e-3), key=lambda c: -c.probability)
-        chosen: list[Choice] = []
-        for candidate, _ in weighed:
-            if any(_overlap(candidate.match, other.candidate.match) for other in chosen):
-                continue
-            if choice := self._accepted(candidate, weighed):
-                chosen.append(choice)
-        return sorted(chosen, key=lambda choice: choice.candidate.match.start)
-
-    def evidence(self, slots: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Give a tagger two kinds of evidence that each stretch is each of these slots.
-
-        Both are (start, length - 1, slot), for stretches of up to `LONGEST_VALUE + 1` tokens.
-
-        Returns:
-            How much likelier the catalogue makes those words in that slot, as a logarithm; and the
-            probability that the slot is just there, by the assistant's phrasing.
-        """
-        columns = list(map(self._grammar.number, slots))
-        emissions, new = self._emissions[:, :, columns], self._new[:, :, columns]
+    def evidence(self, tokens: Tokens, slots: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """As `Repair.evidence`."""
+        grammar, columns = self.grammar, list(map(self.grammar.number, slots))
+        lattice = Lattice(grammar, tokens, exact_matches(self.lexicon, tokens), grammar.novelty)
+        emissions, new = lattice.emissions[:, :, columns], lattice.unlisted[:, :, columns]
         ratios = np.subtract(emissions, new, out=np.zeros_like(new), where=np.isfinite(new))
-        posteriors = self.on_topic * np.exp(self._contexts[:, :, columns] + emissions)
-        return ratios + np.log(self._grammar.novelty[columns]), posteriors
+        posteriors = lattice.on_topic * lattice.posteriors()[:, :, columns]
+        return ratios + np.log(grammar.novelty[columns]), posteriors
 
-    def resolve(self, start: int, end: int, slot: str) -> Value | None:
-        """Give the value of a stretch that a tagger has found to be this slot, if one is sure."""
-        if not (own := list(self._at(start, end, entity_of(slot)))):
-            return None
-        best = max(own, key=lambda candidate: candidate.log_likelihood)
-        total = self._emissions[start, end - start - 1, best.slot]
-        weighed = [
-            Choice(candidate, self.on_topic * math.exp(candidate.log_likelihood - total))
-            for candidate in own
-            if candidate.slot == best.slot
-        ]
-        is_sure = not best.match.cost or self._accepted(best, weighed)
-        return best.meaning.value if is_sure else None
+    def wordings(self, slot: str) -> Mapping[str, float]:
+        """Give the probability of each of a slot's wordings, the likeliest first."""
+        known = [text for own in self.lexicon.catalogue.values(slot).values() for text in own]
+        return wording_probabilities(known, self._usage.uses.get(slot, {}))
 
-    def _at(self, start: int, end: int, entity: str) -> Iterator[Candidate]:
-        entities = self._grammar.entities
-        here = (each for each in self._candidates if each.match[:2] == (start, end))
-        return (each for each in here if entities[each.slot] == entity)
+    @cached_property
+    def bias(self) -> "Bias":
+        from noisyfs.repair.bias import Bias
 
-    def _accepted(self, candidate: Candidate, weighed: Sequence[Choice]) -> Choice | None:
-        """Accept a value that is sure, counting its other spans and slots, and is not tied."""
-        match, probability, rival = candidate.match, 0.0, 0.0
-        for other, share in weighed:
-            if _overlap(match, other.match) and _agree(candidate, other):
-                probability += share
-            elif other.match[:2] == match[:2] and other.match.edits <= match.edits + _TIE_EDITS:
-                rival = max(rival, share)
-        needed = _SURE_IF_CLOSED
-        if match.cost:
-            openness = min(self._grammar.novelty[candidate.slot] / _OPEN_NOVELTY, 1)
-            needed += (_SURE_IF_OPEN - _SURE_IF_CLOSED) * openness
-        is_tied = match.cost and rival > _LEAST_RIVAL * probability
-        return None if is_tied or probability < needed else Choice(candidate, min(probability, 1))
+        return Bias(self.grammar, {slot: self.wordings(slot) for slot in self.grammar.entities})
+
+    def rewrite_with_audio(
+        self, heard: Transcript, strengths: Strengths, preferred: Sequence[Entry], audio: "Audio"
+    ) -> Rewriting:
+        """Mend a text as its recording decides, one of Whisper's windows at a time."""
+        from noisyfs.repair.listening import Listener, windows
+        from noisyfs.speech.audio import as_samples
+
+        whole = Rewriting("")
+        for start, end, clip in windows(as_samples(audio), heard):
+            text = heard.text[start:end]
+            own = heard if text == heard.text else replace(heard, text=text, alternatives=())
+            part = self.rewrite(own, strengths, preferred, Listener(clip, text, heard.language))
+            whole = whole.followed_by(part, start)
+        return whole
+
+    def rewrite(
+        self,
+        heard: Transcript,
+        strengths: Strengths,
+        preferred: Sequence[Entry] = (),
+        listener: "Listener | None" = None,
+    ) -> Rewriting:
+        """Mend a text. With a `listener`, the recording decides."""
+        if not (heard.tokens and self.grammar.slots):
+            return Rewriting(heard.text)
+        answer, overruled = _Answer(heard), set[int]()
+        spelling = heard.text, heard.alternatives, heard.slot, preferred
+        for each in spelled_values(self.lexicon, *spelling) if strengths.resolve else ():
+            found = Found(each.slot, each.value, each.wording, *each[:2], each.probability)
+            answer.offer([found], Edit(*each[:2], each.wording), each.is_safe)
+            if each.overrules and (stretch := heard.stretch(each.start, each.end)):
+                overruled.update(range(*stretch))
+        searches = bool(strengths.resolve) and len(overruled) < len(heard.tokens)
+        weighing = Weighing(self.lexicon, self.grammar, heard, preferred, searches, overruled)
+        rule = decision("text")
+        changes = weighing.weighed(weighing.changes(), rule)
+        if listener:
+            biased = None
+            if (strengths.prompt or strengths.fusion) and weighing.is_in_doubt():
+                biased = self.bias.decode(listener, strengths.prompt, strengths.fusion)
+            rule = decision("audio")
+            changes = weighing.weighed(weighing.listened(changes, listener, biased), rule)
+        for change in changes:
+            is_safe = rule.is_safe(change.said, change.harm, strengths.resolve or 1)
+            is_safe &= change.is_allowed and change.meaning.value is not None
+            edit = weighing.edit(change) if is_safe or change.said > _LEAST_SUGGESTED else None
+            if edit:
+                answer.offer(list(_values_of(weighing, change, edit)), edit, is_safe)
+        for found in _known_values(weighing, changes):
+            wording = found.wording if strengths.resolve else heard.text[found.start : found.end]
+            edit = Edit(found.start, found.end, wording)
+            answer.offer([found._replace(wording=wording)], edit, found.probability > 0.5)
+        return answer.rewriting()
 
 
-def _overlap(first: Match, second: Match) -> bool:
+class _Answer:
+    """Gathers values, of which the first safe one takes each stretch of the text."""
+
+    def __init__(self, heard: Transcript) -> None:
+        self._heard = heard
+        self._edits: list[Edit] = []
+        self._found: list[Found] = []
+        self._doubtful: list[Found] = []
+
+    def offer(self, values: Sequence[Found], edit: Edit, is_safe: bool) -> None:
+        if is_safe and not any(_overlap(edit, other) for other in self._edits):
+            self._edits.append(edit)
+            self._found += values
+        elif len(values) == 1:
+            self._doubtful += values
+
+    def rewriting(self) -> Rewriting:
+        suggested: list[Found] = []
+        for each in sorted(self._doubtful, key=lambda found: -found.probability):
+            taken = [other for other in self._found if _overlap(each, other)]
+            rivals = [other for other in suggested if _overlap(each, other)]
+            # Beside a value that was found, only one that the rest of the probability allows.
+            is_possible = each.probability + sum(other.probability for other in taken) < 1.2
+            is_new = all(other[:2] != each[:2] for other in (*taken, *rivals))
+            if is_possible and is_new and len(rivals) < _MOST_SUGGESTED:
+                suggested += [each] * (each.probability > _LEAST_SUGGESTED)
+        text, edits = edited(self._heard.text, self._edits, self._heard.language)
+        return Rewriting(text, edits, sorted(self._found, key=lambda f: f.start), suggested)
+
+
+def _overlap(first: Edit | Found, second: Edit | Found) -> bool:
     return first.start < second.end and second.start < first.end
 
 
-def _agree(first: Candidate, second: Candidate) -> bool:
-    """Whether two candidates are one value, or are spelt alike but for their spaces."""
-    is_same_value = first.meaning.value == second.meaning.value is not None
-    return is_same_value or first.match.entry.sound.letters == second.match.entry.sound.letters
+def _values_of(weighing: Weighing, change: Change, edit: Edit) -> Iterator[Found]:
+    start, end, _, entries, _ = change.proposal
+    for entry in entries:
+        slot = weighing.slot_of(start, end, entry)
+        value, wording, _ = entry.meanings[weighing.grammar.entities[slot]]
+        wording = edit.replacement if len(entries) == 1 else wording
+        yield Found(weighing.grammar.slots[slot], value, wording, *edit[:2], change.said)
+
+
+def _known_values(weighing: Weighing, changes: Sequence[Change]) -> list[Found]:
+    """Give the values that the text holds as it stands. Of two that overlap, the likelier is first."""
+    heard, grammar, ranked = weighing.heard, weighing.grammar, []
+    for match in weighing.known:
+        slot = weighing.slot_of(*match)
+        value, wording, prior = match.entry.meanings[grammar.entities[slot]]
+        fit = weighing.lattice.context(match.start, match.end)[slot] + prior
+        # The examples are no gate: words that are rare elsewhere are the value in any phrasing.
+        words = heard.tokens[match.start : match.end]
+        rarity = prior + math.log(_VALUES_PER_WORD) - sum(math.log(grammar.alone(w)) for w in words)
+        chance = max(min(math.exp(min(fit, 0)), 1), float(np.exp(-np.logaddexp(0, -rarity))))
+        if heard.slot and len(words) == len(heard.tokens):
+            chance = 1.0
+        longer = (change.said for change in changes if match.overlaps(change.proposal))
+        chance *= 1 - max(longer, default=0)
+        start, end = heard.place(match.start, match.end)
+        if _is_right(heard, match, grammar.novelty[slot] > _OPEN_SLOT):
+            wording = heard.text[start:end]
+        ranked.append((-fit, Found(grammar.slots[slot], value, wording, start, end, chance)))
+    return [found for _, found in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _is_right(heard: Transcript, match: Match, is_open: bool) -> bool:
+    """Whether a value's words need no respelling, even if they are not the catalogue's own."""
+    words = heard.tokens[match.start : match.end]
+    is_amount = is_open and heard.language.has_quantity(words)
+    return is_amount or words == match.entry.tokens or match.is_plural(heard)

@@ -1,30 +1,18 @@
-"""Puts the resolver's values into a text, and leaves every other character as it was."""
+"""Puts values into a text, and leaves every other character as it was."""
 
 import re
-import unicodedata
-from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from noisyfs.core.errors import NoisyfsError
 from noisyfs.corpus.catalogue import Value
-from noisyfs.corpus.utterance import MAX_CHARACTERS
-from noisyfs.language.meaning import has_quantity
-from noisyfs.language.profile import current_language, is_english
-from noisyfs.language.sounds import sound_of
-from noisyfs.language.tokens import locate, tokenise, value_range
-from noisyfs.repair.guards import cuts_number
-from noisyfs.repair.lexicon import Tokens
-from noisyfs.repair.resolver import Candidate, Resolver
+from noisyfs.language import ENGLISH, Language
 
-# Past this chance of a new value, the NLU must read any spelling, so a right one is not respelt.
-_OPEN_SLOT = 0.2
-_ARTICLE = re.compile(r"(?<![\w'-])(?:a|an|A|An) $")
-_VOWELS = "aeiouæɐɑɒɔəɚɛɜɪᵻʊʌ"
+_LAST_WORD = re.compile(r"(?<![\w'-])([^\W\d]{1,7}) $")
+_VOWELS = tuple("aeiouyæɐɑɒɔəɚɛɜɪᵻʊʌøœ")
 
 
 class Found(NamedTuple):
-    """A catalogue value in a text."""
+    """A value in a text."""
 
     slot: str
     value: Value | None  # canonical; None if the wording stands for two values
@@ -35,7 +23,7 @@ class Found(NamedTuple):
 
 
 class Edit(NamedTuple):
-    """Some characters of a text, and what was put in their place."""
+    """Some characters of a text, and what is put in their place."""
 
     start: int
     end: int
@@ -43,10 +31,28 @@ class Edit(NamedTuple):
 
 
 class Rewriting(NamedTuple):
-    """A mended text, with the edits that made it from the original."""
+    """All that a repair makes of one text. Places are in the original.
+
+    Attributes:
+        text: The mended text.
+        edits: What made it from the original, in order.
+        found: The values that it is safe to act on, in order.
+        suggested: Those that are not, the likeliest first.
+    """
 
     text: str
-    edits: list[Edit]
+    edits: Sequence[Edit] = ()
+    found: Sequence[Found] = ()
+    suggested: Sequence[Found] = ()
+
+    def followed_by(self, other: "Rewriting", offset: int) -> "Rewriting":
+        """Join the rewriting of the next part of a text, which begins at `offset`."""
+        edits, found, suggested = (
+            [*ours, *(x._replace(start=x.start + offset, end=x.end + offset) for x in theirs)]
+            for ours, theirs in zip(self[1:], other[1:], strict=True)
+        )
+        suggested.sort(key=lambda each: -each.probability)
+        return Rewriting(self.text + other.text, edits, found, suggested)
 
     def original_range(self, start: int, end: int) -> tuple[int, int]:
         """Find the characters of the original that a range of the mended text came from."""
@@ -62,99 +68,37 @@ class Rewriting(NamedTuple):
         return first, last
 
 
-def find_values(
-    resolver: Resolver, text: str, alternatives: Sequence[str], strength: float
-) -> list[Found]:
-    """Find the catalogue's values in a text, with their places in it."""
-    if isinstance(alternatives, str):
-        raise NoisyfsError("the alternatives must be a list of texts")
-    tokens, *others = map(_tokens, (text, *alternatives))
-    if not tokens:
-        return []
-    composed, found = unicodedata.normalize("NFC", text), []
-    original = _offsets(text, composed)
-    for candidate, probability in resolver.analyse(tokens, tuple(others), strength).choices():
-        match, slot, meaning, _ = candidate
-        start, end = map(original, value_range(composed, tokens, match.start, match.end))
-        if text[:start].endswith(("<", "[")) and text[start:].startswith(("unk>", "unk]")):
-            start -= 1
-        if text[:end].endswith(("<unk", "[unk")) and text[end:].startswith((">", "]")):
-            end += 1
-        is_open = resolver.grammar.novelty[slot] > _OPEN_SLOT
-        wording = text[start:end] if _is_right(tokens, candidate, is_open) else meaning.wording
-        label = resolver.grammar.slots[slot]
-        found.append(Found(label, meaning.value, wording, start, end, probability))
-    return found
-
-
-def resolve_range(
-    resolver: Resolver, text: str, start: int, end: int, slot: str, strength: float
-) -> Value | None:
-    """Give the value of some characters that an NLU took for this slot, if one is sure."""
-    tokens = _tokens(text)
-    inside = [n for n, (a, b) in enumerate(locate(text, tokens) or ()) if a < end and start < b]
-    if not inside or cuts_number(tokens, inside[0], inside[-1] + 1):
-        return None
-    if (value := resolver.catalogue.resolve(slot, text[start:end])) is not None:
-        return value
-    return resolver.analyse(tokens, (), strength).resolve(inside[0], inside[-1] + 1, slot)
-
-
-def _tokens(text: str) -> Tokens:
-    if not isinstance(text, str):
-        raise NoisyfsError("a repair takes one text at a time, as a string")
-    if len(text) > MAX_CHARACTERS:
-        raise NoisyfsError(
-            f"the text has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}"
-        )
-    return tuple(tokenise(text))
-
-
-def _offsets(text: str, composed: str) -> Callable[[int], int]:
-    """Map offsets in a text with its accents composed to offsets in the text as it was given."""
-    if text == composed:
-        return lambda offset: offset
-
-    def length(end: int) -> int:
-        return len(unicodedata.normalize("NFC", text[:end]))
-
-    return lambda offset: bisect_left(range(len(text) + 1), offset + 1, key=length) - 1
-
-
-def _is_right(tokens: Tokens, candidate: Candidate, is_open: bool) -> bool:
-    """Whether a value's words need no mending, even if they are not the catalogue's own."""
-    match = candidate.match
-    heard, wording = tokens[match.start : match.end], match.entry.tokens
-    if heard == wording or (is_open and not match.edits and has_quantity(heard)):
-        return True
-    is_plural = heard[:-1] == wording[:-1] and heard[-1] in (f"{wording[-1]}s", f"{wording[-1]}es")
-    return is_plural and has_quantity(tokens[max(match.start - 2, 0) : match.start])  # "two lattes"
-
-
-def rewrite(text: str, values: Sequence[Found]) -> Rewriting:
-    """Write each value's wording in its place."""
+def edited(text: str, changes: Sequence[Edit], language: Language) -> tuple[str, list[Edit]]:
+    """Make some changes, and fit the text around them. Return it, and every edit that was made."""
     edits, done = [], 0
-    for _, _, wording, start, end, _ in values:
+    for start, end, wording in sorted(changes):
         if wording != text[start:end]:
-            if is_english() and (article := _ARTICLE.search(text, max(done, start - 3), start)):
-                edits += _agreeing(article, text[start:end], wording)
+            if word := _LAST_WORD.search(text, max(done, start - 8), start):
+                edits += _agreeing(word, text[start:end], wording, language)
             # A stretch may begin or end inside a word, at an apostrophe or between 5 and mg.
-            is_spaced = current_language().has_spaces
-            before, after = (
-                is_spaced and c.isalnum() for c in (text[start - 1 : start], text[end : end + 1])
-            )
-            edits.append(Edit(start, end, " " * before + wording + " " * after))
+            sides = text[start - 1 : start], text[end : end + 1]
+            before, after = (" " * (language.has_spaces and side.isalnum()) for side in sides)
+            edits.append(Edit(start, end, before + wording + after))
         done = end
     for start, end, replacement in reversed(edits):
         text = text[:start] + replacement + text[end:]
-    return Rewriting(text, edits)
+    return text, edits
 
 
-def _agreeing(article: re.Match[str], heard: str, wording: str) -> list[Edit]:
-    """Mend the article with the value after it: "a nice coffee" is "an iced coffee"."""
+def _agreeing(word: re.Match[str], heard: str, wording: str, language: Language) -> list[Edit]:
+    """Mend an article with its value: "a nice coffee" is "an iced coffee", "la telier" "l'atelier"."""
+    article = word[1]
+    is_indefinite = language == ENGLISH and article.lower() in ("a", "an")
+    is_elided = article.lower()[:-1] in language.elisions and article[-1] in "aeo"
+    if not (is_indefinite or is_elided):
+        return []
     was_vowel, is_vowel = (
-        sound_of(tokenise(words)).phonemes.startswith(tuple(_VOWELS)) for words in (heard, wording)
+        language.sound_of(language.tokenise(words)).phonemes.startswith(_VOWELS)
+        for words in (heard, wording)
     )
-    wanted = article[0][0] + "n" * is_vowel
-    is_needed = was_vowel != is_vowel and wanted != article[0].strip()
-    return [Edit(article.start(), article.end() - 1, wanted)] if is_needed else []
+    if was_vowel == is_vowel:
+        return []
+    if is_elided:
+        return [Edit(*word.span(), f"{article[:-1]}'")] * is_vowel
+    wanted = article[0] + "n" * is_vowel
+    return [Edit(*word.span(1), wanted)] * (wanted != article)

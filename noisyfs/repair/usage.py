@@ -5,13 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from types import MappingProxyType
+from typing import Any
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.groups import grouped, in_turn
 from noisyfs.core.hashing import content_hash
 from noisyfs.corpus.catalogue import Catalogue, entity_of
 from noisyfs.corpus.utterance import Piece, Slot, Utterance
-from noisyfs.language.tokens import text_key
+from noisyfs.language import Language
 
 MOST_TEMPLATES = 2_000
 _GAP = re.compile(r"\{([^{}]+)\}")
@@ -31,12 +33,13 @@ class Usage:
     Attributes:
         templates: How many examples have each phrasing, such as `brew a {size} {drink}`.
         uses: By slot, how many examples hold each wording.
-        novelty: By slot, the chance that a request's value is not in the catalogue.
+        novelty: By slot, the chance that a request's value is not in the catalogue. It guides a
+            model's tagger and the biased search, and never whether a change is made.
     """
 
-    templates: dict[str, int]
-    uses: dict[str, dict[str, int]]
-    novelty: dict[str, float]
+    templates: Mapping[str, int]
+    uses: Mapping[str, Mapping[str, int]]
+    novelty: Mapping[str, float]
 
     def __post_init__(self) -> None:
         counts = [self.templates, *self.uses.values()]
@@ -45,12 +48,22 @@ class Usage:
         for slot, chance in self.novelty.items():
             if not 0 < chance < 1:
                 raise NoisyfsError(f"the novelty of `{slot}` must be above 0 and below 1")
+        # Read-only, since what is worked out from them would not follow a change.
+        frozen = self.counts()
+        frozen["uses"] = {slot: MappingProxyType(own) for slot, own in frozen["uses"].items()}
+        for name, table in frozen.items():
+            object.__setattr__(self, name, MappingProxyType(table))
+
+    def counts(self) -> dict[str, Any]:
+        """Give the three attributes as plain data."""
+        uses = {slot: dict(counts) for slot, counts in self.uses.items()}
+        return {"templates": dict(self.templates), "uses": uses, "novelty": dict(self.novelty)}
 
     @staticmethod
-    def count(rows: Sequence[Utterance], listed: Catalogue) -> "Usage":
+    def count(rows: Sequence[Utterance], listed: Catalogue, language: Language) -> "Usage":
         """Count it from labelled rows, given the values that are known apart from them."""
         uses = _count_uses(rows)
-        return Usage(_count_templates(rows), uses, _novelties(uses, listed))
+        return Usage(_count_templates(rows), uses, _novelties(uses, listed, language))
 
 
 def _count_templates(rows: Sequence[Utterance]) -> dict[str, int]:
@@ -91,7 +104,9 @@ def _count_uses(rows: Sequence[Utterance]) -> dict[str, dict[str, int]]:
     return {slot: dict(sorted(counts.items())) for slot, counts in sorted(uses.items())}
 
 
-def _novelties(uses: Mapping[str, Mapping[str, int]], listed: Catalogue) -> dict[str, float]:
+def _novelties(
+    uses: Mapping[str, Mapping[str, int]], listed: Catalogue, language: Language
+) -> dict[str, float]:
     """Estimate each slot's chance of a value that is not known.
 
     This is Good and Turing's estimate: the share of the examples whose value would be unknown if
@@ -102,7 +117,7 @@ def _novelties(uses: Mapping[str, Mapping[str, int]], listed: Catalogue) -> dict
     is_unlisted = {
         slot: [
             listed.resolve(slot, first) is None
-            for first, *others in grouped(uses.get(slot, {}), text_key).values()
+            for first, *others in grouped(uses.get(slot, {}), language.text_key).values()
             if not others and uses[slot][first] == 1
         ]
         for slot in sorted({*uses, *listed.slots})

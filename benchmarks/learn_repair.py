@@ -1,0 +1,234 @@
+"""Learns the repair's weights from model-written domains that our own pipeline speaks.
+
+    NOISYFS_DATA_DIR=... python -m benchmarks.learn_repair [text] [audio] [spelled]
+
+Each value has a near neighbour, or is hard to hear. Every request is judged twice: by a repair
+that lists its value, and by one that lists the neighbour instead. The limits on a change are the
+boldest that keep within the aims below, on domains that were left out of the fit. N-best lists of
+names, and spelling, are also learned from the tuning half of EVI's callers.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+import click
+import numpy as np
+
+import noisyfs
+from benchmarks.domains.fitting import Example, fit, store
+from benchmarks.domains.speech import CachedListener, Domain, Request, domains, remembered
+from noisyfs.core.hashing import Draws
+from noisyfs.language import ENGLISH
+from noisyfs.repair.decision import Decision, decision
+from noisyfs.repair.file import Repair
+from noisyfs.repair.proposals import contains
+from noisyfs.repair.transcript import Transcript
+from noisyfs.repair.weighing import Change, Weighing, rivals
+
+# The most that may be replaced, of neighbours heard rightly and of neighbours misheard.
+_AIMS = {"text": (0.012, 0.3), "audio": (0.006, 0.13)}
+_UNLISTED_WEIGHT = 0.5  # so that the probabilities suit a third of the requests being unlisted
+_FOLDS = 3
+
+
+class Trial(NamedTuple):
+    """One request before one repair."""
+
+    domain: str
+    request: Request
+    kinds: dict[str, str]  # by value: what `kind_of` gives
+    weighing: Weighing
+    changes: list[Change]
+    weight: float
+
+
+def words(text: str) -> tuple[str, ...]:
+    return tuple(ENGLISH.spell_out(ENGLISH.tokenise(text)))
+
+
+def is_heard(value: str, text: str) -> bool:
+    """Whether a text has a value, however it is written."""
+    tokens, wanted = ENGLISH.tokenise(text), ENGLISH.tokenise(value)
+    places = product(range(len(tokens)), range(1, len(wanted) + 3))
+    return any(ENGLISH.same_value(tokens[a : a + size], wanted) for a, size in places)
+
+
+def kind_of(domain: Domain, repair: Repair, slot: str, value: str, text: str) -> str:
+    heard = "right" if is_heard(value, text) else "misheard"
+    if value in repair.catalogue.values(slot):
+        return f"listed, {heard}"
+    return f"{'neighbour' if domain.has_neighbour(slot, value) else 'unlisted'}, {heard}"
+
+
+def trial(domain: str, repair: Repair, request: Request, kinds: dict, slot: str | None) -> Trial:
+    heard = Transcript(request.heard, ENGLISH, request.alternatives, slot)
+    weighing = Weighing(repair.resolver.lexicon, repair.resolver.grammar, heard)
+    is_listed = any(kind.startswith("listed") for kind in kinds.values())
+    weight = 1 if is_listed else _UNLISTED_WEIGHT
+    return Trial(
+        domain, request, kinds, weighing, weighing.changes() if heard.tokens else [], weight
+    )
+
+
+def spoken_trials(domain: Domain) -> Iterator[tuple[Trial, Repair]]:
+    """Try each request on both sides, by a repair with examples or with none."""
+    repairs = {key: domain.repair(*key) for key in product((0, 1), (True, False))}
+    for request, side in product(domain.requests(listed_every=7), (0, 1)):
+        draws = Draws(request.said, side)
+        repair = repairs[side, domain.is_ordering or draws.below(3) > 0]
+        kinds = {v: kind_of(domain, repair, s, v, request.heard) for s, v in request.values.items()}
+        slot = next(iter(request.values)) if draws.below(4) == 0 else None
+        yield trial(domain.name, repair, request, kinds, slot), repair
+
+
+def written_trials(domain: Domain) -> Iterator[Trial]:
+    """Right text that Whisper seldom gives: every neighbour, and talk of something else."""
+    others = Draws(domain.name).sample(noisyfs.read_corpus("demo"), 24)
+    for side in (0, 1):
+        repair = domain.repair(side, has_examples=bool(side))
+        for request in domain.requests()[side::2]:
+            written = request._replace(heard=request.said)
+            kinds = {v: kind_of(domain, repair, s, v, v) for s, v in request.values.items()}
+            kinds = {v: kind.replace("right", "written") for v, kind in kinds.items()}
+            each = trial(domain.name, repair, written, kinds, None)
+            yield each._replace(weight=each.weight / 4)
+        for row in others[side::2]:
+            yield trial(domain.name, repair, Request(row.text, {}, "", row.text), {}, None)
+
+
+def caller_trials() -> Iterator[Trial]:
+    from benchmarks.callers import tuning_names
+
+    repair, turns = tuning_names()
+    (slot,) = repair.catalogue.slots
+    for number, (text, alternatives, value, is_listed) in enumerate(turns):
+        kinds = {value: "caller, listed" if is_listed else "caller, unlisted"}
+        request = Request(value, {slot: value}, "", text, alternatives)
+        yield trial(f"callers {number % _FOLDS}", repair, request, kinds, slot)._replace(weight=1)
+
+
+def listened(each: Trial, repair: Repair, listener: CachedListener) -> Trial:
+    """Add what the recording says, with the bias off for one request in five."""
+    weighing, biased = each.weighing, None
+    weighed = weighing.weighed(each.changes, decision("text"))
+    if weighing.is_in_doubt() and Draws(each.request.said, repair.fingerprint).below(5):
+        strengths = repair.strengths.prompt, repair.strengths.fusion
+        biased = remembered(
+            (listener.clip, repair.fingerprint, strengths),
+            lambda: repair.resolver.bias.decode(listener, *strengths),
+        )
+    return each._replace(changes=weighing.listened(weighed, listener, biased))
+
+
+def is_right(each: Trial, change: Change) -> bool:
+    values = ({m.value for m in entry.meanings.values()} for entry in change.proposal.entries)
+    return all(own & each.kinds.keys() for own in values)
+
+
+def example(each: Trial) -> Example:
+    """Label the changes. Of those that give a value that was said, the one that fits best is it."""
+    tokens, said = each.weighing.heard.tokens, words(each.request.said)
+    sound, overlap = ENGLISH.sound_of(said), rivals(each.changes)
+    before = ENGLISH.sound_of(tokens).distance(sound)
+    gains, harms = {}, []
+    for number, change in enumerate(each.changes):
+        start, end, new, _, _ = change.proposal
+        harms.append(contains(said, words(" ".join(tokens[start:end]))))
+        if is_right(each, change):
+            after = ENGLISH.sound_of(tokens[:start] + new + tokens[end:]).distance(sound)
+            gains[number] = before - after
+    was_said = np.zeros(len(harms), bool)
+    for number in sorted(gains, key=lambda n: -gains[n]):
+        was_said[number] = gains[number] > 0 and not (overlap[number] & was_said).any()
+    features = [change.features for change in each.changes]
+    return Example(features, overlap, was_said, harms, each.weight)
+
+
+def outcomes(trials: Sequence[Trial], rule: Decision) -> dict[str, float]:
+    """By kind of value: the share that were mended if listed, or else that were replaced."""
+    hits, counts = Counter[str](), Counter[str]()
+    for each in trials:
+        made: list[Change] = []
+        for change in each.changes:
+            is_safe = change.is_allowed and rule.is_safe(change.said, change.harm)
+            if is_safe and not (made and rivals([change, *made])[0, 1:].any()):
+                made.append(change)
+        given = {m.value for c in made for e in c.proposal.entries for m in e.meanings.values()}
+        wrong = [change for change in made if not is_right(each, change)]
+        for value, kind in each.kinds.items():
+            counts[kind] += 1
+            if kind in ("listed, misheard", "caller, listed"):
+                hits[kind] += value in given
+            elif len(each.kinds) == 1:
+                hits[kind] += bool(wrong)
+            else:
+                hits[kind] += any(_is_over(each, change, value) for change in wrong)
+    return {kind: hits[kind] / counts[kind] for kind in sorted(counts)}
+
+
+def _is_over(each: Trial, change: Change, value: str) -> bool:
+    """In an order with several values, whether a change is of this one."""
+    slot = each.weighing.grammar.entities[change.slot]
+    return each.request.values.get(slot) == value
+
+
+def learn(evidence: str, trials: Sequence[Trial], **settings) -> Decision:
+    """Fit a decision, and choose its limits from fits that each leave some domains out."""
+    examples, names = list(map(example, trials)), sorted({each.domain for each in trials})
+    unseen: list[Trial] = []
+    for fold in range(_FOLDS):
+        left_out = names[fold::_FOLDS]
+        kept = [e for e, t in zip(examples, trials, strict=True) if t.domain not in left_out]
+        rule = fit(kept, **settings)
+        for each in (each for each in trials if each.domain in left_out):
+            changes = each.weighing.weighed(each.changes, rule)
+            unseen.append(each._replace(changes=[c for c in changes if c.said > 0.3]))
+    rule, results = fit(examples, **settings), {}
+    for said, harm in product(np.arange(0.5, 0.9, 0.05), (0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15)):
+        limits = {"least_said": round(float(said), 2), "most_harm": harm}
+        shares = outcomes(unseen, replace(rule, **limits))
+        harms = shares["neighbour, right"], shares["neighbour, misheard"]
+        if all(share <= aim for share, aim in zip(harms, _AIMS[evidence], strict=True)):
+            results[shares["listed, misheard"]] = limits, shares
+    limits, shares = results[max(results)]
+    print(evidence, limits, {kind: round(100 * share, 1) for kind, share in shares.items()})
+    return replace(rule, **limits)
+
+
+def text_trials() -> list[Trial]:
+    spoken = [each for domain in domains("training") for each, _ in spoken_trials(domain)]
+    written = [each for domain in domains("training") for each in written_trials(domain)]
+    return [*spoken, *written, *caller_trials()]
+
+
+def audio_trials() -> list[Trial]:
+    trials, listener = [], None
+    for each, repair in (pair for domain in domains("training") for pair in spoken_trials(domain)):
+        request = each.request
+        if not listener or listener.clip != (clip := f"{request.said}, {request.preset}"):
+            clip = f"{request.said}, {request.preset}"
+            listener = CachedListener(clip, request.samples, request.heard)
+        trials.append(listened(each, repair, listener) if each.weighing.heard.tokens else each)
+    return trials
+
+
+@click.command(help=__doc__)
+@click.argument("parts", nargs=-1, type=click.Choice(["text", "audio", "spelled"]))
+def main(parts: Sequence[str]) -> None:
+    for evidence in parts or ("text", "audio", "spelled"):
+        if evidence == "spelled":
+            from benchmarks.learn_spelling import learn_spelled
+
+            store(evidence, learn_spelled())
+        else:
+            store(
+                evidence, learn(evidence, text_trials() if evidence == "text" else audio_trials())
+            )
+        decision.cache_clear()
+
+
+if __name__ == "__main__":
+    main()

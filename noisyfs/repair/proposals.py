@@ -1,0 +1,159 @@
+"""Gathers the known values that a text holds, and the changes that would make it hold others."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from noisyfs.language.sounds import Sound, join
+from noisyfs.repair.lexicon import Entry, Lexicon, Tokens
+from noisyfs.repair.nearness import near_pairs
+from noisyfs.repair.transcript import Transcript
+
+_SAME_EDITS = 1.0  # nearer than this, a stretch may be the wording itself, written another way
+
+
+class Match(NamedTuple):
+    """A stretch of tokens, and the catalogue's entry that it is or may be."""
+
+    start: int
+    end: int
+    entry: Entry
+
+    def overlaps(self, other: "Match | Proposal") -> bool:
+        return self.start < other.end and other.start < self.end
+
+    def is_plural(self, heard: Transcript) -> bool:
+        """Whether the stretch is the wording, counted, as in "two lattes"."""
+        (*first, last), (*others, single) = heard.tokens[self.start : self.end], self.entry.tokens
+        is_inflected = first == others and last in (f"{single}s", f"{single}es")
+        before = heard.tokens[max(self.start - 2, 0) : self.start]
+        return is_inflected and heard.language.has_quantity(before)
+
+
+class Proposal(NamedTuple):
+    """Other words for a stretch of tokens.
+
+    Attributes:
+        entries: The known wordings among those words.
+        text: The words as they are written, if they are more than one entry's wording.
+    """
+
+    start: int
+    end: int
+    tokens: Tokens
+    entries: tuple[Entry, ...]
+    text: str = ""
+
+    @classmethod
+    def of(cls, match: Match) -> "Proposal":
+        return cls(match.start, match.end, match.entry.tokens, (match.entry,))
+
+
+def exact_matches(lexicon: Lexicon, tokens: Tokens, more: Sequence[Entry] = ()) -> list[Match]:
+    """Find the stretches that are a known wording, or one of `more`, token for token."""
+    others = {entry.tokens: entry for entry in more}
+    reach = max([lexicon.reach, *map(len, others)])
+    return [
+        Match(start, end, entry)
+        for start in range(len(tokens))
+        for end in range(start + 1, min(start + reach, len(tokens)) + 1)
+        if (entry := lexicon.get(tokens[start:end]) or others.get(tokens[start:end]))
+    ]
+
+
+def outermost(matches: Sequence[Match]) -> list[Match]:
+    """Keep the longest of any that overlap, in the text's order."""
+    kept, taken = [], set[int]()
+    for match in sorted(matches, key=lambda each: each.start - each.end):
+        if taken.isdisjoint(positions := range(match.start, match.end)):
+            kept.append(match)
+            taken.update(positions)
+    return sorted(kept, key=lambda match: match.start)
+
+
+def by_sound(
+    lexicon: Lexicon, heard: Transcript, exact: Sequence[Match], preferred: Sequence[Entry]
+) -> tuple[list[Match], list[Proposal]]:
+    """Search for the wordings that sound like a stretch, or that another hypothesis has there.
+
+    Returns:
+        Those that are the same value as the stretch, as `12 oz` is `twelve ounce`; and the rest.
+    """
+    tokens, known = heard.tokens, {match[:2] for match in exact}
+    same, near = [], {}
+    pairs = list(near_pairs(lexicon, heard, preferred, known))
+    for other in heard.other_tokens:
+        if new := [m for m in outermost(exact_matches(lexicon, other)) if not holds(tokens, m)]:
+            places = _places(lexicon.sounds(other), lexicon.sounds(tokens))
+            pairs += [(places[start], places[end], entry, 0.0) for start, end, entry in new]
+    for start, end, entry, edits in pairs:
+        if start == end or (start, end) in known:  # a known value is never taken for another
+            continue
+        match, stretch = Match(start, end, entry), tokens[start:end]
+        is_same = edits < _SAME_EDITS and all(
+            heard.language.same_value(stretch, entry.tokens, slot) for slot in entry.meanings
+        )
+        if is_same or match.is_plural(heard):
+            same.append(match)
+        else:
+            near[start, end, entry.tokens] = Proposal.of(match)
+    known |= {match[:2] for match in same}
+    return same, [proposal for proposal in near.values() if proposal[:2] not in known]
+
+
+def from_hypothesis(
+    lexicon: Lexicon, heard: Transcript, known: Sequence[Match], other: Transcript
+) -> Iterator[Proposal]:
+    """Propose each stretch in which the biased hypothesis, `other`, has values that differ."""
+    exact = exact_matches(lexicon, other.tokens)
+    values = outermost([*exact, *by_sound(lexicon, other, exact, ())[0]])
+    # A value is one unit, so that `12 oz` is `twelve ounce`, and no value is changed in part.
+    ours, our_edges = _units(heard.tokens, outermost(known))
+    theirs, their_edges = _units(other.tokens, values)
+    blocks = Levenshtein.opcodes(ours, theirs).as_matching_blocks()
+    done = 0, 0
+    for block in blocks:
+        start, end = our_edges[done[0]], our_edges[block.a]
+        first, last = their_edges[done[1]], their_edges[block.b]
+        done = block.a + block.size, block.b + block.size
+        inside = [value for value in values if first <= value.start < last]
+        if inside and start < end:
+            text, tokens = "", other.tokens[first:last]
+            if inside[0][:2] == (first, last):
+                tokens = inside[0].entry.tokens
+            else:
+                text = other.text[slice(*other.place(first, last))]
+            yield Proposal(start, end, tokens, tuple(value.entry for value in inside), text)
+
+
+def holds(tokens: Tokens, match: Match) -> bool:
+    """Whether some tokens have a match's wording among them."""
+    return contains(tokens, match.entry.tokens)
+
+
+def contains(tokens: Tokens, part: Tokens) -> bool:
+    return f" {' '.join(part)} " in f" {' '.join(tokens)} "
+
+
+def _units(tokens: Tokens, values: Sequence[Match]) -> tuple[list[str], list[int]]:
+    """Cut a text into its values and its other tokens. Return them, and the edges between."""
+    starting, units, edges = {value.start: value for value in values}, [], [0]
+    while (start := edges[-1]) < len(tokens):
+        value = starting.get(start)
+        units.append(" ".join(value.entry.tokens) if value else tokens[start])
+        edges.append(value.end if value else start + 1)
+    return units, edges
+
+
+def _places(sounds: Sequence[Sound], others: Sequence[Sound]) -> list[int]:
+    """For each gap between the tokens of one text, the gap in another that lines up with it."""
+    lined_up = []
+    for step in Levenshtein.opcodes(join(sounds).classes, join(others).classes):
+        moves = step.tag != "delete"
+        lined_up += [step.dest_start + n * moves for n in range(step.src_end - step.src_start)]
+    gaps, other_gaps = ([0, *accumulate(len(s.classes) for s in side)] for side in (sounds, others))
+    lined_up.append(other_gaps[-1])
+    wanted = [lined_up[gap] if gap else 0 for gap in gaps]
+    return [min(range(len(other_gaps)), key=lambda n: abs(other_gaps[n] - at)) for at in wanted]

@@ -1,0 +1,207 @@
+"""Weighs the changes that could be made to one text, by the text and then by its recording."""
+
+import math
+from collections.abc import Iterable, Sequence, Set
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from noisyfs.corpus.catalogue import entity_of
+from noisyfs.repair import guards
+from noisyfs.repair.decision import Decision, chances
+from noisyfs.repair.features import text_features
+from noisyfs.repair.grammar import Grammar
+from noisyfs.repair.lattice import Lattice
+from noisyfs.repair.lexicon import Entry, Lexicon, Meaning
+from noisyfs.repair.proposals import Proposal, by_sound, contains, exact_matches, from_hypothesis
+from noisyfs.repair.rewriting import Edit
+from noisyfs.repair.transcript import Transcript
+
+if TYPE_CHECKING:
+    from noisyfs.repair.listening import Listener
+
+# Every slot is taken to be this open. People ask for what is not listed, even in a closed one.
+_NOVELTY = 0.3
+_PREFERENCE = math.log(10)  # a caller's own value is taken to be ten times as likely as another
+# What is worth Whisper's time: the likeliest few changes of each stretch, and of the whole clip.
+_LEAST_CHECKED, _CHECKED_RIVALS, _MOST_CHECKED = 0.004, 3, 12
+# A number or a negation is changed only if Whisper, with no prompt, finds the change at least a
+# twentieth as likely as the text. This is in the units of the feature.
+_LEAST_PLAIN_GAIN = -math.log(20) / 5
+
+
+class Change(NamedTuple):
+    """A proposal, with all that is known for and against it.
+
+    Attributes:
+        slot: The place in the grammar's slots of its first value's slot.
+        is_allowed: Whether the evidence at hand could justify it. If not, it is only suggested.
+        said: The probability that its words were said, here or over a few words more or less.
+        harm: The probability that it would replace words that were heard rightly.
+    """
+
+    proposal: Proposal
+    slot: int
+    meaning: Meaning
+    features: dict[str, float]
+    is_allowed: bool
+    said: float = 0.0
+    harm: float = 0.0
+
+
+def rivals(changes: Sequence[Change]) -> np.ndarray:
+    """Which changes overlap, and so cannot both be made."""
+    starts, ends = np.array([change.proposal[:2] for change in changes], int).reshape(-1, 2).T
+    return (starts[:, None] < ends) & (starts < ends[:, None])
+
+
+class Weighing:
+    """One text, with the values that it holds as it stands, and the changes that it invites.
+
+    Args:
+        preferred: The entries of this caller's values.
+        searches: Whether to search by sound, and not only for exact wordings.
+        spelled: The places of the tokens that a spelling has settled.
+
+    Attributes:
+        known: The stretches that are a listed value, however it is written.
+    """
+
+    def __init__(
+        self,
+        lexicon: Lexicon,
+        grammar: Grammar,
+        heard: Transcript,
+        preferred: Sequence[Entry] = (),
+        searches: bool = True,
+        spelled: Set[int] = frozenset(),
+    ) -> None:
+        self.lexicon, self.grammar, self.heard = lexicon, grammar, heard
+        self._preferred = {(e.tokens, slot) for e in preferred for slot in e.meanings}
+        exact = exact_matches(lexicon, heard.tokens, preferred)
+        same, self._proposals = by_sound(lexicon, heard, exact, preferred) if searches else ([], [])
+        self._spelled = spelled
+        self.known = [match for match in (*exact, *same) if self._is_open(match.start, match.end)]
+
+    def _is_open(self, start: int, end: int) -> bool:
+        """Whether a stretch may be a value: it is no part of a spelling, nor half of a number."""
+        is_spelled = not self._spelled.isdisjoint(range(start, end))
+        return not (is_spelled or guards.cuts_number(self.heard, start, end))
+
+    @cached_property
+    def lattice(self) -> Lattice:
+        novelty = np.full(len(self.grammar.slots), _NOVELTY)
+        return Lattice(self.grammar, self.heard.tokens, self.known, novelty)
+
+    def slot_of(self, start: int, end: int, entry: Entry) -> int:
+        """Choose a slot for a wording at some stretch: the one asked for, or else by phrasing."""
+        asked, contexts = self.heard.slot or "", self.lattice.context(start, end)
+        labels, entities = self.grammar.slots, self.grammar.entities
+
+        def merit(slot: int) -> tuple[bool, bool, bool, float]:
+            is_asked = labels[slot] == asked, entities[slot] == entity_of(asked)
+            fit = contexts[slot] + entry.meanings[entities[slot]].log_probability
+            return *is_asked, (entry.tokens, entities[slot]) in self._preferred, fit
+
+        return max((n for n, entity in enumerate(entities) if entity in entry.meanings), key=merit)
+
+    def changes(self, proposals: Iterable[Proposal] | None = None) -> list[Change]:
+        """Describe some proposals from the text; by default, those that were found by sound."""
+        heard, lexicon, described = self.heard, self.lexicon, []
+        for proposal in self._proposals if proposals is None else proposals:
+            start, end, _, entries, _ = proposal
+            if guards.replaces_known(proposal, self.known) or not self._is_open(start, end):
+                continue
+            slot = self.slot_of(start, end, entries[0])
+            known = lexicon, self.grammar, heard, self.lattice, self.known
+            features = text_features(*known, proposal, slot)
+            features["changes meaning"] = guards.changes_meaning(heard, proposal, lexicon)
+            features["drops sound"] = guards.drops_sound(heard, proposal, lexicon)
+            features["may be cut off"] = guards.may_be_cut_off(heard, proposal, lexicon)
+            invents = features["nothing goes"] and not features.get("in an alternative")
+            barred = (
+                features[name] for name in ("changes meaning", "drops sound", "may be cut off")
+            )
+            meaning = entries[0].meanings[self.grammar.entities[slot]]
+            described.append(
+                Change(proposal, slot, meaning, features, not (invents or any(barred)))
+            )
+        return described
+
+    def weighed(self, changes: Sequence[Change], decision: Decision) -> list[Change]:
+        """Give the changes their probabilities, the likeliest first."""
+        if not changes:
+            return []
+        overlap = rivals(changes)
+        log_odds = decision.log_odds([change.features for change in changes])
+        if self._preferred:
+            log_odds[:, 0] = self._favoured(changes, log_odds[:, 0], overlap)
+        said, harm = chances(log_odds, overlap)
+        names: dict[object, int] = {}
+        values = np.array([names.setdefault(_outcome(c), len(names)) for c in changes])
+        totals = np.minimum((overlap & (values[:, None] == values)) @ said, 1 - harm).tolist()
+        order = np.argsort(-said, kind="stable").tolist()
+        return [changes[n]._replace(said=totals[n], harm=float(harm[n])) for n in order]
+
+    def _favoured(
+        self, changes: Sequence[Change], log_odds: np.ndarray, overlap: np.ndarray
+    ) -> np.ndarray:
+        """Favour the caller's values over other values, but never over real words as they stand."""
+        entities = self.grammar.entities
+        own = [(c.proposal.tokens, entities[c.slot]) in self._preferred for c in changes]
+        favoured = log_odds + _PREFERENCE * np.array(own)
+        growth = np.log((overlap @ np.exp(favoured)) / (overlap @ np.exp(log_odds)))
+        is_doubted = [c.features["heard no word"] > c.features["said no word"] for c in changes]
+        return favoured - np.where(is_doubted, 0, growth)
+
+    def edit(self, change: Change) -> Edit:
+        start, end, _, _, text = change.proposal
+        return Edit(*self.heard.place(start, end), text or change.meaning.wording)
+
+    def is_in_doubt(self) -> bool:
+        """Whether a text that is phrased like the examples has words that are not theirs."""
+        inside = {n for match in self.known for n in range(match.start, match.end)}
+        others = {token for n, token in enumerate(self.heard.tokens) if n not in inside}
+        return self.lattice.on_topic > 0.5 and not others <= self.grammar.carrier_words
+
+    def listened(
+        self, weighed: Sequence[Change], listener: "Listener", biased: str | None
+    ) -> list[Change]:
+        """Check the likeliest changes against the recording, and those of a `biased` hypothesis."""
+        checked: dict[object, Change] = {}
+        if biased:
+            other = Transcript(biased, self.heard.language)
+            proposed = self.changes(from_hypothesis(self.lexicon, self.heard, self.known, other))
+            checked = {change.proposal[:3]: change for change in proposed[:_MOST_CHECKED]}
+        by_bias = set(checked)
+        for change in weighed:
+            start, end = change.proposal[:2]
+            others = sum(
+                c.proposal.start < end and start < c.proposal.end for c in checked.values()
+            )
+            is_worth = change.said > _LEAST_CHECKED and others < _CHECKED_RIVALS
+            if is_worth and len(checked) < _MOST_CHECKED:
+                checked.setdefault(change.proposal[:3], change)
+        if not checked:
+            return []
+        changes = []
+        heard = listener.features([self.edit(change) for change in checked.values()])
+        for (key, change), scores in zip(checked.items(), heard, strict=True):
+            features, (start, end, said, _, _) = change.features | scores, change.proposal
+            if biased:
+                features["bias ran"], features["bias proposes it"] = 1, key in by_bias
+                features["bias has the words"] = contains(other.tokens, said)
+                features["bias keeps the text"] = contains(
+                    other.tokens, self.heard.tokens[start:end]
+                )
+            is_doubted = features["changes meaning"] and scores["plain gain"] < _LEAST_PLAIN_GAIN
+            is_allowed = not (is_doubted or features["may be cut off"])
+            changes.append(change._replace(features=features, is_allowed=is_allowed))
+        return changes
+
+
+def _outcome(change: Change) -> object:
+    """What tells changes apart for the assistant: their values, whichever wording they have."""
+    value = change.meaning.value
+    return value is None and change.proposal.tokens, value, len(change.proposal.entries)
