@@ -88,13 +88,14 @@ def _print_scores(figures: Mapping[str, Any], origin: str) -> None:
         [
             [
                 title,
-                "{:.1f} ({:.1f} to {:.1f})".format(row["command_acceptance"], *row["interval"]),
-                percent(row["wrong_values"]["overall"]),
+                percent(row["command_acceptance"])
+                + (" ({:.1f} to {:.1f})".format(*row["interval"]) if "interval" in row else ""),
+                percent(row["wrong_value"]),
                 percent(row["intent_accuracy"]),
                 percent(row["value_recall"]),
             ]
             for title, row in rows.items()
-            if row
+            if row["command_acceptance"] is not None
         ],
     )
 
@@ -132,7 +133,7 @@ def _print_wrong_values(figures: Mapping[str, Any]) -> None:
     from noisyfs.report.cells import percent
 
     stages = {"before": figures["before"], **_ways(figures)}
-    shares = [stage["heard"]["wrong_values"]["by_slot"] for stage in stages.values()]
+    shares = [stage["heard"]["wrong_value_by_slot"] for stage in stages.values()]
     if slots := sorted({slot for own in shares for slot, share in own.items() if share}):
         click.echo()
         print_table(

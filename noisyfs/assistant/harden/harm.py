@@ -51,6 +51,7 @@ class HarmTest:
 
     Attributes:
         repair: Without the hidden values.
+        unlisted: The hidden values, and the neighbours.
         hidden: A request for each of those.
         neighbours: A request for each unlisted neighbour.
         off_topic: Sentences that are meant for no assistant.
@@ -64,7 +65,7 @@ class HarmTest:
         made = list(islice(_neighbours(repair, size), size))
         self.repair = repair.without(_by_slot(hidden))
         self._known = repair.catalogue.with_values(_by_slot(made))
-        self._unlisted = {value for _, value in (*hidden, *made)}
+        self.unlisted = {value for _, value in (*hidden, *made)}
         self._values_in = cache(self._find_values)
         fill, wordings = Phrasing(corpus).fill, self._known.values
         self.hidden = [fill(slot, wordings(slot)[value][0], value) for slot, value in hidden]
@@ -74,17 +75,13 @@ class HarmTest:
             for line in self._language.off_topic.splitlines()[:size]
         ]
 
-    def is_unlisted(self, value: Value) -> bool:
-        """Whether this is a hidden value, or a neighbour."""
-        return value in self._unlisted
-
     def count(self, mended: Sequence[Hypothesis], labels: Sequence[Collection[Value]]) -> Harm:
         """Count what was replaced in these mended clips, given the values that each one says."""
         none = Replaced(replaced=0, clips=0)
         harm = Harm(heard_right=none.copy(), misheard=none.copy(), off_topic=none.copy())
         for clip, values in zip(mended, labels, strict=True):
             before, after = self._values_in(clip.recognised), self._values_in(clip.raw)
-            unlisted = self._unlisted.intersection(values)
+            unlisted = self.unlisted.intersection(values)
             came = after.difference(before, values, self._values_in(clip.said.text))
             own = harm["heard_right"] if unlisted <= before else harm["misheard"]
             own = own if unlisted else harm["off_topic"]

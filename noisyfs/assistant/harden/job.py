@@ -5,12 +5,13 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from noisyfs.assistant.harden.check import MOST_PIPELINES, Check
+from noisyfs.assistant.audit.commands import Take
+from noisyfs.assistant.harden.check import MOST_TEXTS_PER_CLIP, Check
 from noisyfs.assistant.harden.copies import CatalogueCopy, copy_class
 from noisyfs.assistant.harden.lists import LookUp, corpus_of_values, values_in
 from noisyfs.assistant.harden.options import HardenOptions
 from noisyfs.assistant.harden.outputs import HardenOutputs
-from noisyfs.assistant.harden.speaking import Hypotheses, MadeSpeech, OwnSpeech
+from noisyfs.assistant.harden.speaking import made_speech, own_speech
 from noisyfs.assistant.nlu import NluUnderTest, open_nlu
 from noisyfs.assistant.synonyms import misheard_shares, safe_synonyms
 from noisyfs.channel.model import SIMULATED
@@ -18,6 +19,7 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.options import takes_options
 from noisyfs.corpus.corpus import Corpus, Reader
 from noisyfs.corpus.read import load_corpus, load_corpus_to_speak
+from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.repair.file import Repair, Strengths
 from noisyfs.speech.budget import Budget, Estimate
 from noisyfs.speech.options import Speech
@@ -49,8 +51,8 @@ class HardenJob:
             corpus = replace(corpus, listed=corpus.listed | self._nlu.catalogue)
         self._corpus, self._listed = corpus, Repair.from_corpus(replace(corpus, utterances=[]))
         self._repair = self._listed.with_examples(corpus if self._has_examples else [])
-        source = OwnSpeech if options.audio or options.hypotheses else MadeSpeech
-        self._speech = source(corpus, self._repair, speech, options, self._budget)
+        select = own_speech if options.audio or options.hypotheses else made_speech
+        self._selection = select(corpus, self._repair, speech, options, self._budget)
 
     def _open_nlu(self, corpus: Corpus, options: HardenOptions, device: str) -> NluUnderTest:
         if not (self._has_examples or options.model or options.endpoint or options.llm):
@@ -64,39 +66,40 @@ class HardenJob:
 
     def estimate(self) -> Estimate:
         """The speech that is not in the cache, and the most requests that the NLU may get."""
-        texts = MOST_PIPELINES * self._speech.scored_count + 1
-        return self._speech.estimate() + (self._nlu.estimate(texts) if self._nlu else Estimate())
+        texts = MOST_TEXTS_PER_CLIP * len(self._selection.scored) + 1
+        asking = self._nlu.estimate(texts) if self._nlu else Estimate()
+        return self._selection.hearing.estimate() + asking
 
     def run(self) -> dict[str, Any]:
         self._budget.approve(self.estimate())
         if self._nlu:
             self._nlu.check(self._corpus[0].text)
-        heard, copy = self._speech.hear(), self._copy
+        hearing, takes, copy = self._selection.hearing, self._selection.of_values, self._copy
+        heard = dict(zip(hearing.takes, hearing.hear(), strict=True))
         strengths, figures = self._check(heard)
         repair = self._repair.with_strengths(**asdict(strengths))
-        values = [value for each in heard.of_values for value in each.values]
+        values = [value for take in takes for value in heard[take].values]
         found = safe_synonyms(values, self._corpus, repair, copy.applies_synonyms_by_type)
         synonyms = list(filter(copy.can_hold, found))
         tried = () if not figures else asdict(strengths) if "audio" in figures else ["resolve"]
         report = {
             "source": copy.path.name,
-            "speech": self._speech.origin,
-            "simulated": self._speech.origin == SIMULATED,
+            "speech": hearing.origin,
+            "simulated": hearing.origin == SIMULATED,
             "strengths": asdict(strengths),
             "unchecked": [step for step in asdict(strengths) if step not in tried],
-            "utterances": len({each.said for each in heard.of_values}),
-            "hearings": len(heard.of_values),
+            "utterances": len({take.command for take in takes}),
+            "hearings": len(takes),
             "synonyms": {synonym.wording: synonym.value for synonym in synonyms},
             "held_out": figures,
         }
         repair = replace(repair, check=_summary(report))
         return self._outputs.write(repair, synonyms, misheard_shares(values), report)
 
-    def _check(self, heard: Hypotheses) -> tuple[Strengths, dict[str, Any] | None]:
-        nlu, clips, harm_test = self._nlu, self._speech.clips, self._speech.harm_test
-        if not (nlu and harm_test):
+    def _check(self, heard: dict[Take, Hypothesis]) -> tuple[Strengths, dict[str, Any] | None]:
+        if not (nlu := self._nlu):
             return Strengths(), None
-        check = Check(self._corpus, self._listed, nlu, heard, clips, harm_test, self._has_examples)
+        check = Check(self._corpus, self._listed, nlu, self._selection, heard, self._has_examples)
         strengths = check.choose()
         facts = {"nlu": nlu.name, "cross_validated": nlu.needs_fitting}
         return strengths, facts | {"has_examples": self._has_examples} | check.figures(strengths)
@@ -133,7 +136,7 @@ def _summary(report: dict[str, Any]) -> dict[str, Any]:
         "speech": report["speech"],
         "cases": stages["before"]["heard"]["queries"],
         "command_acceptance": {n: s["heard"]["command_acceptance"] for n, s in stages.items()},
-        "wrong_value": {n: s["heard"]["wrong_values"]["overall"] for n, s in stages.items()},
+        "wrong_value": {n: s["heard"]["wrong_value"] for n, s in stages.items()},
         "neighbours": {"tried": sum(part["clips"] for part in unlisted["text"])}
         | {f"replaced_{n}": sum(p["replaced"] for p in parts) for n, parts in unlisted.items()},
     }

@@ -59,8 +59,9 @@ def test_the_gain_is_measured_on_texts_that_nothing_has_seen():
 
 def test_wrong_values_stand_beside_acceptance():
     figures = on_a_log(model=bot(Boodapest=("city", "Bucharest")))["held_out"]
-    assert figures["before"]["heard"]["wrong_values"] == {"overall": 25, "by_slot": {"city": 25}}
-    assert figures["after"]["heard"]["wrong_values"]["overall"] == 0
+    assert figures["before"]["heard"]["wrong_value"] == 25
+    assert figures["before"]["heard"]["wrong_value_by_slot"] == {"city": 25}
+    assert figures["after"]["heard"]["wrong_value"] == 0
 
 
 def test_when_resolve_alone_does_harm_only_it_is_turned_off():
