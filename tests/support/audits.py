@@ -1,6 +1,8 @@
 """A small bank's assistant, to be audited with scripted speech."""
 
 import noisyfs
+from noisyfs import Repair
+from noisyfs.repair.rewriting import Found, Rewriting
 from tests.support.builders import marked
 from tests.support.nlu import Keywords
 from tests.support.speech import scripted
@@ -44,3 +46,55 @@ def audit(rows=BANK, page=None, speech=SPEECH, **options):
     return noisyfs.audit(
         rows, page, speech, **defaults | ({} if named else {"model": bot()}) | options
     )
+
+
+DRUGS = (  # noqa: SIM905
+    "hydroxyzine hydralazine clonidine quinidine prednisone prednisolone trazodone tramadol "
+    "metformin metronidazole lamotrigine lamivudine bupropion buspirone cetirizine sertraline "
+    "glipizide glyburide nifedipine nimodipine"
+).split()
+PHARMACY = [
+    *(
+        marked(f"{start} [{drug}](drug)", "refill")
+        for drug in DRUGS
+        for start in ("refill", "refill my")
+    ),
+    *(
+        marked(f"refill the {what}", "refill")
+        for what in ("usual", "blue pills", "last one", "rest")
+    ),
+    *(marked(f"what are your hours on {day}", "hours") for day in ("Monday", "Friday", "Sunday")),
+]
+
+
+def pharmacist():
+    """An NLU that knows every drug."""
+    return Keywords({"refill": "refill", "hours": "hours"}, {d: ("drug", d) for d in DRUGS})
+
+
+class Rewriter(Repair):
+    """A repair that does as it is told, so that a test does not hang on what a real one decides."""
+
+    @classmethod
+    def of(cls, changes, suggestions={}, with_audio={}, check={}):  # noqa: B006
+        made = Repair.from_corpus(BANK)
+        object.__setattr__(made, "__class__", cls)
+        vars(made).update(script=(changes, suggestions, with_audio), check=check)
+        return made
+
+    settings = property(lambda self: {"script": self.script})
+
+    def rewrite(self, text, alternatives=(), *, audio=None, slot=None, prefer=None):
+        changes, suggestions, with_audio = getattr(self, "script", ({}, {}, {}))
+        changes = changes | (with_audio if audio is not None else {})
+        suggested = [
+            Found(name, value, value, text.index(word), text.index(word) + len(word), 0.5)
+            for word, (name, value) in suggestions.items()
+            if word in text
+        ]
+        return Rewriting(" ".join(changes.get(w, w) for w in text.split()), [], [], suggested)
+
+
+def bank_repair():
+    """Mends the two mishearings of `SPEECH` that are no other value."""
+    return Rewriter.of({"Katie": "Katy", "Amecks": "Amex"})

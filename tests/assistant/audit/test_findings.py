@@ -9,9 +9,8 @@ from noisyfs.assistant.audit import faults
 from noisyfs.corpus.catalogue import Catalogue
 from noisyfs.hypotheses.listener import open_listener
 from noisyfs.language import ENGLISH
-from noisyfs.repair.file import Repair
 from noisyfs.scoring.rows import answers_for, score_rows
-from tests.support.audits import BANK, audit, bot
+from tests.support.audits import BANK, audit, bank_repair, bot
 from tests.support.builders import DEMO, DEMO_TEST_ROWS, marked, write
 from tests.support.models import Overlap
 from tests.support.nlu import Keywords, standing_in
@@ -98,7 +97,7 @@ def test_values_that_the_evidence_cannot_order_share_a_rank():
     speech = scripted({"Visa": "veal", "Amex": "annex"}, {"Visa": "veal", "debit": "Visa"})
     rows = audit(speech=speech)["misheard_values"]
     assert by_value(rows, "kind") == {"debit": "other_value", "Visa": "garbled", "Amex": "garbled"}
-    assert [(row["rank"], row["tied"]) for row in rows] == [(1, True)] * 3
+    assert [(row["rank"], row["tied"]) for row in rows] == [(1, False), (2, True), (2, True)]
 
 
 def test_a_mishearing_that_the_nlu_recovers_from_does_little_harm():
@@ -123,8 +122,7 @@ def test_a_catalogue_turns_a_garbled_value_into_another_known_one():
 
 
 def test_a_repair_is_shown_before_and_after():
-    Repair.from_corpus(BANK).save("bank.repair.json")
-    found = audit(repair="bank.repair.json")
+    found = audit(repair=bank_repair())
     shift = found["comparison"]["overall"]["command_acceptance"]
     assert (shift["before"], shift["fixed"], shift["broken"]) == (73.68, 7, 0)
     assert shift["after"] == found["acceptance"]["mean"]

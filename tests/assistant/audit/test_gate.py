@@ -17,8 +17,7 @@ from noisyfs.corpus.catalogue import Catalogue
 from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.language import ENGLISH
 from noisyfs.models.answers import NOTHING, Answer
-from noisyfs.repair.file import Repair
-from tests.support.audits import BANK, SPEECH, audit, bot
+from tests.support.audits import BANK, SPEECH, audit, bank_repair, bot
 from tests.support.builders import marked, write
 from tests.support.models import Overlap
 from tests.support.nlu import Keywords, standing_in
@@ -175,7 +174,7 @@ def test_a_file_that_is_no_baseline_is_refused(change, cause):
 
 
 def test_a_repair_that_has_changed_is_not_replayed_from_stale_hypotheses():
-    old, repair = saved(audit()), Repair.from_corpus(BANK)
+    old, repair = saved(audit()), bank_repair()
     assert len(audit(baseline=old, repair=repair)["comparison"]["newly_fixed"]) == 7
     assert audit(speech=replace(SPEECH, repair=repair), baseline=old)["repair"]
     with pytest.raises(NoisyfsError, match="must be heard again"):

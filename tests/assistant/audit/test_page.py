@@ -5,8 +5,7 @@ import numpy as np
 import yaml
 
 import noisyfs
-from noisyfs.repair.file import Repair
-from tests.support.audits import BANK, audit, bot
+from tests.support.audits import BANK, audit, bank_repair, bot
 from tests.support.builders import marked, write
 from tests.support.speech import Scripted, Silence, scripted
 
@@ -62,7 +61,7 @@ def test_users_text_stays_text_and_fits_a_phone(visit):
 
 
 def test_a_repair_shows_before_and_after_and_intents_alone_need_no_slots(visit):
-    audit(page="audit.html", repair=Repair.from_corpus(BANK))
+    audit(page="audit.html", repair=bank_repair())
     page = visit("audit.html")
     assert "73.7 → 92.1%" in page.inner_text("#command_acceptance")
     assert "Heard before as" in page.inner_text("main")
