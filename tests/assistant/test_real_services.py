@@ -17,8 +17,8 @@ from pathlib import Path
 import pytest
 
 import noisyfs
-from noisyfs.assistant.answers import SlotValue
 from noisyfs.assistant.llm import ToolCaller
+from noisyfs.models.answers import SlotValue
 from noisyfs.models.chat.options import ChatOptions
 from noisyfs.speech.budget import Budget
 from tests.support.builders import marked
