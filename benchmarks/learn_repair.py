@@ -103,7 +103,7 @@ def caller_trials() -> Iterator[Trial]:
     from benchmarks.callers import tuning_names
 
     repair, turns = tuning_names()
-    (slot,) = repair.catalogue.slots
+    slot = next(slot for slot in repair.catalogue.slots if "name" in slot)
     for number, (text, alternatives, value, is_listed) in enumerate(turns):
         kinds = {value: "caller, listed" if is_listed else "caller, unlisted"}
         request = Request(value, {slot: value}, "", text, alternatives)
@@ -112,15 +112,17 @@ def caller_trials() -> Iterator[Trial]:
 
 def listened(each: Trial, repair: Repair, listener: CachedListener) -> Trial:
     """Add what the recording says, with the bias off for one request in five."""
-    weighing, biased = each.weighing, None
+    weighing = each.weighing
     weighed = weighing.weighed(each.changes, decision("text"))
-    if weighing.is_in_doubt() and Draws(each.request.said, repair.fingerprint).below(5):
+    changes = weighing.listened(weighed, listener)
+    if weighing.is_in_doubt(changes) and Draws(each.request.said, repair.fingerprint).below(5):
         strengths = repair.strengths.prompt, repair.strengths.fusion
         biased = remembered(
             (listener.clip, repair.fingerprint, strengths),
             lambda: repair.resolver.bias.decode(listener, *strengths),
         )
-    return each._replace(changes=weighing.listened(weighed, listener, biased))
+        changes = weighing.with_biased(changes, listener, biased)
+    return each._replace(changes=changes)
 
 
 def is_right(each: Trial, change: Change) -> bool:

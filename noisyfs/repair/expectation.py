@@ -13,7 +13,7 @@ from noisyfs.repair.grammar import EDGE, Grammar, Symbol, everyday_log_probabili
 # Set by hand. They shape only what is proposed, and the check decides.
 _MOST_RARITY = 7.0  # being rare in general costs a word only so much, as a log
 _USUAL_COST = 1.0  # given back for each word, so that a short text is not favoured
-_KEPT_PARSES = 6
+_KEPT_PARSES = 4
 
 # The last word or slot; and the words so far of a listed value that is not finished, or "".
 Parse = tuple[Symbol, str]
@@ -47,6 +47,8 @@ class Expectation:
                 weights["".join(f"{word} " for word in self._words(wording))] += probability
             tables[entity] = _Table(weights)
         self._values = [tables[entity] for entity in grammar.entities]
+        self._begins = lru_cache(5_000)(self._beginning)
+        self._opened = lru_cache(5_000)(self._slots_opened)
         self._carrier_words = sorted(grammar.carrier_words)
         self._slots_after = lru_cache(2_000)(lambda before: grammar.slots_after(before).tolist())
         self._read = lru_cache(2_000)(self._forward)
@@ -69,7 +71,10 @@ class Expectation:
         known = sum(share * self._begins(parse, words[-1]) for parse, share in parses.items())
         return max(score, before + math.log(known + 1e-30) + _USUAL_COST)
 
-    def _begins(self, parse: Parse, letters: str) -> float:
+    def _slots_opened(self, letters: str) -> list[int]:
+        return [slot for slot, values in enumerate(self._values) if values.starting(letters)]
+
+    def _beginning(self, parse: Parse, letters: str) -> float:
         """The chance that the next word is one of the assistant's that begins so."""
         last, said = parse
         if said:
@@ -89,6 +94,7 @@ class Expectation:
             return 0.0, {(EDGE, ""): 1.0}
         (score, before), word, grammar = self._read(words[:-1]), words[-1], self._grammar
         everyday = everyday_log_probability(word, grammar.language)
+        novelty, unlisted = grammar.novelty.tolist(), (grammar.novelty * math.exp(everyday)).tolist()
         parses: dict[Parse, float] = defaultdict(float)
 
         def add_listed(slot: int, said: str, share: float) -> None:
@@ -99,12 +105,14 @@ class Expectation:
             if said:
                 slot = int(last)
                 add_listed(slot, f"{said}{word} ", share / self._values[slot].going_on(said))
-                parses[slot, ""] += share * grammar.novelty[slot] * math.exp(everyday)
+                parses[slot, ""] += share * unlisted[slot]
                 continue
             parses[word, ""] += share * grammar.chance(last, word)
-            for slot, chance in enumerate(self._slots_after(last)):
-                add_listed(slot, f"{word} ", share * chance * (1 - grammar.novelty[slot]))
-                parses[slot, ""] += share * chance * grammar.novelty[slot] * math.exp(everyday)
+            chances = self._slots_after(last)
+            for slot in self._opened(f"{word} "):
+                add_listed(slot, f"{word} ", share * chances[slot] * (1 - novelty[slot]))
+            for slot, chance in enumerate(chances):
+                parses[slot, ""] += share * chance * unlisted[slot]
         total = sum(parses.values())
         kept = nlargest(_KEPT_PARSES, parses, parses.__getitem__)
         earned = min(math.log(total) + max(-everyday - _MOST_RARITY, 0), 0) + _USUAL_COST

@@ -3,9 +3,8 @@
 import math
 from collections.abc import Sequence
 from functools import cache
-from os.path import commonprefix
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from noisyfs.language import Language
 from noisyfs.language.sounds import UNKNOWN_WORDS, Sound, join
@@ -41,8 +40,8 @@ def of_sound(ours: Sound, theirs: Sound, changed: float) -> dict[str, float]:
     consonants = [sound.classes.translate(_NO_VOWELS) for sound in (ours, theirs)]
     growth = len(theirs.classes) - len(ours.classes)
     vowels = growth - len(consonants[1]) + len(consonants[0])
-    opening = len(commonprefix([ours.classes, theirs.classes]))
-    ending = len(commonprefix([ours.classes[::-1], theirs.classes[::-1]]))
+    opening = Prefix.similarity(ours.classes, theirs.classes)
+    ending = Postfix.similarity(ours.classes, theirs.classes)
     return {
         "letter edits": letters / (changed + 1),
         "phoneme edits": phonemes / (changed + 1),

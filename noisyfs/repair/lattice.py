@@ -48,6 +48,14 @@ class Lattice:
         """`contexts` at one stretch, by slot."""
         return self.contexts[start, min(end - start - 1, LONGEST_VALUE)]
 
+    def in_slot(self) -> list[float]:
+        """For each token, the probability that it is in some slot, if the text is on topic."""
+        by_stretch = self.posteriors().sum(axis=2)
+        count, longest = by_stretch.shape
+        reaching = by_stretch[:, ::-1].cumsum(axis=1)[:, ::-1]  # at least so many tokens on
+        tokens = np.arange(count)[:, None] + np.arange(longest)
+        return np.bincount(tokens.ravel(), reaching.ravel())[:count].tolist()
+
     def posteriors(self) -> np.ndarray:
         """The probability that each slot lies at each stretch, if the text is on topic."""
         return np.exp(self.contexts + self.emissions)

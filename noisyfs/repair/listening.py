@@ -8,11 +8,10 @@ Whisper's own liking for the words.
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate
-from os.path import commonprefix
 
 import numpy as np
 import regex
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Levenshtein, Prefix
 
 from noisyfs.language import Language
 from noisyfs.repair.rewriting import Edit, edited
@@ -93,7 +92,8 @@ class Listener:
             for own, other in ((heard, words), (words, heard))
         ]
         before = self._tokens(text[:start])
-        return len(commonprefix([before, *sides[0], *sides[1]])), sides[0], sides[1]
+        first = min(Prefix.similarity(before, path) for side in sides for path in side)
+        return first, sides[0], sides[1]
 
     def _tokens(self, text: str) -> Tokens:
         text = self.language.speakable(text.lower() if self.text.isupper() else text).strip()

@@ -21,7 +21,7 @@ class Match(NamedTuple):
     end: int
     entry: Entry
 
-    def overlaps(self, other: "Match | Proposal") -> bool:
+    def overlaps(self, other: "Proposal") -> bool:
         return self.start < other.end and other.start < self.end
 
     def is_plural(self, heard: Transcript) -> bool:
@@ -45,6 +45,9 @@ class Proposal(NamedTuple):
     tokens: Tokens
     entries: tuple[Entry, ...]
     text: str = ""
+
+    def overlaps(self, other: "Proposal") -> bool:
+        return self.start < other.end and other.start < self.end
 
     @classmethod
     def of(cls, match: Match) -> "Proposal":
@@ -89,6 +92,9 @@ def by_sound(
             places = _places(lexicon.sounds(other), lexicon.sounds(tokens))
             pairs += [(places[start], places[end], entry, 0.0) for start, end, entry in new]
     for start, end, entry, edits in pairs:
+        # "rose" alone is not what "dark roast" was heard as, in "dark rose".
+        start -= start < end and start > 0 and tokens[start - 1] == entry.tokens[0] != tokens[start]
+        end += start < end < len(tokens) and tokens[end] == entry.tokens[-1] != tokens[end - 1]
         if start == end or (start, end) in known:  # a known value is never taken for another
             continue
         match, stretch = Match(start, end, entry), tokens[start:end]

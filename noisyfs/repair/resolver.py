@@ -100,11 +100,11 @@ class Resolver:
         rule = decision("text")
         changes = weighing.weighed(weighing.changes(), rule)
         if listener:
-            biased = None
-            if (strengths.prompt or strengths.fusion) and weighing.is_in_doubt():
+            changes, rule = weighing.listened(changes, listener), decision("audio")
+            if (strengths.prompt or strengths.fusion) and weighing.is_in_doubt(changes):
                 biased = self.bias.decode(listener, strengths.prompt, strengths.fusion)
-            rule = decision("audio")
-            changes = weighing.weighed(weighing.listened(changes, listener, biased), rule)
+                changes = weighing.with_biased(changes, listener, biased)
+            changes = weighing.weighed(changes, rule)
         for change in changes:
             is_safe = rule.is_safe(change.said, change.harm, strengths.resolve or 1)
             is_safe &= change.is_allowed and change.meaning.value is not None
@@ -162,7 +162,7 @@ def _values_of(weighing: Weighing, change: Change, edit: Edit) -> Iterator[Found
 
 
 def _known_values(weighing: Weighing, changes: Sequence[Change]) -> list[Found]:
-    """Give the values that the text holds as it stands. Of two that overlap, the likelier is first."""
+    """Give the values that the text holds as it stands, those that fit its phrasing first."""
     heard, grammar, ranked = weighing.heard, weighing.grammar, []
     for match in weighing.known:
         slot = weighing.slot_of(*match)

@@ -86,7 +86,7 @@ def edited(text: str, changes: Sequence[Edit], language: Language) -> tuple[str,
 
 
 def _agreeing(word: re.Match[str], heard: str, wording: str, language: Language) -> list[Edit]:
-    """Mend an article with its value: "a nice coffee" is "an iced coffee", "la telier" "l'atelier"."""
+    """Fit an article to its new value, as in `an iced coffee` and `l'atelier`."""
     article = word[1]
     is_indefinite = language == ENGLISH and article.lower() in ("a", "an")
     is_elided = article.lower()[:-1] in language.elisions and article[-1] in "aeo"

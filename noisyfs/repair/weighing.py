@@ -9,7 +9,7 @@ import numpy as np
 
 from noisyfs.corpus.catalogue import entity_of
 from noisyfs.repair import guards
-from noisyfs.repair.decision import Decision, chances
+from noisyfs.repair.decision import Decision, Features, chances
 from noisyfs.repair.features import text_features
 from noisyfs.repair.grammar import Grammar
 from noisyfs.repair.lattice import Lattice
@@ -26,6 +26,9 @@ _NOVELTY = 0.3
 _PREFERENCE = math.log(10)  # a caller's own value is taken to be ten times as likely as another
 # What is worth Whisper's time: the likeliest few changes of each stretch, and of the whole clip.
 _LEAST_CHECKED, _CHECKED_RIVALS, _MOST_CHECKED = 0.004, 3, 12
+# What is worth a biased search: a word that may well be in a slot, and that Whisper gives less
+# than a chance in eight, either as it was heard or as any change has it.
+_LEAST_IN_SLOT, _SURE_LOG_COST = 0.3, math.log(math.log(8))
 # A number or a negation is changed only if Whisper, with no prompt, finds the change at least a
 # twentieth as likely as the text. This is in the units of the feature.
 _LEAST_PLAIN_GAIN = -math.log(20) / 5
@@ -130,7 +133,7 @@ class Weighing:
         return described
 
     def weighed(self, changes: Sequence[Change], decision: Decision) -> list[Change]:
-        """Give the changes their probabilities, the likeliest first."""
+        """Give the changes their probabilities, the likeliest first, each over its best stretch."""
         if not changes:
             return []
         overlap = rivals(changes)
@@ -140,9 +143,13 @@ class Weighing:
         said, harm = chances(log_odds, overlap)
         names: dict[object, int] = {}
         values = np.array([names.setdefault(_outcome(c), len(names)) for c in changes])
-        totals = np.minimum((overlap & (values[:, None] == values)) @ said, 1 - harm).tolist()
-        order = np.argsort(-said, kind="stable").tolist()
-        return [changes[n]._replace(said=totals[n], harm=float(harm[n])) for n in order]
+        alike = overlap & (values[:, None] == values)
+        totals, kept = np.minimum(alike @ said, 1 - harm).tolist(), []
+        for n in np.argsort(-said, kind="stable").tolist():
+            if not alike[n, kept].any():
+                kept.append(n)
+        kept.sort(key=lambda n: -totals[n])
+        return [changes[n]._replace(said=totals[n], harm=float(harm[n])) for n in kept]
 
     def _favoured(
         self, changes: Sequence[Change], log_odds: np.ndarray, overlap: np.ndarray
@@ -159,46 +166,59 @@ class Weighing:
         start, end, _, _, text = change.proposal
         return Edit(*self.heard.place(start, end), text or change.meaning.wording)
 
-    def is_in_doubt(self) -> bool:
-        """Whether a text that is phrased like the examples has words that are not theirs."""
-        inside = {n for match in self.known for n in range(match.start, match.end)}
-        others = {token for n, token in enumerate(self.heard.tokens) if n not in inside}
-        return self.lattice.on_topic > 0.5 and not others <= self.grammar.carrier_words
-
-    def listened(
-        self, weighed: Sequence[Change], listener: "Listener", biased: str | None
-    ) -> list[Change]:
-        """Check the likeliest changes against the recording, and those of a `biased` hypothesis."""
-        checked: dict[object, Change] = {}
-        if biased:
-            other = Transcript(biased, self.heard.language)
-            proposed = self.changes(from_hypothesis(self.lexicon, self.heard, self.known, other))
-            checked = {change.proposal[:3]: change for change in proposed[:_MOST_CHECKED]}
-        by_bias = set(checked)
+    def listened(self, weighed: Sequence[Change], listener: "Listener") -> list[Change]:
+        """Check the likeliest changes against the recording, and leave out the rest."""
+        kept: list[Change] = []
         for change in weighed:
-            start, end = change.proposal[:2]
-            others = sum(
-                c.proposal.start < end and start < c.proposal.end for c in checked.values()
-            )
-            is_worth = change.said > _LEAST_CHECKED and others < _CHECKED_RIVALS
-            if is_worth and len(checked) < _MOST_CHECKED:
-                checked.setdefault(change.proposal[:3], change)
-        if not checked:
-            return []
-        changes = []
-        heard = listener.features([self.edit(change) for change in checked.values()])
-        for (key, change), scores in zip(checked.items(), heard, strict=True):
-            features, (start, end, said, _, _) = change.features | scores, change.proposal
-            if biased:
-                features["bias ran"], features["bias proposes it"] = 1, key in by_bias
-                features["bias has the words"] = contains(other.tokens, said)
-                features["bias keeps the text"] = contains(
-                    other.tokens, self.heard.tokens[start:end]
-                )
-            is_doubted = features["changes meaning"] and scores["plain gain"] < _LEAST_PLAIN_GAIN
+            others = sum(change.proposal.overlaps(other.proposal) for other in kept)
+            if change.said > _LEAST_CHECKED and others < _CHECKED_RIVALS:
+                kept.append(change)
+        return self._checked(kept[: _MOST_CHECKED], listener)
+
+    def _checked(self, changes: Sequence[Change], listener: "Listener") -> list[Change]:
+        checked = []
+        scores = listener.features(list(map(self.edit, changes))) if changes else []
+        for change, own in zip(changes, scores, strict=True):
+            features = change.features | own
+            is_doubted = features["changes meaning"] and own["plain gain"] < _LEAST_PLAIN_GAIN
             is_allowed = not (is_doubted or features["may be cut off"])
-            changes.append(change._replace(features=features, is_allowed=is_allowed))
+            checked.append(change._replace(features=features, is_allowed=is_allowed))
+        return checked
+
+    def is_in_doubt(self, checked: Sequence[Change]) -> bool:
+        """Whether the examples' phrasing expects a value in words that nothing has explained."""
+        if not self.grammar.carrier_words or self.lattice.on_topic < 0.5:
+            return False
+        settled = [change.proposal for change in checked if _is_plain(change.features)]
+        explained = {n for each in (*self.known, *settled) for n in range(each.start, each.end)}
+        return any(
+            chance > _LEAST_IN_SLOT and n not in explained and t not in self.grammar.carrier_words
+            for n, (t, chance) in enumerate(zip(self.heard.tokens, self.lattice.in_slot(), strict=True))
+        )
+
+    def with_biased(
+        self, checked: Sequence[Change], listener: "Listener", biased: str
+    ) -> list[Change]:
+        """Add the changes that a biased hypothesis proposes, and what it says of the others."""
+        other = Transcript(biased, self.heard.language)
+        if not other.tokens:
+            return list(checked)
+        proposals = {p[:3]: p for p in from_hypothesis(self.lexicon, self.heard, self.known, other)}
+        new = [p for key, p in proposals.items() if all(key != c.proposal[:3] for c in checked)]
+        changes = [*checked, *self._checked(self.changes(new)[:_MOST_CHECKED], listener)]
+        for change in changes:
+            start, end, said, _, _ = change.proposal
+            change.features["bias ran"] = True
+            change.features["bias proposes it"] = (start, end, said) in proposals
+            change.features["bias has the words"] = contains(other.tokens, said)
+            stays = contains(other.tokens, self.heard.tokens[start:end])
+            change.features["bias keeps the text"] = stays
         return changes
+
+
+def _is_plain(features: Features) -> bool:
+    """Whether a check leaves no doubt: Whisper is sure of the new words, or of those it heard."""
+    return min(features["prompted log cost"], features["plain log cost as heard"]) < _SURE_LOG_COST
 
 
 def _outcome(change: Change) -> object:

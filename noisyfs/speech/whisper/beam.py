@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from noisyfs.speech.whisper.decoding import Draft, GreedyDecoder, token_limit
 from noisyfs.speech.whisper.tree import Tokens, TokenTree
 
 _GUESSES = 2  # for each path but the best, since a pass slows with many more tokens
+_MOST_EARNED = 1.0  # the most that one token is expected to add to the bonus
 _REACH_OF_END = 2.0  # or stopping early would beat any long hypothesis
 
 
@@ -54,10 +56,17 @@ class BeamSearch:
                     (*start, *tokens, *draft.after(tokens)[: _GUESSES if rank else None])
                     for rank, tokens in enumerate(missing)
                 )
+            steps = (self._steps(path, tree.logits[start + path.tokens]) for path in beam)
             longer: list[Path] = []
-            for path in beam:
-                for extended in self._extensions(path, tree.logits[start + path.tokens]):
-                    (finished if extended.tokens == path.tokens else longer).append(extended)
+            best = -np.inf
+            for hope, total, token, path in sorted(chain.from_iterable(steps), reverse=True):
+                if token == self.decoder.end:
+                    score = total + self.bonus(path.text, True)
+                    finished.append(path._replace(score=score, log_probability=total))
+                elif hope > best - self.margin:  # the bonus is slow, so spare it the hopeless
+                    text = self.decoder.tokenizer.decode(tokens := (*path.tokens, token))
+                    longer.append(Path(total + self.bonus(text, False), total, tokens, text))
+                    best = max(best, longer[-1].score)
             finished, beam = self._best(finished, are_whole=True), self._best(longer)
             if finished:
                 is_full = len(finished) == self.width
@@ -81,17 +90,14 @@ class BeamSearch:
             scores.append(total)
         return scores
 
-    def _extensions(self, path: Path, logits: np.ndarray) -> Iterator[Path]:
-        """The path with each likely token, and ended if that is likely."""
+    def _steps(self, path: Path, logits: np.ndarray) -> Iterator[tuple[float, float, int, Path]]:
+        """Each likely next token, after the score that it may reach and its log-probability."""
         scores = self.decoder.log_probabilities(logits, is_first=not path.tokens)
-        likely = np.flatnonzero(scores > scores.max() - self.reach)
+        likely = np.flatnonzero(scores > (top := scores.max()) - self.reach)
         for token in likely[np.argsort(-scores[likely], kind="stable")[: self.fan]].tolist():
-            total, ends = path.log_probability + float(scores[token]), token == self.decoder.end
-            if ends and scores[token] < scores.max() - _REACH_OF_END:
-                continue
-            tokens = path.tokens if ends else (*path.tokens, token)
-            text = path.text if ends else self.decoder.tokenizer.decode(tokens)
-            yield Path(total + self.bonus(text, ends), total, tokens, text)
+            if token != self.decoder.end or scores[token] >= top - _REACH_OF_END:
+                score = float(scores[token])
+                yield path.score + score + _MOST_EARNED, path.log_probability + score, token, path
 
     def _best(self, paths: list[Path], are_whole: bool = False) -> list[Path]:
         distinct: dict[object, Path] = {}
