@@ -94,7 +94,10 @@ class Expectation:
             return 0.0, {(EDGE, ""): 1.0}
         (score, before), word, grammar = self._read(words[:-1]), words[-1], self._grammar
         everyday = everyday_log_probability(word, grammar.language)
-        novelty, unlisted = grammar.novelty.tolist(), (grammar.novelty * math.exp(everyday)).tolist()
+        novelty, unlisted = (
+            grammar.novelty.tolist(),
+            (grammar.novelty * math.exp(everyday)).tolist(),
+        )
         parses: dict[Parse, float] = defaultdict(float)
 
         def add_listed(slot: int, said: str, share: float) -> None:

@@ -17,7 +17,7 @@ from noisyfs.core.versioned import FileFormat
 from noisyfs.corpus.catalogue import Catalogue, Value, ValueLists, entity_of
 from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.utterance import Utterance, language_of_rows
-from noisyfs.language import Language, check_same_language, language_named
+from noisyfs.language import Language, language_named
 from noisyfs.repair.decision import WEIGHTS
 from noisyfs.repair.guards import cuts_number
 from noisyfs.repair.lexicon import Lexicon
@@ -307,13 +307,6 @@ def _readable(value: Any, indent: str) -> str:
     if isinstance(value, list) and value and isinstance(value[0], (list, dict)):
         return "[\n" + ",\n".join(inner + dump(item) for item in value) + f"\n{indent}]"
     return dump(value)
-
-
-def check_language(repair: Repair) -> Repair:
-    from noisyfs.language.profile import current_language
-
-    check_same_language("the repair", repair.language, "this", current_language())
-    return repair
 
 
 def load_repair(path: str | Path | Repair) -> Repair:

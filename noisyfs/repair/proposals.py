@@ -11,7 +11,8 @@ from noisyfs.repair.lexicon import Entry, Lexicon, Tokens
 from noisyfs.repair.nearness import near_pairs
 from noisyfs.repair.transcript import Transcript
 
-_SAME_EDITS = 1.0  # nearer than this, a stretch may be the wording itself, written another way
+# Nearer than this, for each way to read it, a stretch may be the wording written another way.
+_SAME_EDITS = 1.0
 
 
 class Match(NamedTuple):
@@ -98,7 +99,8 @@ def by_sound(
         if start == end or (start, end) in known:  # a known value is never taken for another
             continue
         match, stretch = Match(start, end, entry), tokens[start:end]
-        is_same = edits < _SAME_EDITS and all(
+        readings = max(len(heard.language.readings(token)) for token in stretch)
+        is_same = edits < _SAME_EDITS * readings and all(
             heard.language.same_value(stretch, entry.tokens, slot) for slot in entry.meanings
         )
         if is_same or match.is_plural(heard):

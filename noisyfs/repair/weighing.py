@@ -173,7 +173,7 @@ class Weighing:
             others = sum(change.proposal.overlaps(other.proposal) for other in kept)
             if change.said > _LEAST_CHECKED and others < _CHECKED_RIVALS:
                 kept.append(change)
-        return self._checked(kept[: _MOST_CHECKED], listener)
+        return self._checked(kept[:_MOST_CHECKED], listener)
 
     def _checked(self, changes: Sequence[Change], listener: "Listener") -> list[Change]:
         checked = []
@@ -193,7 +193,9 @@ class Weighing:
         explained = {n for each in (*self.known, *settled) for n in range(each.start, each.end)}
         return any(
             chance > _LEAST_IN_SLOT and n not in explained and t not in self.grammar.carrier_words
-            for n, (t, chance) in enumerate(zip(self.heard.tokens, self.lattice.in_slot(), strict=True))
+            for n, (t, chance) in enumerate(
+                zip(self.heard.tokens, self.lattice.in_slot(), strict=True)
+            )
         )
 
     def with_biased(

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from noisyfs.language.tokens import tokenise
 from noisyfs.speech.whisper.decoding import Draft, GreedyDecoder, token_limit
 from noisyfs.speech.whisper.tree import Tokens, TokenTree
 
@@ -23,11 +22,6 @@ class Path(NamedTuple):
     log_probability: float
     tokens: Tokens
     text: str
-
-
-def wording_key(text: str) -> tuple[str, ...]:
-    """Tells hypotheses apart by more than letter case and punctuation."""
-    return tuple(tokenise(text))
 
 
 def _no_bonus(text: str, is_finished: bool) -> float:
@@ -90,6 +84,10 @@ class BeamSearch:
             scores.append(total)
         return scores
 
+    def words(self, text: str) -> tuple[str, ...]:
+        """Tells hypotheses apart by more than letter case and punctuation."""
+        return tuple(self.decoder.language.tokenise(text))
+
     def _steps(self, path: Path, logits: np.ndarray) -> Iterator[tuple[float, float, int, Path]]:
         """Each likely next token, after the score that it may reach and its log-probability."""
         scores = self.decoder.log_probabilities(logits, is_first=not path.tokens)
@@ -106,5 +104,5 @@ class BeamSearch:
             if len(distinct) == self.width or path.score < paths[0].score - self.margin:
                 break
             may_go_on = not are_whole and path.text[-1:].isalnum()
-            distinct.setdefault((wording_key(path.text), may_go_on), path)
+            distinct.setdefault((self.words(path.text), may_go_on), path)
         return list(distinct.values())

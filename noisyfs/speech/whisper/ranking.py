@@ -6,7 +6,7 @@ from itertools import product
 from typing import NamedTuple
 
 from noisyfs.speech.interfaces import Alternative
-from noisyfs.speech.whisper.beam import BeamSearch, wording_key
+from noisyfs.speech.whisper.beam import BeamSearch
 from noisyfs.speech.whisper.decoding import GreedyDecoder
 from noisyfs.speech.whisper.network import Encoding
 from noisyfs.speech.whisper.tree import Tokens, TokenTree
@@ -38,9 +38,9 @@ def ranked(best: Decoded, count: int) -> list[Alternative]:
         search.decoder.tokenizer.decode(best.tokens),
         search.score(best.tree, [best.tokens]),
     )
-    found = {wording_key(text): Alternative(text, top)}
+    found = {search.words(text): Alternative(text, top)}
     for path in search.run(best.tree, text.strip()):
-        found.setdefault(wording_key(path.text), Alternative(path.text, min(path.score, top)))
+        found.setdefault(search.words(path.text), Alternative(path.text, min(path.score, top)))
     return list(found.values())[:count]
 
 
