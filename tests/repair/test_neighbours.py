@@ -34,7 +34,7 @@ def test_a_long_list_still_has_its_near_pairs_found():
         ("en", ["BD472"], "PD472"),
         ("en", ["15 mg"], "50 mg"),
         ("de", ["anmelden"], "abmelden"),
-        ("sw", ["KBD 472"], "JBD 472"),
+        ("sw", ["KBD 472"], "KPD 472"),
     ],
 )
 def test_unlisted_neighbours_are_things_that_people_say(language, listed, neighbour):

@@ -61,7 +61,8 @@ class Check:
     ) -> None:
         self._nlu, self._selection, self._heard = nlu, selection, heard
         self._fitted, self._clips = _bounded(corpus, selection.scored), selection.hearing.clips
-        self._fold_of = fold_of = assign_folds(corpus) if has_examples else {}
+        fold_of = assign_folds(corpus) if has_examples else {}
+        self._fitted_folds = fold_of if nlu.needs_fitting else {}
         self._folds = grouped(selection.scored, lambda take: fold_of.get(take.command.group))
         self._repairs = {
             fold: listed.with_examples([r for r in corpus if fold_of.get(r.group) != fold])
@@ -101,7 +102,7 @@ class Check:
         found = defaultdict(list)
         for fold, takes in self._folds.items():
             repair = self._repairs[fold].with_strengths(resolve=strengths[0].resolve)
-            examiner = Examiner(self._fitted, self._nlu, repair, self._fold_of, {})
+            examiner = Examiner(self._fitted, self._nlu, repair, self._fitted_folds, {})
             plain = [self._heard[take] for take in takes]
             sides = examiner.examine(takes, plain, *(self._mend(plain, repair, w) for w in ways))
             for way, cases in zip([None, *ways], sides, strict=True):

@@ -58,7 +58,7 @@ def test_a_rasa_file_gains_its_synonyms_and_no_example():
         "\ufeff" + RASA.replace("\n", "\r\n"),
         RASA.replace("\n", "\r"),
         RASA.replace("keep me", "keep\u2028# me"),
-        RASA.partition("\nresponses")[0],
+        RASA.partition("\nresponses")[0] + "\n",
         "nlu:\n  -\n    intent: fly\n    examples:\n    - text: to [Reykjavik](city)\n# the end",
         'nlu: [{intent: fly, examples: "- to [Reykjavik](city)"}]\n',
     ],
