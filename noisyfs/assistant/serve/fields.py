@@ -84,6 +84,10 @@ class TextFields(Fields):
 
 class _FormParser(MultiPartParser):
     spool_max_size = limits.MOST_AUDIO_BYTES  # so that a recording never reaches the disk
+    is_whole = False  # Starlette would leave out the parts of a form that was cut short
+
+    def on_end(self) -> None:
+        self.is_whole = True
 
 
 def _media_type(header: str | None) -> tuple[str, dict[bytes, bytes]]:
@@ -111,11 +115,14 @@ async def read_fields(request: Request, body: AsyncGenerator[bytes, None]) -> di
 
 
 async def _read_form(request: Request, body: AsyncGenerator[bytes, None]) -> dict[str, Any]:
+    parser = _FormParser(request.headers, body, max_files=1)
     try:
-        form = await _FormParser(request.headers, body, max_files=1).parse()
+        form = await parser.parse()
     except MultiPartException as error:
         raise NoisyfsError(f"the form cannot be read: {error.message}") from None
     try:
+        if not parser.is_whole:
+            raise NoisyfsError("the form is cut short")
         texts = [(name, value) for name, value in form.multi_items() if isinstance(value, str)]
         if sum(len(value) for _, value in texts) > limits.MOST_TEXT_BYTES:
             raise HTTPException(413, f"the limit is {limits.MOST_TEXT_BYTES:,} bytes of text")

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -122,7 +122,7 @@ class Service:
     def _work(self, queries: Sequence[Query], pipeline: Pipeline | None = None) -> list[Served]:
         pipeline = pipeline or self.pipeline  # the same one throughout, whatever is reloaded
         heard = [_hear(pipeline, query) for query in queries]
-        parsed = iter([])
+        parsed: Iterator[dict[str, Any]] = iter([])
         if wanted := [h for h, query in zip(heard, queries, strict=True) if query.wants_intent]:
             with self._nlu_guard:
                 parsed = iter(pipeline.understand(wanted))
