@@ -215,7 +215,7 @@ def limits(folder):
     os.environ["NOISYFS_CACHE_DIR"] = str(
         shutil.copytree(cache_dir("graphs"), folder / "c/graphs").parent
     )
-    trip, rows = round_trip(noisyfs.Speech()), slurp[::10]
+    trip, rows = round_trip(noisyfs.Speech(), slurp.language), slurp[::10]
     trip.hear([trip.request("warming up")])
     start = time.perf_counter()
     heard = trip.hear([trip.request(row.text) for row in rows])

@@ -81,7 +81,7 @@ def _print_scores(figures: Mapping[str, Any], origin: str) -> None:
         **{f"As written, {stage}": figures[stage]["written"] for stage in ("before", "after")},
     }
     held_out = "held out" if figures["cross_validated"] else "held out from the repair"
-    what = f"requests, texts {held_out}" if figures["has_examples"] else "clips of listed values"
+    what = f"requests, texts {held_out}" if figures["has_examples"] else "requests"
     click.echo(f"\n{figures['nlu']} on {heard['queries']:,} {what}:")
     print_table(
         ["", "Command acceptance", "Wrong value", "Intent accuracy", "Value recall"],

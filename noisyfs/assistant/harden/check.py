@@ -21,7 +21,8 @@ from noisyfs.core.hashing import content_hash
 from noisyfs.corpus.corpus import Corpus
 from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.hypotheses.mending import mend_all
-from noisyfs.repair.file import Repair, Strengths
+from noisyfs.repair.file import Repair
+from noisyfs.repair.strengths import Strengths
 
 _CLEAR_DROP = 0.1  # as a one-sided p
 _MOST_FITTED_ROWS = 1_875  # so that each fold's fit has about 1,500, and is quick
@@ -42,12 +43,11 @@ class Check:
     """Scores pipelines in folds: a repair, and any NLU that is fitted, never see a scored text.
 
     Args:
-        corpus: The assistant.
+        corpus: The assistant. A bare list has no rows.
         listed: A repair that knows only its lists.
         nlu: Ends each pipeline.
         selection: The takes, with a test for harm.
         heard: What the recogniser wrote for each.
-        has_examples: False for a bare list, whose rows teach the repair nothing.
     """
 
     def __init__(
@@ -57,11 +57,10 @@ class Check:
         nlu: NluUnderTest,
         selection: Selection,
         heard: Mapping[Take, Hypothesis],
-        has_examples: bool,
     ) -> None:
         self._nlu, self._selection, self._heard = nlu, selection, heard
         self._fitted, self._clips = _bounded(corpus, selection.scored), selection.hearing.clips
-        fold_of = assign_folds(corpus) if has_examples else {}
+        fold_of = assign_folds(corpus) if corpus else {}
         self._fitted_folds = fold_of if nlu.needs_fitting else {}
         self._folds = grouped(selection.scored, lambda take: fold_of.get(take.command.group))
         self._repairs = {
@@ -99,7 +98,7 @@ class Check:
     def _examine(self, *strengths: Strengths) -> None:
         """Score each way to deploy these strengths, which must agree in `resolve`."""
         ways = [Deployment(s, listens) for s in strengths for listens in {False, bool(self._clips)}]
-        found = defaultdict(list)
+        found = defaultdict[Deployment | None, list[Case]](list)
         for fold, takes in self._folds.items():
             repair = self._repairs[fold].with_strengths(resolve=strengths[0].resolve)
             examiner = Examiner(self._fitted, self._nlu, repair, self._fitted_folds, {})

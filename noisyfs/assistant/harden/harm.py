@@ -6,6 +6,7 @@ from itertools import islice
 
 from typing_extensions import TypedDict
 
+from noisyfs.assistant.harden.lists import LookUp
 from noisyfs.assistant.phrasing import Phrasing
 from noisyfs.assistant.statistics import wilson
 from noisyfs.core.groups import grouped, in_turn
@@ -19,7 +20,6 @@ from noisyfs.repair.neighbours import nearest_listed, unlisted_neighbours
 
 _MOST_HIDDEN_SHARE = 0.25  # of a slot's values, so that the repair is still much the same
 _NEIGHBOURS_OF_EACH = 2
-_LONGEST_WORDING = 8  # tokens
 # These are the hardest inputs, and some are only other spellings. So a step is said to do harm
 # when the share that it replaces is surely above this: the low end of the 95% interval.
 _MOST_REPLACED = 0.1
@@ -64,10 +64,11 @@ class HarmTest:
         hidden = list(islice(in_turn(_to_hide(repair, slot, size, said) for slot in slots), size))
         made = list(islice(_neighbours(repair, size), size))
         self.repair = repair.without(_by_slot(hidden))
-        self._known = repair.catalogue.with_values(_by_slot(made))
+        known = repair.catalogue.with_values(_by_slot(made))
+        self._look_up = LookUp(known, self._language)
         self.unlisted = {value for _, value in (*hidden, *made)}
         self._values_in = cache(self._find_values)
-        fill, wordings = Phrasing(corpus).fill, self._known.values
+        fill, wordings = Phrasing(corpus).fill, known.values
         self.hidden = [fill(slot, wordings(slot)[value][0], value) for slot, value in hidden]
         self.neighbours = [fill(slot, str(value)) for slot, value in made]
         self.off_topic = [
@@ -91,14 +92,9 @@ class HarmTest:
 
     def _find_values(self, text: str) -> frozenset[Value]:
         """Every value that a stretch of the text names, with its numbers in digits or in words."""
-        written, join = self._language.tokenise(text), self._language.join_tokens
-        return frozenset(
-            value
-            for tokens in (written, self._language.spell_out(written))
-            for start in range(len(tokens))
-            for end in range(start + 1, min(start + _LONGEST_WORDING, len(tokens)) + 1)
-            for _, value in self._known.meanings(join(tokens[start:end]))
-        )
+        written = self._language.tokenise(text)
+        forms = written, self._language.spell_out(written)
+        return frozenset(value for form in forms for *_, value in self._look_up.stretches(form))
 
 
 def is_clear_harm(harm: Harm) -> bool:

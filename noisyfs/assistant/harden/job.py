@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from noisyfs.assistant.audit.checks import check_answers
 from noisyfs.assistant.audit.commands import Take
 from noisyfs.assistant.harden.check import MOST_TEXTS_PER_CLIP, Check
 from noisyfs.assistant.harden.copies import CatalogueCopy, copy_class
@@ -20,7 +21,8 @@ from noisyfs.core.options import takes_options
 from noisyfs.corpus.corpus import Corpus, Reader
 from noisyfs.corpus.read import load_corpus, load_corpus_to_speak
 from noisyfs.hypotheses.hypothesis import Hypothesis
-from noisyfs.repair.file import Repair, Strengths
+from noisyfs.repair.file import Repair
+from noisyfs.repair.strengths import Strengths
 from noisyfs.speech.budget import Budget, Estimate
 from noisyfs.speech.options import Speech
 
@@ -39,29 +41,32 @@ class HardenJob:
             flag = "--llm" if options.llm else "--endpoint"
             raise NoisyfsError(f"{flag} is used by the check, so it cannot go with --no-check")
         self._budget = Budget(speech.max_cost, speech.confirm)
-        corpus, self._has_examples = _read(path, reader, options)
-        kind = copy_class(Path(path), options.out, bool(reader)) if self._has_examples else None
-        self._copy = (kind or CatalogueCopy)(Path(path), corpus)
+        corpus = _read(path, reader, options)
+        kind = copy_class(Path(path), options.out, bool(reader)) if corpus else CatalogueCopy
+        self._copy = kind(Path(path), corpus)
         self._outputs = HardenOutputs(self._copy, options, speech.asr == SIMULATED)
-        if options.check and self._has_examples and len({row.group for row in corpus}) < 2:
+        if options.check and len({row.group for row in corpus}) == 1:
             logger.warning("With one utterance or template, none can be held out for a check.")
             options = replace(options, check=False)
         self._nlu = self._open_nlu(corpus, options, speech.device) if options.check else None
         if self._nlu and self._nlu.catalogue:
             corpus = replace(corpus, listed=corpus.listed | self._nlu.catalogue)
         self._corpus, self._listed = corpus, Repair.from_corpus(replace(corpus, utterances=[]))
-        self._repair = self._listed.with_examples(corpus if self._has_examples else [])
+        self._repair = self._listed.with_examples(corpus)
         select = own_speech if options.audio or options.hypotheses else made_speech
         self._selection = select(corpus, self._repair, speech, options, self._budget)
 
     def _open_nlu(self, corpus: Corpus, options: HardenOptions, device: str) -> NluUnderTest:
-        if not (self._has_examples or options.model or options.endpoint or options.llm):
-            return NluUnderTest("An exact look-up", "class", LookUp(corpus.catalogue), corpus)
-        nlu = open_nlu(options, corpus, device, refit=self._has_examples, budget=self._budget)
-        if nlu.needs_fitting and not self._has_examples:
-            raise NoisyfsError(
-                f"a list of values has no examples to fit {nlu.name} on; drop --model"
-            )
+        if corpus:
+            return open_nlu(options, corpus, device, refit=True, budget=self._budget)
+        if options.model or options.endpoint or options.llm:
+            nlu = open_nlu(options, corpus, device, budget=self._budget)
+        else:
+            look_up = LookUp(corpus.listed, corpus.language)
+            nlu = NluUnderTest("An exact look-up", "class", look_up, corpus)
+        if nlu.needs_fitting:
+            raise NoisyfsError(f"a bare list has no examples to fit {nlu.name} on; drop --model")
+        nlu.slots = set(corpus.listed.slots)
         return nlu
 
     def estimate(self) -> Estimate:
@@ -73,7 +78,7 @@ class HardenJob:
     def run(self) -> dict[str, Any]:
         self._budget.approve(self.estimate())
         if self._nlu:
-            self._nlu.check(self._corpus[0].text)
+            check_answers(self._nlu, [t.command for t in self._selection.scored], self._corpus)
         hearing, takes, copy = self._selection.hearing, self._selection.of_values, self._copy
         heard = dict(zip(hearing.takes, hearing.hear(), strict=True))
         strengths, figures = self._check(heard)
@@ -99,25 +104,22 @@ class HardenJob:
     def _check(self, heard: dict[Take, Hypothesis]) -> tuple[Strengths, dict[str, Any] | None]:
         if not (nlu := self._nlu):
             return Strengths(), None
-        check = Check(self._corpus, self._listed, nlu, self._selection, heard, self._has_examples)
+        check = Check(self._corpus, self._listed, nlu, self._selection, heard)
         strengths = check.choose()
         facts = {"nlu": nlu.name, "cross_validated": nlu.needs_fitting}
-        return strengths, facts | {"has_examples": self._has_examples} | check.figures(strengths)
+        return strengths, facts | {"has_examples": bool(self._corpus)} | check.figures(strengths)
 
 
-def _read(
-    path: str | Path, reader: Reader | str | None, options: HardenOptions
-) -> tuple[Corpus, bool]:
-    """The assistant as a corpus, and whether it has examples or is a bare list of values."""
+def _read(path: str | Path, reader: Reader | str | None, options: HardenOptions) -> Corpus:
+    """The assistant as a corpus. That of a bare list of values has no rows."""
     more, language = options.catalogue, options.language
     try:
-        return load_corpus_to_speak(path, reader, catalogue=more, language=language), True
+        return load_corpus_to_speak(path, reader, catalogue=more, language=language)
     except NoisyfsError as error:
         if reader:
             raise
         listed = values_in(Path(path), not_a_corpus=error)
-    corpus = corpus_of_values(listed, Path(path), language, options.max_utterances)
-    return load_corpus(corpus, catalogue=more), False
+    return load_corpus(corpus_of_values(listed, Path(path), language), catalogue=more)
 
 
 def _summary(report: dict[str, Any]) -> dict[str, Any]:

@@ -1,22 +1,21 @@
-"""Lets a bare list of values stand in for an assistant: each request is one value, said alone."""
+"""Lets a bare list of values stand in for an assistant, with a look-up in place of its NLU."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import median
-from typing import Any
 
-from noisyfs.assistant.phrasing import Phrasing
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.core.hashing import Draws
 from noisyfs.core.records import is_json_lines
 from noisyfs.core.textfiles import UnrecognisedFileError
-from noisyfs.corpus.catalogue import Catalogue, read_catalogue
+from noisyfs.corpus.catalogue import Catalogue, Value, read_catalogue
 from noisyfs.corpus.corpus import NO_INTENT, Corpus
 from noisyfs.corpus.languages import refuse_doubt
-from noisyfs.language import ENGLISH, language_named
+from noisyfs.language import ENGLISH, Language, language_named
 from noisyfs.language.detection import other_language
+from noisyfs.models.answers import Answer, SlotValue
 
 _LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson")
+_LONGEST_WORDING = 12  # tokens
 _MOST_WORDS = 6  # in a list's usual value; longer lines are sentences that lack their labels
 
 
@@ -37,23 +36,32 @@ def values_in(path: Path, not_a_corpus: NoisyfsError) -> Catalogue:
     return listed
 
 
-def corpus_of_values(listed: Catalogue, name: Path, language: str | None, size: int) -> Corpus:
-    """A corpus that lists all the values, and has up to `size` of them as its rows."""
-    drawn = Draws("values").sample(list(listed.entries()), size)
-    if not language and (found := other_language([text for *_, text in drawn], ENGLISH)):
+def corpus_of_values(listed: Catalogue, name: Path, language: str | None) -> Corpus:
+    """A corpus that lists these values, and has no rows."""
+    if not language and (found := other_language([text for *_, text in listed.entries()], ENGLISH)):
         refuse_doubt(f"{name} seems to be in {found.name}", found)
-    corpus = Corpus([], listed=listed, language=language_named(language or ENGLISH))
-    alone = Phrasing(corpus)
-    return replace(
-        corpus, utterances=[alone.fill(slot, text, value) for slot, value, text in drawn]
-    )
+    return Corpus([], listed=listed, language=language_named(language or ENGLISH))
 
 
 class LookUp:
-    """The NLU of an assistant with no examples: the whole text is a listed value, or is nothing."""
+    """The NLU of an assistant with no examples: it finds the values that are written exactly."""
 
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._catalogue = catalogue
+    def __init__(self, catalogue: Catalogue, language: Language) -> None:
+        self._catalogue, self._language = catalogue, language
 
-    def parse(self, text: str) -> dict[str, Any]:
-        return {"intent": NO_INTENT, "slots": self._catalogue.meanings(text)[:1]}
+    def answers(self, texts: Iterable[str]) -> list[Answer]:
+        return [Answer(NO_INTENT, tuple(self._values(text))) for text in texts]
+
+    def _values(self, text: str) -> Iterator[SlotValue]:
+        tokens, done = self._language.tokenise(text), 0
+        for start, end, slot, value in self.stretches(tokens):
+            if start >= done:
+                yield SlotValue(slot, value, *self._language.value_range(text, tokens, start, end))
+                done = end
+
+    def stretches(self, tokens: Sequence[str]) -> Iterator[tuple[int, int, str, Value]]:
+        """Yield each stretch of tokens that names a value: from the left, the longest first."""
+        for start in range(len(tokens)):
+            for end in range(min(start + _LONGEST_WORDING, len(tokens)), start, -1):
+                words = self._language.join_tokens(tokens[start:end])
+                yield from ((start, end, *meaning) for meaning in self._catalogue.meanings(words))

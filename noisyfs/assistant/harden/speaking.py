@@ -1,18 +1,21 @@
 """Chooses what `harden` hears: speech that it makes, or the user's own recordings or log."""
 
-import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice, product
 from typing import NamedTuple
 
 from noisyfs.assistant.audit.catalogue import CatalogueStudy
 from noisyfs.assistant.audit.commands import Command, Hearing, Take
+from noisyfs.assistant.audit.conversions import labelled_by
 from noisyfs.assistant.audit.supplied import open_supplied
 from noisyfs.assistant.harden.harm import HarmTest
+from noisyfs.assistant.harden.lists import LookUp
 from noisyfs.assistant.harden.options import HardenOptions
+from noisyfs.assistant.phrasing import Phrasing
 from noisyfs.assistant.sample import even_sample
 from noisyfs.channel.model import SIMULATED
-from noisyfs.core.errors import NoisyfsError
+from noisyfs.core.hashing import Draws
 from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.hypothesis import Hypothesis, Request
@@ -20,8 +23,6 @@ from noisyfs.hypotheses.listener import Listener, open_listener
 from noisyfs.repair.file import Repair
 from noisyfs.speech.budget import Budget
 from noisyfs.speech.options import Speech
-
-logger = logging.getLogger(__name__)
 
 # These keep the check the same size for any large corpus.
 _SCORED_CLIPS, _CLIPS_OF_EACH_HARM = 200, 40
@@ -43,7 +44,7 @@ def made_speech(
     """The examples, listed values and unlisted ones, spoken or sent through the error channel."""
     listener = open_listener(speech, corpus.language, options.conditions(speech.preset), budget)
     origin, most = SIMULATED if speech.asr == SIMULATED else "synthesis", options.max_utterances
-    examples = _commands(even_sample(corpus, most), corpus)
+    examples = _commands(even_sample(corpus, most) or _said_alone(corpus, most), corpus)
     with_values = [command for command in examples if command.label.values]
     of_values = [Take(c, request) for c in with_values for request in listener.grid([c.said])]
     listed = CatalogueStudy(corpus).takes(listener, with_values, 2 * most, has_repair=False)
@@ -68,10 +69,7 @@ def own_speech(
     With a log, the unlisted neighbours and the off-topic sentences are tried in writing.
     """
     hearing = open_supplied(corpus, speech, options, budget)
-    if not (takes := [take for take in hearing.takes if not take.command.is_unlabelled]):
-        raise NoisyfsError(f"{options.audio or options.hypotheses}: harden needs labelled rows")
-    if len(takes) < len(hearing.takes):
-        logger.warning(f"Set aside {len(hearing.takes) - len(takes):,} (no labels)")
+    takes = _labelled(hearing.takes, corpus)
     of_values = [take for take in takes if take.command.row]
     if not options.check:
         return Selection(hearing._replace(takes=of_values), of_values)
@@ -88,6 +86,25 @@ def own_speech(
     return Selection(
         hearing._replace(takes=takes + written), of_values, takes, hidden + written, test
     )
+
+
+def _labelled(takes: Sequence[Take], corpus: Corpus) -> list[Take]:
+    """With no examples to label them, requests hold the listed values in their transcripts."""
+    bare = list(dict.fromkeys(take.command for take in takes if take.command.is_unlabelled))
+    answers = LookUp(corpus.catalogue, corpus.language).answers(each.text for each in bare)
+    labelled = dict(zip(bare, map(labelled_by, bare, answers), strict=True))
+    return [_relabelled(take, labelled.get(take.command, take.command)) for take in takes]
+
+
+def _relabelled(take: Take, command: Command) -> Take:
+    given = take.given and replace(take.given, said=command.said)
+    return Take(command, take.request._replace(said=command.said), take.name, given)
+
+
+def _said_alone(corpus: Corpus, most: int) -> list[Utterance]:
+    """A sample of the listed values, for an assistant that has no examples to put them in."""
+    drawn, fill = Draws("values").sample(list(corpus.listed.entries()), most), Phrasing(corpus).fill
+    return [fill(slot, wording, value) for slot, value, wording in drawn]
 
 
 def _commands(rows: Sequence[Utterance], corpus: Corpus) -> list[Command]:

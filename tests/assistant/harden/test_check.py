@@ -11,10 +11,12 @@ from noisyfs.assistant.harden import check
 from noisyfs.assistant.harden.harm import HarmTest, is_clear_harm
 from noisyfs.corpus.read import load_corpus
 from noisyfs.hypotheses.hypothesis import Hypothesis
-from noisyfs.repair.file import Repair, Strengths, load_repair
+from noisyfs.repair.file import Repair, load_repair
+from noisyfs.repair.strengths import Strengths
 from tests.support.builders import marked, write, write_rows
 from tests.support.models import Overlap
 from tests.support.nlu import Keywords, standing_in
+from tests.support.openai_services import as_if_remote, completion, service, tool
 from tests.support.speech import Scripted, Silence, scripted
 
 CITIES = ("Reykjavik", "Budapest", "Copenhagen", "Montevideo")
@@ -114,6 +116,33 @@ def test_an_endpoint_is_scored_behind_the_repair():
     assert acceptance(report) == [50, 100]
     assert not report["held_out"]["cross_validated"]
     assert {"fly to Budapest now", "fly to Boodapest now"} <= set(server.texts)
+
+
+def test_a_hosted_language_model_is_agreed_to_once_and_its_enums_join_the_repair(monkeypatch):
+    def answer(fields):
+        said = [city for city in CITIES if city in fields["messages"][-1]["content"]]
+        return completion(("fly", {"city": said[0]} if said else {}))
+
+    tools = write("tools.json", json.dumps([tool("fly", city=[*CITIES, "Tbilisi"])]))
+    asked = []
+    with service(answer) as server:
+        options = {"llm": as_if_remote(server, monkeypatch), "llm_model": "m", "tools": tools}
+        with pytest.raises(noisyfs.NoisyfsError, match="nothing was sent"):
+            on_a_log(**options)
+        assert not server.requests
+        report = on_a_log(speech=noisyfs.Speech(confirm=lambda e: not asked.append(e)), **options)
+    (estimate,) = asked
+    assert len(server.requests) <= sum(estimate.unpriced.values())
+    assert acceptance(report) == [50, 100]
+    assert "Tbilisi" in load_repair(report["repair"]).catalogue.values("city")
+
+
+def test_a_bare_list_is_checked_on_a_log_that_has_no_labels():
+    heard = {"to Budapest, please": "to Boodapest, please", "Copenhagen.": "Copenhagen."}
+    log = write_rows("log.jsonl", [{"reference": r, "hypothesis": h} for r, h in heard.items()])
+    report = noisyfs.harden(write("city.txt", "\n".join(CITIES)), hypotheses=log)
+    assert acceptance(report) == [50, 100]
+    assert report["synonyms"] == {"boodapest": "Budapest"}
 
 
 def test_all_the_speech_is_priced_before_any_is_paid_for():
