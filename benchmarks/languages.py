@@ -1,9 +1,9 @@
 """Measures noisyfs outside English. All read `NOISYFS_DATA_DIR`.
 
-python benchmarks/languages.py massive   the model, on 6-way, 10-shot episodes of MASSIVE
-python benchmarks/languages.py french    Whisper on people's French, beside Transformers
-python benchmarks/languages.py repair    the repair, on a real recogniser's Chinese (CATSLU)
-python benchmarks/languages.py adapt     `adapt` on the same, beside transcripts alone
+python -m benchmarks.languages massive   the model, on 6-way, 10-shot episodes of MASSIVE
+python -m benchmarks.languages french    Whisper on people's French, beside Transformers
+python -m benchmarks.languages repair    the repair, on a real recogniser's Chinese (CATSLU)
+python -m benchmarks.languages adapt     `adapt` on the same, beside transcripts alone
 """
 
 import argparse
@@ -14,18 +14,18 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from outside import DATA
-
 import noisyfs
+from benchmarks.outside import DATA
 from noisyfs.core.markdown import table
 from noisyfs.corpus.catalogue import Catalogue
 from noisyfs.corpus.read import load_corpus
 from noisyfs.corpus.utterance import Slot, Utterance, cut_at
-from noisyfs.language.profile import in_language
-from noisyfs.language.wer import normalised_wer
+from noisyfs.language import language_named
 from noisyfs.speech.audio import SAMPLE_RATE, read_audio
 from noisyfs.speech.interfaces import Clip
 from noisyfs.speech.whisper.engine import Whisper
+
+FRENCH, CHINESE = language_named("fr"), language_named("zh")
 
 
 def massive(arguments):
@@ -50,20 +50,19 @@ def french(arguments):
     clips = [read_audio(folder / row["audio"]) for row in rows]
     theirs = pipeline("automatic-speech-recognition", f"openai/whisper-{arguments.model}")
     options = {"language": "fr", "task": "transcribe", "num_beams": 1}
-    with in_language("fr"):
-        ours = Whisper(arguments.model)
-        engines = {
-            "noisyfs": lambda clip: ours.recognise(Clip(clip)),
-            "Transformers": lambda clip: theirs(
-                {"raw": clip, "sampling_rate": SAMPLE_RATE}, generate_kwargs=options
-            )["text"],
-        }
-        for name, recognise in engines.items():
-            recognise(clips[0])
-            start, heard = time.process_time(), list(map(recognise, clips))
-            seconds = (time.process_time() - start) / len(clips)
-            wer = normalised_wer([row["reference"] for row in rows], heard)
-            print(f"{name}: normalised WER {wer:.1f}, {seconds:.2f} CPU s a clip")
+    ours = Whisper(arguments.model, language=FRENCH)
+    engines = {
+        "noisyfs": lambda clip: ours.recognise(Clip(clip)),
+        "Transformers": lambda clip: theirs(
+            {"raw": clip, "sampling_rate": SAMPLE_RATE}, generate_kwargs=options
+        )["text"],
+    }
+    for name, recognise in engines.items():
+        recognise(clips[0])
+        start, heard = time.process_time(), list(map(recognise, clips))
+        seconds = (time.process_time() - start) / len(clips)
+        wer = FRENCH.normalised_wer([row["reference"] for row in rows], heard)
+        print(f"{name}: normalised WER {wer:.1f}, {seconds:.2f} CPU s a clip")
 
 
 def catslu(split):
@@ -81,7 +80,10 @@ def catslu(split):
         # Brackets hold the transcribers' notes, such as (unknown).
         if len(slots) == len(turn["semantic"]) and "(" not in text and noisyfs.tokenise(text):
             pairs.append(
-                (Utterance.from_pieces(cut_at(text, slots), "navigate"), turn["asr_1best"])
+                (
+                    Utterance.from_pieces(cut_at(text, slots), "navigate", language=CHINESE),
+                    turn["asr_1best"],
+                )
             )
     return pairs
 
@@ -108,7 +110,7 @@ def repair(arguments):
     train = load_corpus([row for row, _ in pairs[:cut]], language="zh")
     rows, heard = zip(*(pairs[cut:] or catslu("development")), strict=True)
     said = [row.text for row in rows]
-    print(f"{len(train):,} rows, {len(rows)} turns; CER {normalised_wer(said, heard):.1f}")
+    print(f"{len(train):,} rows, {len(rows)} turns; CER {CHINESE.normalised_wer(said, heard):.1f}")
     model, lines = noisyfs.load_model(language="zh"), []
     model.prepare(train, rows)
     catalogues = {"The training rows'": Catalogue(), "Every value": Catalogue.from_rows(rows)}
@@ -143,5 +145,4 @@ if __name__ == "__main__":
     parser.add_argument("--split", choices=["train", "development"], default="development")
     parser.add_argument("--seeds", type=int, default=1)
     arguments = parser.parse_args()
-    with in_language("zh" if arguments.job in ("repair", "adapt") else "en"):
-        jobs[arguments.job](arguments)
+    jobs[arguments.job](arguments)

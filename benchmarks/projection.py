@@ -1,6 +1,6 @@
 """Scores the aligners on labelled pairs, and counts their flags on an outside recogniser's output.
 
-NOISYFS_DATA_DIR=... python benchmarks/projection.py [--show 40]
+NOISYFS_DATA_DIR=... python -m benchmarks.projection [--show 40]
 """
 
 import argparse
@@ -10,10 +10,10 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from noisyfs import project
 from noisyfs.core.hashing import Draws
 from noisyfs.core.spans import spans_of
 from noisyfs.corpus.read import read_corpus
-from noisyfs.projection.project import project
 
 DATA = Path(os.environ.get("NOISYFS_DATA_DIR", "data"))
 

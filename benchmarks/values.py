@@ -1,7 +1,7 @@
 """Scores projection and `same_value` on spoken commands that are full of numbers and units.
 
-    python benchmarks/values.py           # score the labelled hypotheses, and list each miss
-    python benchmarks/values.py --speak   # speak the commands again, and print what has changed
+    python -m benchmarks.values           # score the labelled hypotheses, and list each miss
+    python -m benchmarks.values --speak   # speak the commands again, and print what has changed
 
 The commands in `spoken_values/` are model-written, and were spoken by Piper and recognised by
 Whisper. The hypotheses are model-labelled: a slot is marked where its value was heard right, and
@@ -14,6 +14,7 @@ from pathlib import Path
 
 import noisyfs
 from noisyfs.corpus.formats.markup import parse_rasa
+from noisyfs.language import ENGLISH
 from noisyfs.language.values import same_value
 
 FOLDER = Path(__file__).with_name("spoken_values")
@@ -23,7 +24,10 @@ def labelled(name):
     """Each reference, and its hypothesis with the right values marked."""
     lines = (FOLDER / f"{name}.tsv").read_text(encoding="utf-8").splitlines()[1:]
     return [
-        [noisyfs.Utterance.from_pieces(parse_rasa(text), "command") for text in line.split("\t")]
+        [
+            noisyfs.Utterance.from_pieces(parse_rasa(text), "command", language=ENGLISH)
+            for text in line.split("\t")
+        ]
         for line in lines
     ]
 

@@ -23,10 +23,10 @@ from .corpus.utterance import Utterance as Utterance
 from .hub.publish import publish as publish
 from .hub.pull import pull as pull
 from .hypotheses.transcribe import transcribe as transcribe
-from .language.tokens import tokenise as tokenise
+from .language.values import tokenise as tokenise
 from .models.adaptation.adapt import adapt as adapt
 from .models.interface import Prediction as Prediction
-from .projection.project import project as project
+from .projection.public import project as project
 from .recipes.run import run as run
 from .repair.file import Repair as Repair
 from .repair.file import Strengths as Strengths

@@ -13,9 +13,8 @@ from noisyfs.core.groups import grouped
 from noisyfs.core.hashing import content_hash, file_hash
 from noisyfs.corpus.catalogue import Catalogue, loose_name
 from noisyfs.corpus.origins import with_origins
-from noisyfs.corpus.utterance import Utterance
+from noisyfs.corpus.utterance import Utterance, language_of_rows
 from noisyfs.language import ENGLISH, Language
-from noisyfs.language.profile import current_language
 from noisyfs.language.tokens import text_key
 
 logger = logging.getLogger(__name__)
@@ -82,7 +81,7 @@ class Corpus(Sequence[Utterance]):
         listed: The slot values known from lists alone, such as slot types, lookup tables and the
             user's catalogue. With some rows held out, use `listed.with_rows(the_others)`.
         skipped: The files and locales that were not read, by reason.
-        language: Its code, such as `de`.
+        language: By default that of its rows. It equals its code, such as `de`.
         declared: The locale that its files name, if they do.
         doubt: Why the language is only a guess from the text, if it is.
         matcher: Home Assistant's matcher for these sentences, if that is what they are.
@@ -93,10 +92,15 @@ class Corpus(Sequence[Utterance]):
     set_aside: dict[str, list[str]] = field(default_factory=dict)
     listed: Catalogue = field(default_factory=Catalogue)
     skipped: dict[str, list[str]] = field(default_factory=dict)
-    language: Language = field(default_factory=current_language)
+    language: Language = None  # type: ignore[assignment]
     declared: str = ""
     doubt: str = ""
     matcher: Any = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.language is None:
+            own = language_of_rows(self.utterances) if self.utterances else PROVISIONAL
+            object.__setattr__(self, "language", own)
 
     def __len__(self) -> int:
         return len(self.utterances)
@@ -174,8 +178,7 @@ def collect(
         dict(set_aside),
         listed,
         dict(skipped),
-        PROVISIONAL,
-        declared,
+        declared=declared,
         matcher=matcher,
     )
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.corpus.corpus import Corpus, collect, own_id
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.language import ENGLISH, Language, find_language, language_named, stored_language
+from noisyfs.language import ENGLISH, Language, find_language, language_named
 from noisyfs.language.detection import other_language
 
 
@@ -30,10 +30,8 @@ def refuse_doubt(doubt: str, language: str) -> None:
         raise NoisyfsError(f"{doubt}. Give --language {language}, or the one that it is in.")
 
 
-def retokenised(corpus: Corpus, language: Language | int) -> Corpus:
+def retokenised(corpus: Corpus, language: Language) -> Corpus:
     """The corpus as this language's tokeniser reads it."""
-    if isinstance(language, int):
-        language = stored_language(corpus.language, language)
     if all(row.language is language for row in corpus):
         return replace(corpus, language=language)
     rows = (

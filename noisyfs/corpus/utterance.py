@@ -6,13 +6,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.spans import Span, check_lengths, legal_tags, spans_of, tags_of
-from noisyfs.language import Language, language_named, stored_language
-from noisyfs.language.profile import current_language
-from noisyfs.language.tokens import TOKENISER_VERSION, locate
+from noisyfs.language import ENGLISH, Language, language_named
+from noisyfs.language.tokens import locate
 
 MAX_CHARACTERS = 5_000
 ROLE_SEPARATOR = "@"  # `city@departure` is the entity `city` in the role `departure`
@@ -37,7 +36,7 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Utterance:
-    """A text with its intent, its tokens, and a BIO slot tag for each token."""
+    """A text with its intent, its tokens, and a BIO slot tag for each, and its language."""
 
     id: str
     text: str
@@ -48,7 +47,10 @@ class Utterance:
     markup: tuple[Piece, ...] = field(default=(), compare=False, repr=False)
     # The text of the template or row that this one was made from; "" if it stands alone.
     source: str = field(default="", compare=False, repr=False)
-    language: Language = field(default_factory=current_language, kw_only=True, repr=False)
+    if TYPE_CHECKING:  # the package must name it, while a user's program may leave it out
+        language: Language = field(kw_only=True)
+    else:
+        language: Language = field(default=ENGLISH, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.language, Language):
@@ -74,20 +76,18 @@ class Utterance:
         intent: str,
         id: str = "",
         source: str = "",
-        version: int = TOKENISER_VERSION,
         *,
-        language: Language | None = None,
+        language: Language,
     ) -> "Utterance":
-        """Tokenise marked-up text, by that `version` of the rules. A slot's edge ends a word."""
-        language = language or stored_language(current_language(), version)
-        version = language.tokeniser_version
+        """Tokenise marked-up text. A slot's edge ends a word."""
         tidied = _tidy(pieces, language)
         text = "".join([piece.text for piece in tidied])
         if len(text) > MAX_CHARACTERS:
             raise NoisyfsError(
                 f"the utterance has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}"
             )
-        if version == 1 or len(tidied) == 1 or not _DEPENDS_ON_NEIGHBOURS.search(text):
+        are_apart = len(tidied) == 1 or language.tokeniser_version == 1
+        if are_apart or not _DEPENDS_ON_NEIGHBOURS.search(text):
             groups = [language.tokenise(piece.text) for piece in tidied]
         else:
             groups = _tokens_by_piece(text, tidied, language)
@@ -112,14 +112,12 @@ class Utterance:
         text: str = "",
         id: str = "",
         source: str = "",
-        version: int = TOKENISER_VERSION,
         *,
-        language: Language | None = None,
+        language: Language,
     ) -> "Utterance":
         """Retokenise words that another tool split and tagged."""
         check_lengths(words, tags)
         text = text or " ".join(words)
-        language = language or stored_language(current_language(), version)
         tokens = language.tokenise(text)
         if tokens == words and _is_plain(text, tokens, tags):  # most rows, at a third of the cost
             return cls(
@@ -137,10 +135,8 @@ class Utterance:
         )
 
     @classmethod
-    def coerce(
-        cls, row: "Utterance | Mapping[str, Any]", language: Language | None = None
-    ) -> "Utterance":
-        """Take an Utterance, or a dict with `tokens`, `tags` and `intent`, as it is."""
+    def coerce(cls, row: "Utterance | Mapping[str, Any]", language: Language) -> "Utterance":
+        """Take an Utterance as it is, or a dict of `tokens`, `tags` and `intent` in `language`."""
         if isinstance(row, Utterance):
             return row
         if not isinstance(row, Mapping) or "tokens" not in row:
@@ -156,7 +152,7 @@ class Utterance:
             tuple(tags),
             row.get("intent", ""),
             source=source,
-            language=language or current_language(),
+            language=language,
         )
 
     @property

@@ -1,8 +1,9 @@
-"""All that depends on the language: tokens, readings, sounds, word lists and values."""
+"""Languages: how each one's texts are split, read aloud and compared."""
 
-from noisyfs.language.profile import (
+from noisyfs.language.base import Language
+from noisyfs.language.registry import (
     ENGLISH,
-    Language,
+    LANGUAGES,
     check_same_language,
     find_language,
     language_named,
@@ -11,6 +12,7 @@ from noisyfs.language.profile import (
 
 __all__ = [
     "ENGLISH",
+    "LANGUAGES",
     "Language",
     "check_same_language",
     "find_language",

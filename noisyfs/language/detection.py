@@ -3,9 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from noisyfs.language.profile import Language, find_language, in_language
-from noisyfs.language.tokens import tokenise
-from noisyfs.language.vocabulary import frequencies, zipf_frequency
+from noisyfs.language import ENGLISH, Language, find_language
 
 _SAMPLE = 300  # texts
 # With this share of these words a text is English, which spares loading the identifier.
@@ -27,10 +25,12 @@ def other_language(texts: Sequence[str], expected: Language) -> Language | None:
     text = " ".join(texts[:: max(len(texts) // _SAMPLE, 1)]).lower()
     words = re.findall(r"[^\W\d_]+", text)
     english = [word for word in words if word in _ENGLISH_WORDS]
-    is_english = len(english) >= _ENGLISH_SHARE * len(words) and (
+    seems_english = len(english) >= _ENGLISH_SHARE * len(words) and (
         len(set(english)) >= _LEAST_ENGLISH_WORDS
     )
-    if expected.is_english and (is_english or (text.isascii() and len({*words}) < _FEWEST_WORDS)):
+    if expected == ENGLISH and (
+        seems_english or (text.isascii() and len({*words}) < _FEWEST_WORDS)
+    ):
         return None
     from py3langid import rank
 
@@ -47,7 +47,6 @@ def other_language(texts: Sequence[str], expected: Language) -> Language | None:
 
 def _common_share(text: str, language: Language) -> tuple[int, float | None]:
     """The number of distinct words, and the share that are common; None with no word list."""
-    with in_language(language.code):
-        words = set(filter(str.isalpha, tokenise(text)))
-        common = sum(zipf_frequency(word) >= _COMMON_ZIPF for word in words)
-        return len(words), common / max(len(words), 1) if frequencies() else None
+    words = set(filter(str.isalpha, language.tokenise(text)))
+    common = sum(language.zipf_frequency(word) >= _COMMON_ZIPF for word in words)
+    return len(words), common / max(len(words), 1) if language.frequencies() else None

@@ -1,11 +1,13 @@
 """Turns text into phonemes with the eSpeak NG library that comes with Piper."""
 
 import threading
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 # eSpeak has one voice for the whole process. Hold this around any call into it, Piper's too.
 ESPEAK_LOCK = threading.Lock()
+_BATCH = 1_000  # words; other threads get the lock between batches
 _MARKS = str.maketrans("", "", "ˈˌːʲ ")
 
 
@@ -21,3 +23,14 @@ def phonemes(text: str, voice: str) -> str:
     with ESPEAK_LOCK:
         sentences = _phonemiser().phonemize(voice, text)
     return "".join(map("".join, sentences)).translate(_MARKS)
+
+
+def phonemes_of_each(words: Sequence[str], voice: str) -> list[str]:
+    """The phonemes of many words, a batch at a time, since a call costs more than a word."""
+    found = []
+    for start in range(0, len(words), _BATCH):
+        batch = words[start : start + _BATCH]
+        clauses = phonemes("; ".join(batch), voice).split(";")
+        # A word that eSpeak cannot read may swallow the mark after it.
+        found += clauses if len(clauses) == len(batch) else [phonemes(w, voice) for w in batch]
+    return found

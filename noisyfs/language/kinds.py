@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from noisyfs.language.profile import current_language
+if TYPE_CHECKING:
+    from noisyfs.language.base import Language
+
 
 _PERSON_SLOT = re.compile(
     r"person|people|contact|recipient|receiver|sender|payee|payer|beneficiary|friend|caller|callee"
@@ -26,11 +29,13 @@ _LISTED_NAMES = """
 _GIVEN_NAMES = frozenset(_LISTED_NAMES.split())
 
 
-def holds_people(slot_name: str, values: Sequence[Sequence[str]] = ()) -> bool:
+def holds_people(
+    language: "Language", slot_name: str, values: Sequence[Sequence[str]] = ()
+) -> bool:
     """Whether a slot names people, going by its name or type, or by its values' first tokens."""
     name = re.sub(r"[^a-z]", "", slot_name.lower())
     named = sum(tokens[0] in _GIVEN_NAMES for tokens in values if tokens)
-    is_named = any(part in slot_name.lower() for part in current_language().person_slots)
+    is_named = any(part in slot_name.lower() for part in language.person_slots)
     return is_named or bool(_PERSON_SLOT.search(name)) or 4 * named > len(values)
 
 

@@ -152,10 +152,11 @@ def fraction(words: Words, index: int) -> tuple[int, int, int] | None:
     return (end, count, parts) if count and parts else None
 
 
-def _decimal(words: Words, index: int) -> tuple[int, Fraction] | None:
+def decimal(words: Words, index: int) -> tuple[int, str] | None:
+    """The end and the digits of `2.50` or "two point five oh"."""
     word = words.at(index)
     if len(word) <= _MOST_DIGITS and _DECIMAL.fullmatch(word):
-        return index + 1, Fraction(word.replace(",", ""))
+        return index + 1, word.replace(",", "")
     before = digit_group(words, index)
     end, digits = before.end if before else index, ""
     if words.at(end) != "point" and not (before and words.at(end) == "dot"):
@@ -168,7 +169,7 @@ def _decimal(words: Words, index: int) -> tuple[int, Fraction] | None:
             break
         end, digits = group.end, digits + group.digits
     written = f"{before.digits if before else 0}.{digits}"
-    return (end, Fraction(written)) if digits and len(written) <= _MOST_DIGITS else None
+    return (end, written) if digits and len(written) <= _MOST_DIGITS else None
 
 
 def _unscaled(words: Words, index: int) -> Iterator[tuple[int, Fraction]]:
@@ -177,8 +178,8 @@ def _unscaled(words: Words, index: int) -> Iterator[tuple[int, Fraction]]:
         yield number.end, Fraction(number.value)
         if (part := fraction(words, words.skip(number.end, "and", "-"))) and part[1] < part[2]:
             yield part[0], number.value + Fraction(*part[1:])
-    if decimal := _decimal(words, index):
-        yield decimal
+    if pointed := decimal(words, index):
+        yield pointed[0], Fraction(pointed[1])
     # 2/4 and 24/7 are not said as the numbers that they equal.
     if (part := fraction(words, index)) and part[1] < part[2] and math.gcd(*part[1:]) == 1:
         end = part[0]

@@ -1,18 +1,18 @@
-"""The ways a token can be read aloud: `6:45` is "six forty five" or "quarter to seven"."""
+"""The ways to read an English token aloud: `6:45` is "six forty five" or "quarter to seven"."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache, lru_cache
+from itertools import islice, product
 
-from noisyfs.language.aloud import combined, plain, readings_aloud
+from noisyfs.language.memo import WORDS
 from noisyfs.language.numbers import SCALES
 from noisyfs.language.numerals import spell, spell_fraction
-from noisyfs.language.profile import cached_by_language, current_language, is_english
 from noisyfs.language.tokens import is_currency, is_number
 from noisyfs.language.units import MEASURES, SUBUNITS, UNITS
 
-_MAX_NUMBER_DIGITS = 15
+_MOST_READINGS, _MAX_NUMBER_DIGITS = 48, 15
 _CURRENCY_CODES = ("usd", "eur", "gbp", "inr", "jpy", "chf", "cny", "krw", "rs")
 # How a symbol is said when it is a token of its own; the units among them are in `units`.
 SIGNS = {
@@ -73,6 +73,11 @@ _PARTS = re.compile(
     r"|(?P<sign>.)",
     re.DOTALL,
 )
+
+
+def combined(*choices: Iterable[str]) -> list[str]:
+    """The ways to say some parts in a row, given the ways to say each."""
+    return [" ".join(filter(None, words)) for words in islice(product(*choices), _MOST_READINGS)]
 
 
 def _digit_by_digit(digits: str) -> list[str]:
@@ -180,18 +185,13 @@ _READERS: dict[str | None, Callable[[str], list[str]]] = {
 
 def is_plain_word(token: str) -> bool:
     """Whether a token is said just as it is spelt."""
-    if not is_english():
-        return token.isalpha() and token == plain(token) and token not in current_language().said_as
     return token.isascii() and token.isalpha() and token.islower() and token not in ABBREVIATIONS
 
 
-@cached_by_language(100_000)
 def readings(token: str) -> tuple[str, ...]:
     """The ways to say a token, in lower-case words and the usual first; punctuation is silent."""
     if is_plain_word(token):
         return (token,)
-    if not is_english():
-        return readings_aloud(token)
     if token in SIGNS:
         return tuple(SIGNS[token])
     bare = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " and ", token.casefold().replace("’", "'"))
@@ -218,20 +218,21 @@ def american(word: str) -> str:
     return _american_spellings().get(word, word)
 
 
-@cached_by_language(100_000)
+@lru_cache(maxsize=WORDS)
 def spellings(word: str) -> tuple[str, ...]:
     """The letters of each way to say or spell a word."""
     found = [*map(letters, readings(word)), *readings(american(word))[:1]]
     return tuple(dict.fromkeys(map(letters, found)))
 
 
-def spoken_order(tokens: Sequence[str], codes: bool = False) -> list[int]:
+def in_spoken_order(
+    tokens: Sequence[str], said_first: Collection[str] = (), codes: bool = False
+) -> list[int]:
     """The tokens' positions in the order that they are said: `$ 20` is "twenty dollars".
 
-    With `codes`, the `usd` of `usd 20` moves too.
+    A sign in `said_first` goes before its number. With `codes`, the `usd` of `usd 20` moves too.
     """
     order, padded = list(range(len(tokens))), [*tokens, "", "", ""]
-    said_first = current_language().said_first
     for index, token in enumerate(tokens):
         if token in said_first and is_number(padded[index - 1]):
             order[index - 1 : index + 1] = index, index - 1
@@ -247,8 +248,3 @@ def spoken_order(tokens: Sequence[str], codes: bool = False) -> list[int]:
             end += 2 + (padded[end + 2] in SCALES)
         order[index:end] = [*range(index + 1, end), index]
     return order
-
-
-def spell_out(tokens: Sequence[str]) -> list[str]:
-    """The words that are usually said for these tokens: `$ 12` is `twelve dollars`."""
-    return [word for index in spoken_order(tokens) for word in readings(tokens[index])[0].split()]

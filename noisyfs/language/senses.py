@@ -1,4 +1,4 @@
-"""All that a run of tokens may mean, as a graph that `values` compares with another.
+"""All that a run of English tokens may mean, as a graph that `equivalence` compares with another.
 
 A *sense* covers some words, and is spelt in letters or as a quantity in angle brackets: "six forty
 five" has the senses `<645>` and `<6:45>`, while `6:45` has only the second.
@@ -12,14 +12,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from noisyfs.language import numbers
-from noisyfs.language.aloud import number_runs
 from noisyfs.language.measures import amount_senses, unit_name, unit_senses, units_at
+from noisyfs.language.memo import PHRASES, WORDS
 from noisyfs.language.numbers import NUMBER_WORDS, SAID, WRITTEN, Sense, Whole, Words
 from noisyfs.language.numerals import roman_value
-from noisyfs.language.profile import is_english
-from noisyfs.language.readings import SIGNS, spellings, spoken_order
+from noisyfs.language.readings import SIGNS, in_spoken_order, spellings
 from noisyfs.language.times import MONTH_NUMBERS, NAMED_TIMES, dates, times
-from noisyfs.language.tokens import is_currency, is_number, tokenise
+from noisyfs.language.tokens import PLAIN_TOKENISER, is_currency, is_number
 
 PLURAL_NUMBERS = {
     re.sub("y$", "ie", word) + "s": word for word, n in numbers.CARDINALS.items() if n % 10 == 0
@@ -32,7 +31,7 @@ _OPENS_QUANTITY |= {"a", "an", "the", "point", "oh", "o"}
 _MOST_NUMBERS = 48  # the ways to group more than this take too long to list
 
 
-class Graph(NamedTuple):
+class SenseGraph(NamedTuple):
     """The words of some tokens, the token that each came from, and their senses by start."""
 
     words: Words
@@ -40,14 +39,14 @@ class Graph(NamedTuple):
     senses: tuple[tuple[Sense, ...], ...]
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=WORDS)
 def _words_of(token: str) -> tuple[str, ...]:
     """Take a token apart: `-1/2` is "minus", `1`, `/`, `2`."""
     if token in PLURAL_NUMBERS:
         return PLURAL_NUMBERS[token], "'s"
     if token.isalpha() or token in SIGNS:
         return (token,)
-    if len(parts := tokenise(token)) > 1:  # a token of version 1
+    if len(parts := PLAIN_TOKENISER.tokenise(token)) > 1:  # a token of version 1
         return tuple(word for part in parts for word in _words_of(part))
     token = parts[0] if parts else token
     if token[0] in _SIGN_NAMES and (is_number(token) or is_currency(token)):
@@ -67,14 +66,14 @@ def _words_of(token: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-@lru_cache(maxsize=50_000)
-def graph_of(tokens: tuple[str, ...]) -> Graph:
+@lru_cache(maxsize=PHRASES)
+def graph_of(tokens: tuple[str, ...]) -> SenseGraph:
     """Every sense of these tokens, with each currency after its amount, as it is said."""
     pairs = [(word, index) for index, token in enumerate(tokens) for word in _words_of(token)]
     for index in range(1, len(pairs)):
         if pairs[index][0] == "minus" and is_currency(pairs[index - 1][0]):  # $-5
             pairs[index - 1], pairs[index] = pairs[index], pairs[index - 1]
-    pairs = [pairs[index] for index in spoken_order([word for word, _ in pairs], codes=True)]
+    pairs = [pairs[index] for index in in_spoken_order([word for word, _ in pairs], codes=True)]
     words = Words(word for word, _ in pairs)
     if sum(is_number(word) or word in NUMBER_WORDS for word in words) <= _MOST_NUMBERS:
         found = dict.fromkeys(_senses(words))
@@ -83,14 +82,11 @@ def graph_of(tokens: tuple[str, ...]) -> Graph:
     by_start: list[list[Sense]] = [[] for _ in words]
     for sense in found:
         by_start[sense.start].append(sense)
-    return Graph(words, tuple(index for _, index in pairs), tuple(map(tuple, by_start)))
+    return SenseGraph(words, tuple(index for _, index in pairs), tuple(map(tuple, by_start)))
 
 
 def inner_edges(tokens: Sequence[str]) -> set[int]:
     """The positions between tokens that lie inside one number, range or time, sign and all."""
-    if not is_english():
-        gaps = (n for start, end in number_runs(tokens) for n in range(start + 1, end))
-        return {n for n in gaps if not (is_number(tokens[n - 1]) and is_number(tokens[n]))}
     words, origins, senses = graph_of(tuple(tokens))
     numbers_at = [[sense for sense in found if sense.is_number] for found in senses]
     ends = {sense.end for found in numbers_at for sense in found}

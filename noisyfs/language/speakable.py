@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-
-from noisyfs.language.profile import is_english
+from collections.abc import Callable
 
 _LOOSE_CLITIC = re.compile(r"(?<=\w) +(n't|'(?:s|d|m|re|ve|ll))\b", re.IGNORECASE)
 # Some corpora replace every apostrophe with a space, and `i d` would be read as "ID".
@@ -32,8 +31,8 @@ _OPERATORS = {
 }
 
 
-def speakable(text: str) -> str:
-    """Rejoin contractions, and drop what an engine would take for markup or name aloud.
+def tidied(text: str, rejoined: Callable[[str], str]) -> str:
+    """Drop what an engine would take for markup or name aloud, and rejoin contractions.
 
     Cached speech is keyed by this, so what it gives for a text must not change. Mend `spoken`.
     """
@@ -44,21 +43,23 @@ def speakable(text: str) -> str:
     text = " ".join(_MARKUP.sub(" ", text).split())
     if text.isupper() and " " in text:  # or short words would be spelled out
         text = text.lower()
-    if is_english():
-        text = _LOOSE_CLITIC.sub(r"\1", text)
-        text = _LOST_APOSTROPHE.sub(lambda match: match[0][:-1] + "'", text)
-    else:
-        text = re.sub(r"(?<=\b[^\W\d_]') ", "", text)  # l' eau
-    return re.sub(r" ([,.?!;:])(?= |$)", r"\1", text)
+    return re.sub(r" ([,.?!;:])(?= |$)", r"\1", rejoined(text))
+
+
+def _with_apostrophes(text: str) -> str:
+    return _LOST_APOSTROPHE.sub(lambda match: match[0][:-1] + "'", _LOOSE_CLITIC.sub(r"\1", text))
+
+
+def speakable(text: str) -> str:
+    """An English text, `tidied`."""
+    return tidied(text, _with_apostrophes)
 
 
 def spoken(text: str) -> str:
-    """What to give a synthesiser: `speakable`, but for the few texts whose sense that changes.
+    """What to give a synthesiser: `speakable`, but for English texts whose sense that changes.
 
     It would turn `size s` into "size's", and drop the sign of `5*3` and `<5`.
     """
-    if not is_english():
-        return speakable(text.replace("℃", "°"))
     for pattern, words in _OPERATORS.items():
         text = re.sub(pattern, words, text)
     said = speakable(text)

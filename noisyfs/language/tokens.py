@@ -3,14 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, pairwise
 
 import regex
 
 from noisyfs.core.errors import NoisyfsError
-from noisyfs.language import tokens_v1
-from noisyfs.language.profile import current_language, in_language, is_english
+from noisyfs.language.memo import WORDS
 
 TOKENISER_VERSION = 2
 _PLAIN_MARKS = {
@@ -49,6 +49,7 @@ _TOKEN = regex.compile(
     """,
     regex.VERBOSE | regex.VERSION1,
 )
+_CLITICS = ("n't", "'s", "'d", "'m", "'re", "'ve", "'ll")
 _OPENING = {'"': "“", "'": "‘"}
 _OPERATORS = frozenset("*<>^=")
 # These are part of a value beside a number, and mere punctuation anywhere else.
@@ -87,53 +88,112 @@ def is_unspaced(text: str) -> bool:
     return not text.isascii() and bool(_UNSPACED.match(text))
 
 
-def tokenise(text: str, version: int = TOKENISER_VERSION, language: str | None = None) -> list[str]:
-    """Split a text into lower-case tokens, keeping every mark that is part of a value.
-
-    `What's -18°C at 6:45, Dr. Lee?` gives `what 's -18 ° c at 6:45 dr lee`.
-
-    Args:
-        text: Any text.
-        version: The rules to follow. Version 1 is for files that were made with it.
-        language: The text's, such as `fr`, which parts `l'eau`. By default English.
-    """
-    if language:
-        with in_language(language):
-            return tokenise(text, version)
-    if version != TOKENISER_VERSION:
-        _check_old(version)
-        return tokens_v1.tokenise(text)
-    folded = text.lower() if text.isascii() else fold(unicodedata.normalize("NFC", text))
-    if folded.isascii() and folded.encode().translate(None, b" ").isalpha():  # most texts
-        return folded.split()
-    if not (folded.isascii() and is_english()):
-        folded = _with_word_breaks(folded)
-    tokens = [token for word in folded.split() for token in _split_word(word)]
-    return tokens if _NEEDS_NUMBER.isdisjoint(tokens) else list(_without_punctuation(tokens))
+def locate(text: str, words: Iterable[str]) -> list[tuple[int, int]] | None:
+    """The character range of each word in `text`, in order; None if one is not there."""
+    folded, ranges, position = fold(text), [], 0
+    for word in words:
+        start = folded.find(word if word.isascii() and word.islower() else fold(word), position)
+        if start < 0:
+            return None
+        position = start + len(word)
+        ranges.append((start, position))
+    return ranges
 
 
-def _with_word_breaks(text: str) -> str:
-    """Put spaces where the language writes none."""
-    if elisions := current_language().elisions:
-        text = _ELIDED.sub(lambda match: f"{match[1]} " if match[1] in elisions else match[0], text)
-    spaced, count = _UNSPACED.subn(r" \g<0> ", text)
-    is_quoted = is_english() and 2 * count < sum(map(str.isalpha, text))  # as a title may be
-    return text if is_quoted else spaced
+@dataclass(frozen=True)
+class Tokeniser:
+    """Splits texts and joins them again. Each language has one, with its `Profile`'s two fields."""
+
+    elisions: frozenset[str]
+    quotes_whole: bool
+
+    def tokenise(self, text: str) -> list[str]:
+        """`What's -18°C at 6:45, Dr. Lee?` gives `what 's -18 ° c at 6:45 dr lee`."""
+        folded = text.lower() if text.isascii() else fold(unicodedata.normalize("NFC", text))
+        if folded.isascii() and folded.encode().translate(None, b" ").isalpha():  # most texts
+            return folded.split()
+        if self.elisions:
+            folded = _ELIDED.sub(self._parted, folded)
+        if not folded.isascii():
+            spaced, count = _UNSPACED.subn(r" \g<0> ", folded)
+            if not (self.quotes_whole and 2 * count < sum(map(str.isalpha, folded))):
+                folded = spaced
+        tokens = [token for word in folded.split() for token in _split_word(word)]
+        return tokens if _NEEDS_NUMBER.isdisjoint(tokens) else list(_without_punctuation(tokens))
+
+    def _parted(self, match: re.Match[str]) -> str:
+        return f"{match[1]} " if match[1] in self.elisions else match[0]
+
+    def text_key(self, text: str) -> str:
+        """`I'd like Moon River!` and `i d like moonriver` are one text; `-4` and `4` are two."""
+        if text.isascii() and (letters := text.encode().translate(None, _NO_MEANING)).isalpha():
+            return letters.lower().decode()  # most texts
+        key = ""
+        for part in map(_key_part, self.tokenise(text)):
+            is_new_number = not part.isalpha() and key[-1:].isdigit() and is_number(part)
+            key += f" {part}" if is_new_number else part
+        return key
+
+    def join(self, tokens: Sequence[str]) -> str:
+        gaps = (self._gap(*pair) for pair in pairwise(["", *tokens]))
+        text = "".join(chain.from_iterable(zip(gaps, tokens, strict=True))).strip()
+        is_spaced = text.count(" ") == len(tokens) - 1
+        return text if is_spaced or self.tokenise(text) == list(tokens) else " ".join(tokens)
+
+    def _gap(self, last: str, token: str) -> str:
+        if is_unspaced(last) or is_unspaced(token):
+            return ""
+        if last in self.elisions and token[0] in "aàâeéèêhiîoôuy":
+            return "'"
+        return "" if self._is_clitic(token) or _is_attached(last, token) else " "
+
+    def _is_clitic(self, token: str) -> bool:
+        return "'" in token[:2] and self.tokenise(f"x{token}") == ["x", token]
+
+    def value_range(
+        self, text: str, tokens: Sequence[str], start: int, end: int
+    ) -> tuple[int, int]:
+        """The character range in `text` of the value `tokens[start:end]`, as it is written.
+
+        It takes in a bracket or quote that the value opens or closes, as in `(212) 555-0100`, the
+        last point of `p.m.`, and any sign that tokens of version 1 left out.
+        """
+        ranges = locate(text, tokens)
+        if ranges is None:
+            raise NoisyfsError(f"the tokens {' '.join(tokens)!r} do not spell the text {text!r}")
+        first, last = ranges[start][0], ranges[end - 1][1]
+        for left, right in locate(text, Tokeniser.tokenise(self, text)) or ():
+            if left < first < right and not any(map(str.isalnum, text[left:first])):
+                first = left
+            if left < last < right and not any(map(str.isalnum, text[last:right])):
+                last = right
+        if re.fullmatch(r"(?:[a-z]\.)+[a-z]", tokens[end - 1]) and text[last : last + 1] == ".":
+            last += 1
+        for opening, closing in ("()", "[]", "“”", '""'):
+            value = text[first:last]
+            unclosed = value.count(opening) - value.count(closing)
+            is_odd = opening == closing and value.count(opening) % 2 == 1
+            if (unclosed < 0 or is_odd) and text[first - 1 : first] == opening:
+                first -= 1
+            elif (unclosed > 0 or is_odd) and text[last : last + 1] == closing:
+                last += 1
+        return first, last
 
 
-def _check_old(version: int) -> None:
-    if version != 1:
-        raise NoisyfsError(f"there is no version {version} of the tokeniser. Upgrade noisyfs.")
+# For texts of no stated language, such as a catalogue's. A key hardly depends on the language.
+PLAIN_TOKENISER = Tokeniser(frozenset(), quotes_whole=True)
+text_key = PLAIN_TOKENISER.text_key
+tokenise = PLAIN_TOKENISER.tokenise
 
 
-@lru_cache(maxsize=200_000)
+@lru_cache(maxsize=WORDS)
 def _split_word(word: str) -> tuple[str, ...]:
     if word.isalpha() or word.isdecimal():
         return (word,)
     tokens: list[str] = []
     for match in _TOKEN.finditer(word):
         core, clitics = match[0], []
-        while clitic := next((c for c in tokens_v1.CLITICS if core.endswith(c) and core != c), ""):
+        while clitic := next((c for c in _CLITICS if core.endswith(c) and core != c), ""):
             clitics.append(clitic)
             core = core.removesuffix(clitic)
         if clitics:
@@ -168,28 +228,8 @@ def _without_punctuation(tokens: list[str]) -> Iterator[str]:
         before, last = last, token
 
 
-def join_tokens(tokens: Sequence[str], version: int = TOKENISER_VERSION) -> str:
-    """Write tokens as a person would, in a text that `tokenise` splits into the same tokens."""
-    gaps = (_gap(*pair, version) for pair in pairwise(["", *tokens]))
-    text = "".join(chain.from_iterable(zip(gaps, tokens, strict=True))).strip()
-    is_spaced = text.count(" ") == len(tokens) - 1
-    if is_spaced or version == 1 or tokenise(text) == list(tokens):
-        return text
-    return " ".join(tokens)
-
-
-def _gap(last: str, token: str, version: int) -> str:
-    if version > 1 and (is_unspaced(last) or is_unspaced(token)):
-        return ""
-    if version > 1 and last in current_language().elisions and token[0] in "aàâeéèêhiîoôuy":
-        return "'"
-    return "" if _is_attached(last, token, version) else " "
-
-
-def _is_attached(last: str, token: str, version: int) -> bool:
-    if "'" in token[:2] and tokenise(f"x{token}", version) == ["x", token]:
-        return True
-    if version == 1 or (last.isalnum() and token.isalnum()):
+def _is_attached(last: str, token: str) -> bool:
+    if last.isalnum() and token.isalnum():
         return False
     return (
         (is_number(last) and token in ("%", "°", "-", "/", '"', "'"))
@@ -201,64 +241,7 @@ def _is_attached(last: str, token: str, version: int) -> bool:
     )
 
 
-def locate(text: str, words: Iterable[str]) -> list[tuple[int, int]] | None:
-    """The character range of each word in `text`, in order; None if one is not there."""
-    folded, ranges, position = fold(text), [], 0
-    for word in words:
-        start = folded.find(word if word.isascii() and word.islower() else fold(word), position)
-        if start < 0:
-            return None
-        position = start + len(word)
-        ranges.append((start, position))
-    return ranges
-
-
-def value_range(text: str, tokens: Sequence[str], start: int, end: int) -> tuple[int, int]:
-    """The character range in `text` of the value `tokens[start:end]`, exactly as it is written.
-
-    It takes in a bracket or quote that the value opens or closes, as in `(212) 555-0100`, the last
-    point of `p.m.`, and any sign that tokens of version 1 left out.
-    """
-    ranges = locate(text, tokens)
-    if ranges is None:
-        raise NoisyfsError(f"the tokens {' '.join(tokens)!r} do not spell the text {text!r}")
-    first, last = ranges[start][0], ranges[end - 1][1]
-    for left, right in locate(text, tokenise(text)) or ():
-        if left < first < right and not any(map(str.isalnum, text[left:first])):
-            first = left
-        if left < last < right and not any(map(str.isalnum, text[last:right])):
-            last = right
-    if re.fullmatch(r"(?:[a-z]\.)+[a-z]", tokens[end - 1]) and text[last : last + 1] == ".":
-        last += 1
-    for opening, closing in ("()", "[]", "“”", '""'):
-        value = text[first:last]
-        unclosed = value.count(opening) - value.count(closing)
-        is_odd = opening == closing and value.count(opening) % 2 == 1
-        if (unclosed < 0 or is_odd) and text[first - 1 : first] == opening:
-            first -= 1
-        elif (unclosed > 0 or is_odd) and text[last : last + 1] == closing:
-            last += 1
-    return first, last
-
-
-def text_key(text: str, version: int = TOKENISER_VERSION) -> str:
-    """The key that tells texts apart: their tokens, less the spacing and punctuation in words.
-
-    `I'd like Moon River!` and `i d like moonriver` are one text; `-4` and `4` are two.
-    """
-    if version != TOKENISER_VERSION:
-        _check_old(version)
-        return tokens_v1.text_key(text)
-    if text.isascii() and (letters := text.encode().translate(None, _NO_MEANING)).isalpha():
-        return letters.lower().decode()  # most texts
-    key = ""
-    for part in map(_key_part, tokenise(text)):
-        is_new_number = not part.isalpha() and key[-1:].isdigit() and is_number(part)
-        key += f" {part}" if is_new_number else part
-    return key
-
-
-@lru_cache(maxsize=200_000)
+@lru_cache(maxsize=WORDS)
 def _key_part(token: str) -> str:
     if token in _NEEDS_NUMBER:
         return token

@@ -5,9 +5,13 @@ It drops signs and leading points. It must never change, or those files would no
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
-CLITICS = ("n't", "'s", "'d", "'m", "'re", "'ve", "'ll")
+from noisyfs.language.memo import WORDS
+from noisyfs.language.tokens import Tokeniser
+
+_CLITICS = ("n't", "'s", "'d", "'m", "'re", "'ve", "'ll")
 _APOSTROPHES = {"’": "'", "‘": "'", "ʼ": "'"}
 _CLITIC_AFTER_PUNCTUATION = re.compile(r"\W*(?:'s|'d|'m|'re|'ve|'ll)")
 
@@ -28,7 +32,7 @@ def _is_word_character(char: str) -> bool:
     return char.isalnum() or is_accent or _is_sign(char)
 
 
-@lru_cache(maxsize=200_000)
+@lru_cache(maxsize=WORDS)
 def _split_word(word: str) -> tuple[str, ...]:
     kept = [index for index, char in enumerate(word) if _is_word_character(char)]
     if not kept:
@@ -37,7 +41,7 @@ def _split_word(word: str) -> tuple[str, ...]:
     if _CLITIC_AFTER_PUNCTUATION.fullmatch(word, 0, end) and word[start - 1] == "'":
         start -= 1
     core, clitics = word[start:end], []
-    while clitic := next((c for c in CLITICS if core.endswith(c) and core != c), None):
+    while clitic := next((c for c in _CLITICS if core.endswith(c) and core != c), None):
         clitics.append(clitic)
         core = core.removesuffix(clitic)
     tokens = (*_split_word(core), *reversed(clitics)) if clitics else (core,)
@@ -56,3 +60,16 @@ def text_key(text: str) -> str:
         return "".join(filter(str.isalnum, text.lower()))
     folded = unicodedata.normalize("NFKC", _fold(text)).casefold()
     return "".join(char for char in folded if _is_word_character(char) and not _is_sign(char))
+
+
+class FirstTokeniser(Tokeniser):
+    """These rules as a language's tokeniser, for `stored_language`."""
+
+    def tokenise(self, text: str) -> list[str]:
+        return tokenise(text)
+
+    def text_key(self, text: str) -> str:
+        return text_key(text)
+
+    def join(self, tokens: Sequence[str]) -> str:
+        return "".join(token if self._is_clitic(token) else f" {token}" for token in tokens).strip()

@@ -3,20 +3,18 @@
 import json
 import math
 import re
-import unicodedata
 from collections import defaultdict
-from importlib.metadata import version
+from typing import TYPE_CHECKING
 
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import extract
 
 from noisyfs.core.groups import grouped
 from noisyfs.core.store import Store
-from noisyfs.language.aloud import plain
-from noisyfs.language.profile import cached_by_language, current_language, is_english
-from noisyfs.language.readings import is_plain_word
-from noisyfs.language.sounds import phonemes_in_bulk, sound_classes, sound_of, sounds_in_bulk
 from noisyfs.language.tokens import is_unspaced
+
+if TYPE_CHECKING:
+    from noisyfs.language.base import Language
 
 _LEXICON_WORDS = 30_000
 _WORDS_PER_SKELETON = 60
@@ -32,12 +30,10 @@ _SPELLINGS = """
 _SWAPS = [pair.split(":") for pair in _SPELLINGS.split()]
 
 
-@cached_by_language(8)
-def frequencies() -> dict[str, float]:
+def frequencies(language: "Language") -> dict[str, float]:
     """Each token's share of everyday text; none if wordfreq lacks the language."""
     from wordfreq import available_languages, get_frequency_dict
 
-    language = current_language()
     if (code := language.word_list or language.iso) not in available_languages():
         return {}
     if language.has_spaces:
@@ -49,53 +45,61 @@ def frequencies() -> dict[str, float]:
     return dict(shares)
 
 
-def zipf_frequency(word: str) -> float:
+def zipf_frequency(language: "Language", word: str) -> float:
     """How common a word is: 3 is once in a million words, 6 once in a thousand, 0 unknown."""
-    if not (known := frequencies()):
+    if not (known := language.frequencies()):
         return _ZIPF_WITH_NO_LIST
-    return math.log10(known.get(word if is_english() else plain(word), 1e-9)) + 9
+    return math.log10(known.get(language.comparable(word), 1e-9)) + 9
 
 
-def _skeleton(phonemes: str) -> str:
-    return _VOWELS.sub("", sound_classes(phonemes))
+def _skeleton(language: "Language", phonemes: str) -> str:
+    return _VOWELS.sub("", language.sound_classes(phonemes))
 
 
-@cached_by_language(8)
-def _lexicon() -> dict[str, dict[str, str]]:
+def common_words(language: "Language", count: int) -> list[tuple[str, str]]:
+    """The commonest words, each with its phonemes."""
+    plain = filter(language.is_plain_word, language.frequencies())
+    words = sorted(plain, key=language.zipf_frequency, reverse=True)[:count]
+    return list(zip(words, (s.phonemes for s in language.sounds_in_bulk(words)), strict=True))
+
+
+def lexicon(language: "Language") -> dict[str, dict[str, str]]:
     """Common words with their phonemes, by their consonants, the commonest first."""
+    from importlib.metadata import version
+
     store, key = Store("lexicon"), f"{version('wordfreq')} {version('piper-tts')} {_LEXICON_WORDS}"
-    if (content := store.get(key := f"{key} {current_language().code}")) is None:
-        is_word = re.compile("[a-z]{2,}|a|i").fullmatch if is_english() else is_plain_word
-        common = sorted(filter(is_word, frequencies()), key=zipf_frequency, reverse=True)
-        words = common[:_LEXICON_WORDS]
-        english = is_english() and phonemes_in_bulk(words)  # short forms too, as they are spelt
-        pairs = zip(words, english or (s.phonemes for s in sounds_in_bulk(words)), strict=True)
-        groups = grouped(pairs, lambda pair: _skeleton(pair[1]))
+    if (content := store.get(key := f"{key} {language.code}")) is None:
+        pairs = language.common_words(_LEXICON_WORDS)
+        groups = grouped(pairs, lambda pair: _skeleton(language, pair[1]))
         index = {skeleton: dict(group[:_WORDS_PER_SKELETON]) for skeleton, group in groups.items()}
         store.put(key, content := json.dumps(index).encode())
     return json.loads(content)
 
 
-def _nearest(phonemes: str, skeleton: str, count: int) -> list[tuple[float, str]]:
-    words = _lexicon().get(skeleton, {})
+def _nearest(
+    language: "Language", phonemes: str, skeleton: str, count: int
+) -> list[tuple[float, str]]:
+    words = language.lexicon().get(skeleton, {})
     found = extract(phonemes, words, scorer=Levenshtein.distance, limit=count)
     # A recogniser prefers a common word to a slightly closer rare one.
-    return [(edits - zipf_frequency(word) / 3, word) for _, edits, word in found]
+    return [(edits - language.zipf_frequency(word) / 3, word) for _, edits, word in found]
 
 
-@cached_by_language(100_000)
-def sound_alikes(said: tuple[str, ...], words: int) -> list[tuple[str, ...]]:
+def sound_alikes(language: "Language", said: tuple[str, ...], words: int) -> list[tuple[str, ...]]:
     """The few best ways to write these tokens as one common word, or as two."""
-    phonemes = sound_of(said).phonemes
+    phonemes = language.sound_of(said).phonemes
     scored: list[tuple[float, tuple[str, ...]]] = []
     if words == 1:
-        whole = _skeleton(phonemes)
+        whole = _skeleton(language, phonemes)
         for skeleton in {whole, whole + "s", *(whole[:n] + whole[n + 1 :] for n in range(12))}:
-            scored += [(cost, (word,)) for cost, word in _nearest(phonemes, skeleton, _CHOICES)]
+            scored += [
+                (cost, (word,)) for cost, word in _nearest(language, phonemes, skeleton, _CHOICES)
+            ]
     else:
         for cut in range(1, min(len(phonemes) - 1, 12)):
             halves = (
-                _nearest(half, _skeleton(half), 1) for half in (phonemes[:cut], phonemes[cut:])
+                _nearest(language, half, _skeleton(language, half), 1)
+                for half in (phonemes[:cut], phonemes[cut:])
             )
             if len(pair := [found for half in halves for found in half]) == 2:
                 scored.append((pair[0][0] + pair[1][0], (pair[0][1], pair[1][1])))
@@ -104,10 +108,7 @@ def sound_alikes(said: tuple[str, ...], words: int) -> list[tuple[str, ...]]:
     return list(dict.fromkeys(close))[:_CHOICES]
 
 
-def respellings(word: str) -> list[str]:
+def respellings(language: "Language", word: str) -> list[str]:
     """Other spellings of a word that sound the same."""
-    bare = unicodedata.normalize("NFKD", word).encode("ascii", "ignore").decode()
-    if bare != word and bare.isalpha() and is_english():
-        return [bare]
     found = (new.join(word.rsplit(old, 1)) for old, new in _SWAPS if old in word[1:])
     return list(dict.fromkeys(found))

@@ -1,46 +1,38 @@
 """Word error rates, on tokens and normalised. With no spaces, a word is a character."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jiwer
-from whisper_normalizer.english import EnglishTextNormalizer
+if TYPE_CHECKING:
+    import jiwer
 
-from noisyfs.language.profile import cached_by_language, is_english
-from noisyfs.language.readings import spell_out
-from noisyfs.language.speakable import speakable
-from noisyfs.language.tokens import TOKENISER_VERSION, tokenise
-
-_normaliser = cache(EnglishTextNormalizer)
+    from noisyfs.language.base import Language
 
 
-@cached_by_language(50_000)
-def normalise(text: str) -> str:
-    """A text in Whisper's standard English spelling or, in another language, as it is said."""
-    if not is_english():
-        return " ".join(tokenise(" ".join(spell_out(tokenise(text)))))
-    # The normaliser drops whatever is in brackets, but a user's brackets hold spoken words.
-    return _normaliser()(speakable(text).replace("(", " ").replace(")", " "))
+def normalise(language: "Language", text: str) -> str:
+    """A text as it is said, so that `20 %` and its words count as the same."""
+    return " ".join(language.tokenise(" ".join(language.spell_out(language.tokenise(text)))))
 
 
-def align_words(reference: Sequence[str], hypothesis: Sequence[str]) -> jiwer.WordOutput:
+def align_words(reference: Sequence[str], hypothesis: Sequence[str]) -> "jiwer.WordOutput":
+    import jiwer
+
     return jiwer.process_words(" ".join(reference), " ".join(hypothesis))
 
 
 def error_counts(
-    reference: str, tokens: Sequence[str], hypothesis: str, version: int = TOKENISER_VERSION
+    language: "Language", reference: str, tokens: Sequence[str], hypothesis: str
 ) -> dict[str, int]:
-    """The error columns of a hypothesis row; `tokens` are the reference's, of that `version`."""
-    substitutions, deletions, insertions = _edits(list(tokens), tokenise(hypothesis, version))
-    words = normalise(reference).split()
+    """The error columns of a hypothesis row; `tokens` are the reference's."""
+    substitutions, deletions, insertions = _edits(list(tokens), language.tokenise(hypothesis))
+    words = language.normalise(reference).split()
     return {
         "words": len(tokens),
         "substitutions": substitutions,
         "deletions": deletions,
         "insertions": insertions,
         "normalised_words": len(words),
-        "normalised_errors": sum(_edits(words, normalise(hypothesis).split())),
+        "normalised_errors": sum(_edits(words, language.normalise(hypothesis).split())),
     }
 
 
@@ -65,7 +57,9 @@ def error_rates(rows: Iterable[Mapping[str, Any]]) -> dict[str, float]:
     }
 
 
-def normalised_wer(references: Iterable[str], hypotheses: Iterable[str]) -> float:
+def normalised_wer(
+    language: "Language", references: Iterable[str], hypotheses: Iterable[str]
+) -> float:
     pairs = zip(references, hypotheses, strict=True)
-    rows = (error_counts(reference, tokenise(reference), heard) for reference, heard in pairs)
+    rows = (language.error_counts(said, language.tokenise(said), heard) for said, heard in pairs)
     return error_rates(rows)["normalised_wer"]

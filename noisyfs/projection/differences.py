@@ -5,7 +5,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 from noisyfs.language import Language
-from noisyfs.language.profile import current_language
 from noisyfs.language.wer import align_words
 
 
@@ -19,20 +18,14 @@ class Stretch(NamedTuple):
     heard_end: int
 
 
-def kind_of(said: Sequence[str], heard: Sequence[str], language: Language | None = None) -> str:
+def kind_of(said: Sequence[str], heard: Sequence[str], language: Language) -> str:
     """Name a difference: `same`, `spelling` (the same words aloud) or `misheard`."""
     if tuple(said) == tuple(heard):
         return "same"
-    return (
-        "spelling"
-        if said and heard and (language or current_language()).same_value(said, heard)
-        else "misheard"
-    )
+    return "spelling" if said and heard and language.same_value(said, heard) else "misheard"
 
 
-def line_up(
-    said: Sequence[str], heard: Sequence[str], language: Language | None = None
-) -> list[Stretch]:
+def line_up(said: Sequence[str], heard: Sequence[str], language: Language) -> list[Stretch]:
     """Pair up two texts: matching words one by one, and each run of differing words whole."""
     stretches = []
     chunks = align_words(said, heard).alignments[0]

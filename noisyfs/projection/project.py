@@ -6,10 +6,9 @@ from itertools import groupby
 
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.spans import Span, check_lengths, spans_of, tags_of
-from noisyfs.language import Language, stored_language
-from noisyfs.language.profile import current_language
+from noisyfs.language import Language
 from noisyfs.language.sounds import join
-from noisyfs.language.tokens import TOKENISER_VERSION, fold
+from noisyfs.language.tokens import fold
 from noisyfs.projection.aligners import Placement, by_sound, by_words
 from noisyfs.projection.quantities import cut_shared_tokens, fit_quantities
 from noisyfs.projection.strays import UNRELATED, without_strays
@@ -40,25 +39,21 @@ def project(
     tags: Sequence[str],
     hypothesis: str | Sequence[str],
     aligner: str = "sound",
-    version: int = TOKENISER_VERSION,
-    language: str | None = None,
+    *,
+    language: Language,
 ) -> Projection:
     """Carry the BIO `tags` of a reference's `tokens` onto a hypothesis of it.
 
-    A string is tokenised first, by the `version` of the rules that made `tokens`; a list is
-    labelled as given. `aligner` is `sound` or `word`. `language` is English by default.
+    A string is tokenised first, and a list is labelled as given. `aligner` is `sound` or `word`.
     """
-    if not isinstance(language, Language):
-        language = stored_language(language or current_language(), version)
-    version = min(version, language.tokeniser_version)
-    language = stored_language(language, version)
     check_aligner(aligner)
     if isinstance(tokens, str) or isinstance(tags, str):
         raise NoisyfsError("tokens and tags must be lists, not strings")
     check_lengths(tokens, tags)
     output = language.tokenise(hypothesis) if isinstance(hypothesis, str) else list(hypothesis)
     said, slots = list(map(fold, tokens)), spans_of(tags)
-    if isinstance(hypothesis, str) and aligner == "sound" and version > 1 and output != said:
+    may_cut = isinstance(hypothesis, str) and aligner == "sound" and language.tokeniser_version > 1
+    if may_cut and output != said:
         output = cut_shared_tokens(said, slots, output, language)
     heard = list(map(fold, output))
     is_unrelated = bool(heard) and said != heard and _is_unrelated(said, heard, language)
@@ -79,7 +74,9 @@ def project(
         "boundary_unsure": any(place.is_unsure and place.end > place.start for place in placements),
         "value_changed": any(
             span
-            and not language.same_value(said[slot.start : slot.end], heard[span.start : span.end])
+            and not language.same_value(
+                said[slot.start : slot.end], heard[span.start : span.end], slot.label
+            )
             for slot, span in zip(slots, spans, strict=True)
         ),
     }

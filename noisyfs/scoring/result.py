@@ -11,7 +11,7 @@ import numpy as np
 from noisyfs.core.outputs import Output
 from noisyfs.core.versioned import Document, FileFormat
 from noisyfs.language.tokens import TOKENISER_VERSION
-from noisyfs.language.values import VALUE_RULE_VERSION
+from noisyfs.language.equivalence import VALUE_RULE_VERSION
 from noisyfs.scoring.bootstrap import describe, difference
 from noisyfs.scoring.metrics import METRICS, PREDICTED_SLOT_METRICS, Layout, Metric, column
 from noisyfs.scoring.summary import ConditionSummary, Estimate, MetricName, SlotScores, Summary

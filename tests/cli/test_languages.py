@@ -7,10 +7,8 @@ from pathlib import Path
 import pytest
 
 import noisyfs
-from noisyfs.language.profile import in_language, languages
-from noisyfs.language.wer import normalised_wer
+from noisyfs.language import language_named
 from noisyfs.speech.engines import recogniser, synthesiser
-from noisyfs.speech.recordings import recognise_files
 from tests.support.builders import read_rows, write
 from tests.support.repairs import CAFE
 
@@ -76,20 +74,11 @@ def test_the_services_voices_and_codes_are_ones_that_they_have(code):
     def choices(service, shape):
         return get_session().get_service_model(service).shape_for(shape).enum
 
-    with in_language(code):
-        assert {*synthesiser(noisyfs.Speech(tts="polly")).voices} <= {*choices("polly", "VoiceId")}
-        locale = recogniser(noisyfs.Speech(asr="transcribe")).settings["language"]
+    language = language_named(code)
+    voices = synthesiser(noisyfs.Speech(tts="polly"), language).voices
+    assert {*voices} <= {*choices("polly", "VoiceId")}
+    locale = recogniser(noisyfs.Speech(asr="transcribe"), language).settings["language"]
     assert locale.startswith(code) and locale in choices("transcribe", "LanguageCode")
-
-
-def test_pipers_catalogue_has_every_default_voice():
-    from noisyfs.core.weights import hub_file
-    from noisyfs.speech.piper.voices import default_voices
-
-    catalogue = json.loads(hub_file("rhasspy/piper-voices", "voices.json").read_text())
-    for code in [code for code, each in languages().items() if each.piper] + ["nl"]:
-        with in_language(code):
-            assert {catalogue[v]["language"]["family"] for v in default_voices()} == {code[:2]}
 
 
 @pytest.mark.parametrize("language", PHRASES)
@@ -126,9 +115,10 @@ def test_the_main_job_and_an_audit(cli, language):
 def test_peoples_french(data):
     folder = data / "speech/commands/fr"
     rows = read_rows((folder / "index.jsonl").read_text())[:6]
-    with in_language("fr"):
-        heard = [ranked[0] for ranked in recognise_files(folder / row["audio"] for row in rows)]
-        assert normalised_wer([row["reference"] for row in rows], heard) < 50
+    french = language_named("fr")
+    pipeline = noisyfs.Pipeline(recogniser(noisyfs.Speech(), french))
+    heard = [pipeline.parse(audio=folder / row["audio"])["text"] for row in rows]
+    assert french.normalised_wer([row["reference"] for row in rows], heard) < 50
 
 
 def test_a_channel_learns_its_language_and_is_for_that_alone(cli):

@@ -12,6 +12,7 @@ from noisyfs import Utterance, read_corpus, write_corpus
 from noisyfs.corpus.export import entities_of
 from noisyfs.corpus.formats.markup import rasa_problem
 from noisyfs.corpus.utterance import Piece, Slot
+from noisyfs.language import ENGLISH
 from noisyfs.language.tokens import text_key
 from tests.support.builders import marked, write
 
@@ -36,7 +37,7 @@ def labelled(rows):
     pieces=st.lists(PIECES, min_size=1, max_size=4), intent=st.sampled_from(["on", "a: b", "=x"])
 )
 def test_a_round_trip_keeps_text_spans_and_roles(to, pieces, intent):
-    row = Utterance.from_pieces(pieces, intent, "id")
+    row = Utterance.from_pieces(pieces, intent, "id", language=ENGLISH)
     assume(text_key(row.text))
     if to == "rasa":  # whose one table would give the same words the same value
         words = [piece.text.lower() for piece in row.pieces if piece.slot]

@@ -12,6 +12,7 @@ from noisyfs.corpus.corpus import Corpus
 from noisyfs.corpus.export import entities_of
 from noisyfs.corpus.formats.rasa_writer import example_problem
 from noisyfs.corpus.utterance import Piece, Slot
+from noisyfs.language import ENGLISH
 from tests.support.rasa import RASA, needs_rasa
 
 VALUES = ["08", "1e3", "a}b", "a]b", "a)b", "${HOME}", "no", "0o7", "19:00", r"C:\users", 2, 2.5]
@@ -34,7 +35,9 @@ def awkward_rows(marks):
     for number in range(300):
         slot = Slot(chance.choice(["c", "c@from", "SL:D"]), chance.choice([None, *VALUES]))
         pieces = [Piece(text(f"w{number} ")), Piece(text(f"s{number}"), slot), Piece(text(" "))]
-        yield Utterance.from_pieces(pieces, str(chance.choice(VALUES)), source=text("from"))
+        yield Utterance.from_pieces(
+            pieces, str(chance.choice(VALUES)), source=text("from"), language=ENGLISH
+        )
 
 
 def as_rasa_gives(row):

@@ -1,27 +1,33 @@
 """Tokens, readings, values and sounds outside English. The sentences are model-written."""
 
+import pickle
+import random
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import noisyfs
 from noisyfs.core.spans import spans_of
-from noisyfs.language.aloud import number_words
+from noisyfs.corpus.read import load_corpus
+from noisyfs.language import ENGLISH, LANGUAGES, language_named, stored_language
 from noisyfs.language.detection import other_language
-from noisyfs.language.meaning import has_quantity, is_reversed
-from noisyfs.language.profile import in_language, language_named, languages
-from noisyfs.language.sounds import sound_of
-from noisyfs.language.tokens import join_tokens, tokenise
-from noisyfs.language.values import same_value
-from noisyfs.language.wer import normalised_wer
+from noisyfs.speech.piper.voices import default_voices
 from tests.support.builders import marked
 
+ROOT = Path(__file__).parents[2]
 COMPLETE = ["de", "fr", "es", "zh"]
 
 
-def same(language, first, second):
-    with in_language(language):
-        return same_value(tokenise(first), tokenise(second))
+def same(code, first, second):
+    language = language_named(code)
+    return language.same_value(language.tokenise(first), language.tokenise(second))
 
 
 @pytest.mark.parametrize(
@@ -38,8 +44,8 @@ def same(language, first, second):
 )
 def test_tokens_and_the_way_back(language, text, tokens):
     assert noisyfs.tokenise(text, language=language) == tokens.split()
-    with in_language(language):
-        assert tokenise(join_tokens(tokens.split())) == tokens.split()
+    rules = language_named(language or "en")
+    assert rules.tokenise(rules.join_tokens(tokens.split())) == tokens.split()
 
 
 @pytest.mark.parametrize(
@@ -63,6 +69,12 @@ def test_tokens_and_the_way_back(language, text, tokens):
         ("zh", "6:30", "六点半"),
         ("zh", "客廳", "客厅"),
         ("zh", "2024年", "二零二四年"),
+        ("pt", "16", "dezesseis"),
+        ("pt", "16", "dezasseis"),
+        ("fr", "75", "septante-cinq"),
+        ("kk", "12", "он екі"),
+        ("vi", "1984", "một nghìn chín trăm tám mươi bốn"),
+        ("el", "21", "είκοσι ένα"),
         ("it", "23", "ventitré"),
     ],
 )
@@ -90,12 +102,12 @@ def test_two_values(language, first, second):
 
 
 @given(st.sampled_from(COMPLETE), st.integers(0, 99_999), st.integers(0, 99_999))
-def test_a_number_is_its_own_words_and_no_others(language, one, other):
-    with in_language(language):
-        said = tokenise(number_words(one)[0])
-        assert same_value([str(one)], said)
-        assert same_value([str(other)], said) == (one == other)
-        assert has_quantity(said) or one == 1  # which is also an article
+def test_a_number_is_its_own_words_and_no_others(code, one, other):
+    language = language_named(code)
+    said = language.tokenise(language.number_words(one)[0])
+    assert language.same_value([str(one)], said)
+    assert language.same_value([str(other)], said) == (one == other)
+    assert language.has_quantity(said) or one == 1  # which is also an article
 
 
 def test_what_is_known_of_one_language_is_not_cached_for_another():
@@ -108,17 +120,15 @@ def test_what_is_known_of_one_language_is_not_cached_for_another():
     [("de", "an", "aus"), ("fr", "avec", "sans"), ("es", "sube", "baja"), ("zh", "开", "关")],
 )
 def test_opposites_are_known(language, said, heard):
-    with in_language(language):
-        assert is_reversed({said}, {heard})
+    assert language_named(language).is_reversed({said}, {heard})
 
 
 def test_errors_are_counted_in_characters_and_not_for_spelling():
-    with in_language("zh"):
-        assert normalised_wer(["打开客厅的灯"], ["打開客廳的等。"]) == pytest.approx(100 / 6)
-        assert sound_of(["是"]) == sound_of(["市"]) != sound_of(["十"])
-        assert sound_of(["是"]).phonemes == sound_of(["十"]).phonemes
-    with in_language("de"):
-        assert normalised_wer(["stell zwanzig prozent ein"], ["Stell 20 % ein."]) == 0
+    chinese, german = language_named("zh"), language_named("de")
+    assert chinese.normalised_wer(["打开客厅的灯"], ["打開客廳的等。"]) == pytest.approx(100 / 6)
+    assert chinese.sound_of(["是"]) == chinese.sound_of(["市"]) != chinese.sound_of(["十"])
+    assert chinese.sound_of(["是"]).phonemes == chinese.sound_of(["十"]).phonemes
+    assert german.normalised_wer(["stell zwanzig prozent ein"], ["Stell 20 % ein."]) == 0
 
 
 @pytest.mark.parametrize(
@@ -136,17 +146,73 @@ def test_errors_are_counted_in_characters_and_not_for_spelling():
     ],
 )
 def test_projection(language, said, heard, values):
-    with in_language(language):
-        row = marked(said)
+    row = marked(said, language=language_named(language))
     found = noisyfs.project(row.tokens, row.tags, heard, language=language)
     assert ["".join(found.tokens[start:end]) for _, start, end in spans_of(found.tags)] == values
 
 
-@pytest.mark.parametrize("code", sorted(languages()))
-def test_every_language_has_sounds_and_reads_a_number(code):
-    with in_language(code):
-        assert sound_of(["mama"]).phonemes
-        assert not same_value(["12", "x"], ["21", "x"])
+def exercise_every_language():
+    """Run in a process of its own, so that a library that hangs can be stopped."""
+    chance = random.Random(0)
+    numbers = [*range(32), 1100, 1984, 1234567, *(chance.randrange(10**n) for n in range(3, 14))]
+    for language in LANGUAGES.values():
+        print(language, flush=True)
+        for number in map(str, numbers):
+            usual = language.tokenise(language.readings(number)[0])
+            assert language.same_value([number], usual), (number, usual)
+            assert not language.same_value([str(int(number) + 1)], usual), (number, usual)
+        tokens = language.tokenise("mama -2,5 3.10 6:45 007 mp3 20% $5")
+        assert language.normalise(" ".join(tokens)) and language.has_quantity(tokens)
+        words = ["mama", "日本", "ъ", "mp3", "taxi"]
+        sounds = language.sounds_in_bulk(words)
+        assert sounds[0].phonemes and sounds[-1] == language.sound_of(["taxi"])
+        assert language.sound_of(tokens).phonemes
+        try:
+            assert all(voice.startswith(f"{language.iso}_") for voice in default_voices(language))
+        except noisyfs.NoisyfsError as error:
+            assert "--voices" in str(error)
+
+
+def test_every_language_has_numbers_phonemes_and_a_voice_or_asks_for_one():
+    program = "import tests.language.test_languages as t; t.exercise_every_language()"
+    ran = subprocess.run(
+        [sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True, timeout=240
+    )
+    assert ran.stdout.split() == list(LANGUAGES) and not ran.returncode, ran.stdout + ran.stderr
+
+
+def test_two_languages_in_two_threads_sound_as_they_do_in_one():
+    words = ["".join(random.Random(n).choices("chwuzjare", k=6)) for n in range(300)]
+
+    def sounds(code):
+        fresh = replace(language_named(code))  # with empty caches
+        return [fresh.sound_of([word]) for word in words]
+
+    alone, interval = list(map(sounds, ["de", "fr"])), sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(2) as pool:
+            assert list(pool.map(sounds, ["de", "fr"])) == alone and alone[0] != alone[1]
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def test_a_language_travels_as_its_code():
+    for language in (ENGLISH, language_named("de"), stored_language("en", 1)):
+        language.sound_of(language.tokenise("fill the caches"))
+        assert len(sent := pickle.dumps(language)) < 100 and pickle.loads(sent) is language
+
+
+def test_a_slice_of_a_corpus_keeps_its_language_and_a_mix_is_refused():
+    german = noisyfs.read_corpus("demo", language="de")
+    assert load_corpus(german[:3]).language == noisyfs.Corpus(german[:3]).language == "de"
+    with pytest.raises(noisyfs.NoisyfsError, match=r"several languages \(English, German\)"):
+        load_corpus([german[0], marked("hello")])
+
+
+def test_the_package_never_uses_the_functions_that_assume_english():
+    imports = re.compile(r"noisyfs\.(?:language\.values|projection\.public) import")
+    assert not [path for path in ROOT.glob("noisyfs/**/*.py") if imports.search(path.read_text())]
 
 
 @pytest.mark.parametrize(

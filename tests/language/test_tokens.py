@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from noisyfs import NoisyfsError, Utterance, tokenise
 from noisyfs.core.hashing import Draws
-from noisyfs.language.tokens import fold, join_tokens, locate, text_key, value_range
+from noisyfs.language import ENGLISH, stored_language
+from noisyfs.language.tokens import fold, locate, text_key
 from tests.support.builders import legal_tags, marked
 
 TEXTS = st.text("abnstd'’ .,-&$%5:?İßé\u0301\n[]+#/\"0*@", max_size=30) | st.text(max_size=20)
@@ -48,24 +49,26 @@ def test_tokenising_twice_changes_nothing(text):
 
 @given(TEXTS)
 def test_tokens_map_back_to_the_text(text):
-    utterance = Utterance.from_words(text.split(), ["O"] * len(text.split()), "intent")
+    utterance = Utterance.from_words(
+        text.split(), ["O"] * len(text.split()), "intent", language=ENGLISH
+    )
     assert locate(utterance.text, utterance.tokens) is not None
 
 
 @given(TEXTS)
 def test_joined_tokens_split_into_the_same_tokens(text):
-    assert tokenise(join_tokens(tokenise(text))) == tokenise(text)
+    assert tokenise(ENGLISH.join_tokens(tokenise(text))) == tokenise(text)
 
 
 def test_tokens_are_joined_as_people_write():
     text = "it's $20 or 40% for 2-3 days at -18°c"
-    assert join_tokens(tokenise(text)) == text
+    assert ENGLISH.join_tokens(tokenise(text)) == text
 
 
 def test_version_1_stays_as_stored_files_need_it():
     text = "It's -18°C, .5 of $20 for a 5-minute C++ talk"
     assert " ".join(tokenise(text, 1)) == "it 's 18°c 5 of $20 for a 5-minute c talk"
-    assert text_key(text, 1) == "its18c5of20fora5minutectalk"
+    assert stored_language("en", 1).text_key(text) == "its18c5of20fora5minutectalk"
     with pytest.raises(NoisyfsError, match="Upgrade noisyfs"):
         tokenise(text, 3)
 
@@ -78,7 +81,7 @@ def test_version_1_stays_as_stored_files_need_it():
 def test_a_value_is_found_exactly_as_written(value, version):
     text = f"Use ({value}), please."
     tokens = tokenise(text, version)
-    assert text[slice(*value_range(text, tokens, 1, len(tokens) - 1))] == value
+    assert text[slice(*ENGLISH.value_range(text, tokens, 1, len(tokens) - 1))] == value
 
 
 @pytest.mark.parametrize(
@@ -137,7 +140,7 @@ def test_identity_ignores_case_spacing_and_punctuation():
 )
 def test_an_utterance_is_validated(tokens, tags, message):
     with pytest.raises(NoisyfsError, match=message):
-        Utterance("id", "a", tokens, tags, "intent")
+        Utterance("id", "a", tokens, tags, "intent", language=ENGLISH)
 
 
 @given(st.integers(0, 50), st.integers())
@@ -150,6 +153,6 @@ def test_tagged_words_give_what_their_marked_text_gives(text, data):
     tokens = tokenise(text)
     tags = data.draw(legal_tags(len(tokens)))
     pieces = Utterance("", text, tokens, tags, "any").pieces
-    direct = Utterance.from_words(tokens, tags, "any", text)
-    by_pieces = Utterance.from_pieces(pieces, "any")
+    direct = Utterance.from_words(tokens, tags, "any", text, language=ENGLISH)
+    by_pieces = Utterance.from_pieces(pieces, "any", language=ENGLISH)
     assert (direct, direct.markup) == (by_pieces, by_pieces.markup)

@@ -5,11 +5,8 @@ from itertools import combinations, product
 import pytest
 from num2words import num2words
 
-from noisyfs import tokenise
-from noisyfs.language.meaning import has_quantity, numbers_in, same_numbers
-from noisyfs.language.readings import spell_out
-from noisyfs.language.sounds import sound_of, sounds_in_bulk
-from noisyfs.language.speakable import speakable, spoken
+from noisyfs import project, tokenise
+from noisyfs.language import ENGLISH
 from noisyfs.language.values import same_value
 from noisyfs.language.wording import reworded
 from noisyfs.projection.differences import kind_of
@@ -127,7 +124,7 @@ def test_forms_of_one_value_are_the_same(line):
 @pytest.mark.parametrize("line", DIFFERENT.strip().splitlines())
 def test_different_values_differ(line):
     assert [pair for pair in pairs_in(line) if same(*pair)] == []
-    assert {kind_of(*map(tokenise, pair)) for pair in pairs_in(line)} == {"misheard"}
+    assert {kind_of(*map(tokenise, pair), ENGLISH) for pair in pairs_in(line)} == {"misheard"}
 
 
 def say(digits, zero="zero"):
@@ -235,20 +232,29 @@ def test_a_huge_value_is_compared(part, count):
 
 
 def test_numbers_are_found_in_any_form():
-    assert numbers_in(tokenise("minus twelve or 2.50")) == numbers_in(tokenise("-12, two point 5"))
-    assert numbers_in(["-12"]) == ("-12",)
-    assert same_numbers(tokenise("at six forty five"), tokenise("by 6:45 now"))
-    assert not same_numbers(tokenise("to -18"), tokenise("to eighteen"))
-    assert has_quantity(["twentieth"]) and has_quantity(["b12"]) and not has_quantity(["often"])
+    assert ENGLISH.numbers_in(tokenise("minus twelve or 2.50")) == ENGLISH.numbers_in(
+        tokenise("-12, two point 5")
+    )
+    assert ENGLISH.numbers_in(["-12"]) == ("-12",)
+    assert ENGLISH.same_numbers(tokenise("at six forty five"), tokenise("by 6:45 now"))
+    assert not ENGLISH.same_numbers(tokenise("to -18"), tokenise("to eighteen"))
+    assert (
+        ENGLISH.has_quantity(["twentieth"])
+        and ENGLISH.has_quantity(["b12"])
+        and not ENGLISH.has_quantity(["often"])
+    )
 
 
 def test_numbers_are_spelt_out_in_the_order_that_they_are_said():
-    assert " ".join(spell_out(tokenise("$12, -.5%"))) == "twelve dollars minus point five percent"
+    assert (
+        " ".join(ENGLISH.spell_out(tokenise("$12, -.5%")))
+        == "twelve dollars minus point five percent"
+    )
 
 
 def test_sounds_are_the_same_in_bulk():
     words = ["oslo", "12", "'s", "latte", "oslo", "café", "a", "the"]
-    assert sounds_in_bulk(words) == [sound_of([word]) for word in words]
+    assert ENGLISH.sounds_in_bulk(words) == [ENGLISH.sound_of([word]) for word in words]
 
 
 @pytest.mark.parametrize(
@@ -265,10 +271,48 @@ def test_sounds_are_the_same_in_bulk():
     ],
 )
 def test_a_text_is_worded_as_a_person_says_it(written, said):
-    assert reworded(spoken(written)) == said
+    assert reworded(ENGLISH.spoken(written)) == said
 
 
 def test_most_texts_keep_the_wording_that_keys_their_paid_audio():
     text = "I 'd like World War II for $5 at wendy s"
-    assert spoken(text) == speakable(text)
-    assert speakable("size s") == "size's"
+    assert ENGLISH.spoken(text) == ENGLISH.speakable(text)
+    assert ENGLISH.speakable("size s") == "size's"
+
+
+@pytest.mark.parametrize(
+    ("slot", "first", "second", "is_same"),
+    [
+        ("", "3.10", "3.1", False),
+        ("", "Python 3.10", "python three point one", False),
+        ("", "three point ten", "3.1", False),
+        ("", "three point ten", "3.10", True),
+        ("go", "1.20", "1.2", False),
+        ("firmwareVersion", "2.50", "2.5", False),
+        ("", "version 0.10", "version 0.1", False),
+        ("version", "17.0", "seventeen point oh", True),
+        ("amount", "3.10", "3.1", True),
+        ("", "$3.10", "3.1 dollars", True),
+        ("", "1.20 kg", "one point two kilos", True),
+        ("", "2.50", "2.5", True),
+    ],
+)
+def test_a_closing_zero_counts_in_a_version_and_not_in_an_amount(slot, first, second, is_same):
+    one, other = tokenise(first), tokenise(second)
+    assert same_value(one, other, slot=slot) == same_value(other, one, slot=slot) == is_same
+    assert ENGLISH.kept_values([(slot, one)], [(slot, other)]) == [is_same]
+
+
+@pytest.mark.parametrize(
+    ("value", "said", "is_same"),
+    [
+        ("W2 0AB", "whiskey 2 0 alpha bravo", True),
+        ("W2 0AB", "whiskey 2 0 delta bravo", False),
+        ("ana.ruiz@example.com", "ana dot ruiz at example dot com", True),
+    ],
+)
+def test_a_code_is_the_same_as_its_spelling(value, said, is_same):
+    one, other = tokenise(value), tokenise(said)
+    assert same_value(one, other) == same_value(other, one) == is_same
+    heard = project(["to", *one], ["O", "B-x", *["I-x"] * (len(one) - 1)], f"To {said}")
+    assert heard.tags == ["O", "B-x", *["I-x"] * (len(other) - 1)]

@@ -6,8 +6,8 @@ from benchmarks.projection import noise_sf, span_f1
 from benchmarks.values import score
 from noisyfs import NoisyfsError, project, tokenise
 from noisyfs.core.spans import spans_of, tags_of
+from noisyfs.language import ENGLISH, stored_language
 from noisyfs.language.values import same_value
-from noisyfs.language.wer import error_counts
 from noisyfs.projection.differences import line_up
 from tests.support.builders import legal_tags, marked
 
@@ -156,7 +156,10 @@ def test_a_garbled_value_between_the_right_words_keeps_its_slot():
 def test_a_benchmark_of_version_1_gets_tokens_of_version_1():
     found = project(["pay", "$20"], ["O", "B-sum"], "Pay $20 today", version=1)
     assert (found.tokens, found.tags) == (["pay", "$20", "today"], ["O", "B-sum", "O"])
-    assert error_counts("pay $20", ["pay", "$20"], "Pay $20", version=1)["insertions"] == 0
+    assert (
+        stored_language("en", 1).error_counts("pay $20", ["pay", "$20"], "Pay $20")["insertions"]
+        == 0
+    )
 
 
 @pytest.mark.parametrize("name", ["development", "fresh"])
@@ -209,7 +212,7 @@ def test_a_perfect_hypothesis_keeps_its_tags(labelled):
 @given(SENTENCES, SENTENCES)
 def test_sameness_is_symmetric_and_a_line_up_covers_both_sides(first, second):
     assert same_value(first, second) == same_value(second, first)
-    stretches = line_up(first, second)
+    stretches = line_up(first, second, ENGLISH)
     assert [word for s in stretches for word in first[s.start : s.end]] == first
     assert [word for s in stretches for word in second[s.heard_start : s.heard_end]] == second
 
@@ -222,9 +225,11 @@ def test_different_values_differ(one, other):
 
 
 def test_error_counts():
-    counts = error_counts("set it to forty two", tokenise("set it to forty two"), " Set it to 42.")
+    counts = ENGLISH.error_counts(
+        "set it to forty two", tokenise("set it to forty two"), " Set it to 42."
+    )
     assert (counts["normalised_errors"], counts["substitutions"], counts["deletions"]) == (0, 1, 1)
-    assert error_counts("lights off", ["lights", "off"], "")["deletions"] == 2
+    assert ENGLISH.error_counts("lights off", ["lights", "off"], "")["deletions"] == 2
 
 
 def test_mismatched_lengths_are_refused():
