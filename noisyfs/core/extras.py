@@ -9,7 +9,7 @@ _MODULES = {
     "coqui": ("TTS",),
     "elmo": ("h5py",),
     "ray": ("ray",),
-    "serve": ("starlette", "uvicorn"),
+    "serve": ("python_multipart", "starlette", "uvicorn", "wyoming"),
     "torch": ("torch", "transformers"),
 }
 
