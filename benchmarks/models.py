@@ -1,8 +1,8 @@
 """Times the recommended model against SetFit, and the scorer against seqeval.
 
     pip install setfit seqeval
-    python benchmarks/models.py setfit --out noisyfs-out/snips --episodes 3
-    python benchmarks/models.py seqeval --out noisyfs-out/snips
+    python -m benchmarks.models setfit --out noisyfs-out/snips --episodes 3
+    python -m benchmarks.models seqeval --out noisyfs-out/snips
 
 Model loading is left out on both sides. Run it on an idle machine.
 """
@@ -18,6 +18,7 @@ import noisyfs
 from noisyfs.core.hashing import Draws
 from noisyfs.models.settings import RecommendedSettings
 from noisyfs.scoring.metrics import METRICS, Metric
+from noisyfs.scoring.outcomes import TaggedAnswer
 from noisyfs.scoring.rows import answers_for
 from noisyfs.scoring.tally import layout_of, tally
 
@@ -26,7 +27,7 @@ def run_ours(episode):
     model = noisyfs.load_model()  # afresh, so that no utterance is already embedded
     model.fit(list(noisyfs.read_corpus("demo"))[::20]).predict([["warming", "up"]])
     start = time.perf_counter()
-    intents = [intent for intent, _ in answers_for(model.fit(episode.support), episode.query)]
+    intents = [answer.intent for answer in answers_for(model.fit(episode.support), episode.query)]
     return intents, time.perf_counter() - start
 
 
@@ -72,7 +73,9 @@ def against_seqeval(episodes):
     def with_intent(row, tags):
         return [tag if tag == "O" else f"{tag[:2]}{row.intent}/{tag[2:]}" for tag in tags]
 
-    answers = [[(row.intent, spoiled(row)) for row in episode.query] for episode in episodes]
+    answers = [
+        [TaggedAnswer(row.intent, spoiled(row)) for row in episode.query] for episode in episodes
+    ]
     gc.freeze()  # or one side would pay for a sweep through the loaded episodes
     start = time.perf_counter()
     counts = tally(episodes, episodes, answers).counts
@@ -81,7 +84,7 @@ def against_seqeval(episodes):
     ours, start = time.perf_counter() - start, time.perf_counter()
     for episode, found in zip(episodes, answers, strict=True):
         gold = [list(q.tags) for q in episode.query]
-        predicted = [list(tags) for _, tags in found]
+        predicted = [list(answer.tags) for answer in found]
         f1_score(gold, predicted)
         f1_score(*(list(map(with_intent, episode.query, side)) for side in (gold, predicted)))
     theirs = time.perf_counter() - start

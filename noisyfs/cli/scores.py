@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import noisyfs
+from noisyfs.assistant.options import AssistantOptions
 from noisyfs.cli import options as shared
 from noisyfs.cli.output import print_json, print_table
+from noisyfs.models.chat.options import ChatOptions
 from noisyfs.models.settings import BaselineSettings, RecommendedSettings, model_options
 from noisyfs.scoring.options import ScoringOptions
 
 if TYPE_CHECKING:
     from noisyfs.scoring.result import Result
-    from noisyfs.scoring.summary import Comparison, ConditionSummary, Difference, Estimate
+    from noisyfs.scoring.summary import Comparison, ConditionSummary, Difference, MetricEstimate
 
 _details = click.option("--details", is_flag=True, help="Print scores by intent and by slot.")
 
@@ -22,12 +24,19 @@ _details = click.option("--details", is_flag=True, help="Print scores by intent 
 @shared.declared(ScoringOptions)
 @shared.declared(RecommendedSettings)
 @shared.declared(BaselineSettings)
+@shared.declared(ChatOptions)
+@shared.declared(AssistantOptions, "timeout", "concurrency")
+@shared.yes
 @shared.device
 @_details
 @shared.as_json
 def evaluate(device: str, details: bool, as_json: bool, **options: Any) -> None:
     """Score a model on a benchmark."""
-    arguments = ScoringOptions.given(options) | model_options(options)
+    if options["tools"]:
+        raise click.UsageError("evaluate takes no --tools: each episode's labels make its schema")
+    arguments = ScoringOptions.given(options) | model_options(options) | ChatOptions.given(options)
+    arguments |= {name: options[name] for name in ("timeout", "concurrency") if options[name]}
+    arguments["confirm"] = shared.speech_of({"yes": options["yes"]}).confirm
     result = noisyfs.evaluate(benchmark=shared.open_benchmark(options), device=device, **arguments)
     print_result(result, as_json, details)
 
@@ -62,7 +71,7 @@ def compare(first: str, second: str, shared_episodes: bool, as_json: bool, **opt
     (print_json if as_json else print_comparison)(noisyfs.compare(one, other, shared_episodes))
 
 
-def _bounds(figure: "Estimate | Difference", sign: str = "") -> str:
+def _bounds(figure: "MetricEstimate | Difference", sign: str = "") -> str:
     low, high = figure["interval"]
     return f"[{low:{sign}.1f}, {high:{sign}.1f}]"
 
@@ -71,6 +80,7 @@ def print_result(result: "Result", as_json: bool = False, details: bool = False)
     """Print a result's scores, then their intervals and changes from clean."""
     from noisyfs.report.cells import absolute_difference, condition_title, mean_and_std, percent
     from noisyfs.scoring.metrics import HEADLINE, METRICS
+    from noisyfs.scoring.outcomes import BAD_ANSWER, UNPLACED_VALUE
 
     summary = result.summary()
     if as_json:
@@ -88,6 +98,13 @@ def print_result(result: "Result", as_json: bool = False, details: bool = False)
     print_table(["Condition", *(ratio.title for ratio in METRICS.values()), "Spans scored"], rows)
     if summary["omits_slots"]:
         click.echo("The model gave no slots, so it has no slot scores.")
+    for name, scores in conditions.items():
+        if faults := scores.get("faults"):
+            bad, unplaced = faults.get(BAD_ANSWER, 0), faults.get(UNPLACED_VALUE, 0)
+            click.echo(
+                f"Counted as wrong in {name}: bad answers, {bad:,}; "
+                f"values that are not in their query, {unplaced:,}."
+            )
     rows = []
     for metric in HEADLINE:
         for name, scores in conditions.items():

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from noisyfs.scoring.summary import Estimate
+from noisyfs.scoring.summary import MetricEstimate
 
 NOTHING = "–"
 
@@ -28,7 +28,7 @@ def percent(value: float | None) -> str:
     return NOTHING if value is None else f"{value:.1f}"
 
 
-def mean_and_std(estimate: Estimate | None) -> str:
+def mean_and_std(estimate: MetricEstimate | None) -> str:
     """As in `90.9 ± 0.4`, where the spread is over seeds."""
     if not estimate:
         return NOTHING
@@ -36,7 +36,7 @@ def mean_and_std(estimate: Estimate | None) -> str:
     return percent(estimate["mean"]) + spread
 
 
-def absolute_difference(estimate: Estimate | None) -> str:
+def absolute_difference(estimate: MetricEstimate | None) -> str:
     """The mean and spread over episodes of the absolute difference from clean, if there is one."""
     change = estimate and estimate.get("from_clean")
     return f"{change['absolute_mean']:.1f} ± {change['absolute_std']:.1f}" if change else ""

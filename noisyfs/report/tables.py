@@ -21,7 +21,7 @@ from noisyfs.report.cells import (
 from noisyfs.scoring.collection import Collection
 from noisyfs.scoring.compare import SIGNIFICANCE_LEVEL, Rank
 from noisyfs.scoring.metrics import HEADLINE, METRICS
-from noisyfs.scoring.summary import Estimate, MetricName, Summary
+from noisyfs.scoring.summary import MetricEstimate, MetricName, Summary
 
 _MAIN_METRICS: tuple[MetricName, ...] = (*HEADLINE, "value_recall")
 _CSV_COLUMNS = (
@@ -133,7 +133,7 @@ def paper_tables(summaries: Sequence[Summary]) -> dict[str, Table]:
     return {table.name: table for table in tables if table}
 
 
-def _score_cell(estimate: Estimate | None, rank: Rank | None) -> Cell:
+def _score_cell(estimate: MetricEstimate | None, rank: Rank | None) -> Cell:
     if not estimate:
         return NOTHING
     change, (low, high) = estimate.get("from_clean"), estimate["interval"]

@@ -1,79 +1,116 @@
-"""A model's answers to episodes. A built-in model's are kept, so that scoring can resume."""
+"""Asks a model about a benchmark's episodes, and keeps what it has answered if it then fails."""
 
-import json
-import zlib
-from collections.abc import Mapping, Sequence
+import logging
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
-from noisyfs.benchmark.folder import own_folder
-from noisyfs.core.errors import located
+from noisyfs.core.errors import NoisyfsError, first_line
 from noisyfs.core.groups import grouped
-from noisyfs.core.hashing import content_hash
 from noisyfs.core.progress import progress
-from noisyfs.core.store import Store
 from noisyfs.episodes.episode import Episode
-from noisyfs.models.base import BuiltInModel, is_built_in
-from noisyfs.scoring.outcomes import Answer
+from noisyfs.models.base import is_built_in
+from noisyfs.models.chat.few_shot import FewShotChat
+from noisyfs.scoring.journal import Journal
+from noisyfs.scoring.outcomes import TaggedAnswer
 from noisyfs.scoring.rows import answers_for
 from noisyfs.scoring.selection import Selection
 
-Answers = dict[tuple[str, str], list[Answer]]  # by condition and episode id
+logger = logging.getLogger(__name__)
+
+Key = tuple[str, str]  # a condition and an episode's id
 
 
-class _Journal:
-    """Stores each episode's answers under the model's fingerprint and the rows' hash."""
-
-    def __init__(
-        self, model: BuiltInModel, selection: Selection, conditions: Sequence[str]
-    ) -> None:
-        benchmark, fingerprint = selection.benchmark, model.describe()["fingerprint"]
-        self._store = Store("answers", folder=own_folder(benchmark.folder))
-        self._prefixes = {
-            name: content_hash(fingerprint, benchmark.entry(name, selection.split)["sha256"])[:24]
-            for name in conditions
-        }
-
-    def get(self, condition: str, id: str) -> list[Answer] | None:
-        if content := self._store.get(f"{self._prefixes[condition]} {id}"):
-            return [(intent, tuple(tags)) for intent, tags in json.loads(zlib.decompress(content))]
-        return None
-
-    def put(self, condition: str, id: str, answers: list[Answer]) -> None:
-        content = zlib.compress(json.dumps(answers).encode())
-        self._store.put(f"{self._prefixes[condition]} {id}", content)
+class EpisodeError(NoisyfsError):
+    """A user's model, or a chat model's server, failed in one episode."""
 
 
-def answer_seed(model: Any, selection: Selection, conditions: Sequence[str], seed: int) -> Answers:
-    """Answer one seed's episodes in each of `conditions`."""
-    episodes = {
-        (name, episode.episode_id): episode
-        for name in conditions
-        for episode in selection.episodes(name)
-        if episode.seed == seed
-    }
-    journal = _Journal(model, selection, conditions) if is_built_in(model) else None
-    answers = {key: found for key in episodes if journal and (found := journal.get(*key))}
-    pending = {key: episode for key, episode in episodes.items() if key not in answers}
-    if journal and pending:
-        supports = {row for episode in pending.values() for row in episode.support}
-        model.prepare(supports, {row for episode in pending.values() for row in episode.query})
-    by_episode = grouped(pending, lambda key: key[1])
-    with progress(f"Scoring seed {seed}", len(by_episode)) as advance:
-        for keys in by_episode.values():
-            for key, found in _answer(model, {key: pending[key] for key in keys}).items():
-                answers[key] = found
+class Answering:
+    """One run of a model over some conditions, seed by seed.
+
+    Attributes:
+        answers: Those so far. An episode has them in all the conditions, or in none.
+    """
+
+    def __init__(self, selection: Selection, conditions: Sequence[str]) -> None:
+        self._selection = selection
+        self.answers: dict[Key, list[TaggedAnswer]] = {}
+        self._episodes = {(c, e.episode_id): e for c in conditions for e in selection.episodes(c)}
+        self._users_journal: Journal | None = None
+
+    def count_requests(self, chat: FewShotChat) -> int:
+        """Say how many requests the whole run would send, less those that are cached."""
+        keys: set[str] = set()
+        for support, episodes in grouped(self._episodes.values(), lambda e: e.support).items():
+            chat.fit(support)
+            keys.update(chat.unasked(row.text for each in episodes for row in each.query))
+        return len(keys)
+
+    def answer_seed(self, model: Any, seed: int) -> None:
+        journal, pending = self._journal(model), {}
+        keys = (key for key, episode in self._episodes.items() if episode.seed == seed)
+        for episode_id, own in grouped(keys, lambda key: key[1]).items():
+            kept = {key: found for key in own if journal and (found := journal.get(*key))}
+            if missing := {key: self._episodes[key] for key in own if key not in kept}:
+                pending[episode_id] = kept, missing
+            else:
+                self.answers |= kept
+        if is_built_in(model) and pending:
+            episodes = [episode for _, missing in pending.values() for episode in missing.values()]
+            supports = {row for episode in episodes for row in episode.support}
+            model.prepare(supports, {row for episode in episodes for row in episode.query})
+        with progress(f"Scoring seed {seed}", len(pending)) as advance:
+            for episode_id, (kept, missing) in pending.items():
+                with _blamed(model, episode_id):
+                    found = _answer(model, missing)
                 if journal:
-                    journal.put(*key, found)
-            advance(1)
-    return answers
+                    for key, answers in found.items():
+                        journal.put(*key, answers)
+                self.answers |= kept | found
+                advance(1)
+
+    def _journal(self, model: Any) -> Journal | None:
+        if isinstance(model, FewShotChat):  # it has a cache of its own
+            return None
+        if is_built_in(model):
+            return Journal(model, self._selection)
+        if self._users_journal is None:  # made before the first fit changes the model
+            self._users_journal = journal = Journal(model, self._selection)
+            if kept := {key[1] for key in self._episodes if journal.get(*key)}:
+                logger.warning(f"Reusing {len(kept):,} episodes from a run that did not finish.")
+        return self._users_journal
+
+    def finish(self) -> None:
+        """Drop the stored answers of a user's model, so that its next run starts afresh."""
+        if self._users_journal:
+            for key in self.answers:
+                self._users_journal.forget(*key)
 
 
-def _answer(model: Any, versions: Mapping[tuple[str, str], Episode]) -> Answers:
+@contextmanager
+def _blamed(model: Any, episode_id: str) -> Iterator[None]:
+    """Name the episode in an error, and say where a user's code raised it."""
+    try:
+        yield
+    except NoisyfsError as error:
+        raise EpisodeError(f"episode {episode_id}: {error}") from None
+    except Exception as error:
+        if is_built_in(model):
+            raise
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        raise EpisodeError(
+            f"episode {episode_id}: {type(model).__name__} raised {type(error).__name__} "
+            f"({Path(frame.filename).name}, line {frame.lineno}): {first_line(error)}"
+        ) from error
+
+
+def _answer(model: Any, versions: Mapping[Key, Episode]) -> dict[Key, list[TaggedAnswer]]:
     """Answer one episode in each condition, fitting once for each distinct support set."""
     found = {}
     for support, keys in grouped(versions, lambda key: versions[key].support).items():
         model.fit(list(support))
         for key in keys:
-            with located(f"episode {key[1]}"):
-                found[key] = answers_for(model, versions[key].query, versions[key].nbest)
+            found[key] = answers_for(model, versions[key].query, versions[key].nbest)
     return found

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from noisyfs.scoring.metrics import Layout, Metric
-from noisyfs.scoring.summary import Difference, Estimate
+from noisyfs.scoring.summary import Difference, MetricEstimate
 
 RESAMPLES = 2_000
 _MOST_GROUPS = 5_000  # more utterances than this are resampled in fixed groups, to bound memory
@@ -43,7 +43,7 @@ def interval(estimate: float, errors: np.ndarray) -> list[float]:
     return [estimate + float(error) for error in np.quantile(errors, [0.025, 0.975])]
 
 
-def describe(metric: Metric) -> Estimate:
+def describe(metric: Metric) -> MetricEstimate:
     """A metric's mean, with its spread over seeds and its 95% interval."""
     bounds = interval(metric.mean, deviations(metric.influence, metric.layout))
     bounds = [min(max(bound, 0.0), 100.0) for bound in bounds]

@@ -92,21 +92,20 @@ def _compared(one: Metric, other: Metric) -> ComparedMetric:
 def ranks(results: Sequence[Result], condition: str, name: MetricName) -> dict[str, Rank]:
     """By name, which of several results are best, and which are significantly worse than that.
 
-    Each is tested on the episodes that it shares with the best.
+    They are compared on the episodes that all of them have, and none is ranked if there are none.
     """
-    found = ((r, r.metrics(condition)) for r in results if condition in r.conditions)
-    means = [(result, metrics[name].mean) for result, metrics in found if name in metrics]
-    if len(means) < 2:
+    scored = [r for r in results if condition in r.conditions and name in r.metrics(condition)]
+    if len(scored) < 2:
         return {}
-    best, highest = max(means, key=lambda pair: pair[1])
+    shared = set.intersection(*(set(result.layout.episode_ids) for result in scored))
+    metrics = {r.name: r.only(shared).metric(condition, name) for r in scored if shared}
+    if not (metrics := {model: metric for model, metric in metrics.items() if metric}):
+        return {}
+    best = max(metrics.values(), key=lambda metric: metric.mean)
     ranked: dict[str, Rank] = {}
-    for result, mean in means:
-        shared = set(best.layout.episode_ids) & set(result.layout.episode_ids)
-        if mean == highest:
-            ranked[result.name] = "best"
-        elif shared:
-            one, other = (r.only(shared).metric(condition, name) for r in (best, result))
-            gap = difference(one, other) if one and other else None
-            if gap and gap["signed"] < 0 and gap["p_value"] < SIGNIFICANCE_LEVEL:
-                ranked[result.name] = "worse"
+    for model, metric in metrics.items():
+        if metric.mean == best.mean:
+            ranked[model] = "best"
+        elif difference(best, metric)["p_value"] < SIGNIFICANCE_LEVEL:
+            ranked[model] = "worse"
     return ranked

@@ -8,9 +8,12 @@ from typing import Any, NamedTuple
 
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.core.errors import NoisyfsError, listing
+from noisyfs.core.files import write_file
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.plugins import is_plugin
 from noisyfs.models.base import is_built_in
+from noisyfs.models.chat.client import ChatClient, system_messages
+from noisyfs.models.chat.few_shot import FewShotChat
 from noisyfs.models.interface import Model, checked_model
 from noisyfs.models.load import find_settings, is_saved, open_model
 from noisyfs.models.settings import (
@@ -20,14 +23,17 @@ from noisyfs.models.settings import (
     Settings,
     model_options,
 )
-from noisyfs.scoring.answers import Answers, answer_seed
+from noisyfs.scoring.answers import Answering, EpisodeError
 from noisyfs.scoring.naming import changed_settings, settings_name, suffix_for
 from noisyfs.scoring.result import Result
 from noisyfs.scoring.selection import Selection
 from noisyfs.scoring.stored import free_name, keep_result, result_path, scored_before
+from noisyfs.speech.budget import Budget, Estimate
 from noisyfs.training.checkpoints import trained
 
 logger = logging.getLogger(__name__)
+
+_UNFINISHED = "-unfinished"  # ends the name of a result of the episodes before a failure
 
 
 def evaluate(
@@ -40,6 +46,12 @@ def evaluate(
     episodes: int | None = None,
     name: str | None = None,
     device: str = "cpu",
+    llm: str | None = None,
+    llm_model: str | None = None,
+    system_prompt: str | Path | None = None,
+    timeout: float | None = None,
+    concurrency: int = 4,
+    confirm: Callable[[Estimate], bool] | None = None,
     encoder: str | None = None,
     label_names: bool | None = None,
     noise_aware: bool | None = None,
@@ -55,7 +67,8 @@ def evaluate(
     """Score a model on a benchmark's episodes, and keep the result in its `results/`.
 
     Args:
-        model: An object with `fit` and `predict`, a built-in's name, a folder or `module:Class`.
+        model: A built-in's name, a folder, `module:Class`, or an object with `fit` and either
+            `predict` or `parse`.
         benchmark: A benchmark or its folder; by default the only one under `noisyfs-out/`.
         conditions: Only these; by default all.
         split: `test` or `validation`.
@@ -63,6 +76,12 @@ def evaluate(
         episodes: Only the first few of each seed.
         name: The result's name; by default the model's, with any settings that you changed.
         device: `cpu` or `cuda`.
+        llm: The URL of a chat API, ending in `/v1`, whose model is scored in place of `model`.
+        llm_model: The model's name at that URL.
+        system_prompt: A text file whose text goes before our instructions to it.
+        timeout: The seconds that one of its answers may take.
+        concurrency: Requests to it at once.
+        confirm: Is asked to agree to those requests, unless the URL is on this machine.
         encoder, label_names, noise_aware, embeddings, glove, elmo, hidden_size, schedule, epochs,
         episodes_per_epoch, validation_episodes: A built-in model's settings, as for `load_model`.
 
@@ -71,39 +90,63 @@ def evaluate(
     """
     options = model_options(locals())
     selection = Selection(Benchmark.open(benchmark), split, seeds, episodes)
-    return _evaluate(selection, model, selection.checked(conditions), name, device, options)
+    wanted, budget = selection.checked(conditions), Budget(confirm=confirm)
+    if llm is None:
+        if llm_model or system_prompt:
+            raise NoisyfsError("--llm-model and --system-prompt need --llm URL")
+        found = _resolve(model, selection.benchmark, device, options)
+    elif model != "recommended" or options:
+        raise NoisyfsError("give --llm in place of --model and its settings, not beside them")
+    else:
+        client = ChatClient(llm, llm_model, budget, timeout, concurrency)
+        chat = FewShotChat(client, system_messages(system_prompt))
+        found = _Resolved(llm_model or "llm", (chat.describe()["fingerprint"],), lambda _: chat)
+    return _evaluate(selection, found, wanted, name, budget)
 
 
 def _evaluate(
-    selection: Selection,
-    model: Any,
-    wanted: list[str],
-    name: str | None,
-    device: str,
-    options: dict[str, Any],
+    selection: Selection, found: "_Resolved", wanted: list[str], name: str | None, budget: Budget
 ) -> Result:
-    split = selection.split
-    found = _resolve(model, selection.benchmark, device, options)
+    benchmark, split = selection.benchmark, selection.split
     models = {seed: found.for_seed(seed) for seed in selection.seeds}
     for each in filter(is_built_in, models.values()):
-        each.follow_language(selection.benchmark.language)
+        each.follow_language(benchmark.language)
     identity = content_hash(repr(found.identity))[:16]
     described = _describe(list(models.values()), selection) | {"identity": identity}
-    name = name or free_name(selection.benchmark, found.name, identity, split)
+    name = name or free_name(benchmark, found.name, identity, split)
     result = selection.result(name, described, {})
-    stored = scored_before(result, selection.benchmark)
-    if missing := [condition for condition in wanted if condition not in stored]:
-        answers: Answers = {}
-        for seed in selection.seeds:
-            answers |= answer_seed(models.pop(seed), selection, missing, seed)
-        ordered = {c: [answers[c, e.episode_id] for e in selection.episodes(c)] for c in missing}
-        result = selection.result(result.name, described, ordered)
-    result.conditions = {c: result.conditions.get(c) or stored[c] for c in wanted}
-    if not missing:
-        logger.info(f"The result of {result.name} is up to date.")
-        result.path = result_path(selection.benchmark, result.name, split)
+    stored = scored_before(result, benchmark)
+    if not (missing := [condition for condition in wanted if condition not in stored]):
+        logger.info(f"The result of {name} is up to date.")
+        result.conditions = {condition: stored[condition] for condition in wanted}
+        result.path = result_path(benchmark, name, split)
         return result
-    keep_result(result, selection.benchmark)
+    run = Answering(selection, missing)
+
+    def scored(chosen: Selection, title: str) -> Result:
+        answers = {c: [run.answers[c, e.episode_id] for e in chosen.episodes(c)] for c in missing}
+        return chosen.result(title, described, answers)
+
+    if isinstance(chat := models[selection.seeds[0]], FewShotChat):
+        budget.approve(chat.client.estimate(run.count_requests(chat)))
+    unfinished = result_path(benchmark, name + _UNFINISHED, split)
+    try:
+        for seed in selection.seeds:
+            run.answer_seed(models.pop(seed), seed)
+    except EpisodeError as error:
+        if not (done := {episode_id for _, episode_id in run.answers}):
+            raise
+        so_far = scored(Selection(benchmark, split, ids=done), name + _UNFINISHED)
+        write_file(unfinished, so_far.to_json())
+        raise NoisyfsError(
+            f"{error}\nThe {len(done):,} episodes that it finished are scored in {unfinished}. "
+            "The same command goes on from there."
+        ) from error.__cause__
+    result = scored(selection, name)
+    result.conditions = {c: result.conditions.get(c) or stored[c] for c in wanted}
+    keep_result(result, benchmark)
+    run.finish()
+    unfinished.unlink(missing_ok=True)
     return result
 
 
@@ -127,7 +170,8 @@ def _resolve(model: Any, benchmark: Benchmark, device: str, options: dict[str, A
         return _Resolved(name, identity, lambda _: instance)
     if options:
         raise NoisyfsError(f"{listing(options)} can be set for built-in models only")
-    own = checked_model(open_model(model, benchmark.language) if isinstance(model, str) else model)
+    own = open_model(model, benchmark.language) if isinstance(model, str) else model
+    checked_model(own, ("fit", "parse" if hasattr(own, "parse") else "predict"))
     if is_built_in(own):
         name, identity = _name_and_identity(own.settings.method, own.settings, {}, benchmark)
         return _Resolved(name, identity, lambda _: own)
@@ -160,6 +204,8 @@ def _class_path(model: object) -> str:
 def _describe(models: list[Any], selection: Selection) -> dict[str, Any]:
     """What the result records of the model. `models` holds one for each seed."""
     first = models[0]
+    if isinstance(first, FewShotChat):
+        return first.describe()
     if not is_built_in(first):
         reads_label_names = getattr(first, "reads_label_names", None)
         return {"class": _class_path(first), "reads_label_names": reads_label_names}

@@ -10,7 +10,15 @@ import numpy as np
 from noisyfs.episodes.episode import Episode
 from noisyfs.scoring.summary import SlotScores
 
-Answer = tuple[str, tuple[str, ...]]  # an intent and tags
+BAD_ANSWER, UNPLACED_VALUE = "bad_answers", "unplaced_values"
+
+
+class TaggedAnswer(NamedTuple):
+    """A model's answer to one query, as it is scored."""
+
+    intent: str
+    tags: tuple[str, ...]
+    faults: tuple[str, ...] = ()  # `BAD_ANSWER`, or an `UNPLACED_VALUE` for each that has no tags
 
 
 class Counts(NamedTuple):
@@ -53,7 +61,7 @@ class Outcomes:
     """Matches predicted spans to gold ones. `clean` has the references of `episodes`' queries."""
 
     def __init__(
-        self, clean: Sequence[Episode], episodes: Sequence[Episode], answers: Sequence[Answer]
+        self, clean: Sequence[Episode], episodes: Sequence[Episode], answers: Sequence[TaggedAnswer]
     ) -> None:
         self._references = [row for episode in clean for row in episode.query]
         self._queries = [row for episode in episodes for row in episode.query]
@@ -62,11 +70,12 @@ class Outcomes:
         self._intents = _Numbering()
         self._episode = np.repeat(np.arange(len(episodes)), [len(e.query) for e in episodes])
         self._gold_intent = self._intents.encode([row.intent for row in self._queries])
-        self._intent = self._intents.encode([intent for intent, _ in answers])
+        self._intent = self._intents.encode([answer.intent for answer in answers])
+        self._unplaced = np.array([answer.faults.count(UNPLACED_VALUE) for answer in answers])
         lengths = np.array([len(row.tags) for row in self._queries])
         self._offsets = lengths.cumsum() - lengths
         self._all_gold = self._find_spans([row.tags for row in self._queries], lengths)
-        predicted = self._find_spans([tags for _, tags in answers], lengths)
+        predicted = self._find_spans([answer.tags for answer in answers], lengths)
 
         # For each predicted span, the last gold span that starts no later; or else a dummy.
         nearest = np.searchsorted(self._all_gold.start, predicted.start, side="right") - 1
@@ -115,6 +124,7 @@ class Outcomes:
             np.bincount(spans.query, minlength=size)
             for spans in (self._all_gold, self._gold, self._predicted, self._plain_right)
         )
+        predicted += self._unplaced  # each is a wrong span
         right, exact = plain * intent_right, intent_right & (gold == plain) & (predicted == plain)
         # With no words misheard, a value comes through when its span does, unless a wrong span
         # happens to hold the same value. Only the other queries need their words compared.

@@ -6,7 +6,7 @@ from noisyfs.benchmark.folder import Benchmark
 from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.records import json_lines_records, text_field
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.scoring.outcomes import Answer
+from noisyfs.scoring.outcomes import TaggedAnswer
 from noisyfs.scoring.result import Result
 from noisyfs.scoring.selection import Selection
 from noisyfs.scoring.stored import keep_result
@@ -42,7 +42,7 @@ def score(
     path = Path(file)
     selection = Selection(Benchmark.open(benchmark), split, seeds, episodes)
     queries: dict[str, dict[tuple[str, str], Utterance]] = {}
-    found: dict[tuple[str, str, str], Answer] = {}
+    found: dict[tuple[str, str, str], TaggedAnswer] = {}
     for where, record in json_lines_records(path):
         with located(where):
             condition, episode_id, id = (text_field(record, field) for field in _KEY_FIELDS)

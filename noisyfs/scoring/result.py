@@ -14,7 +14,13 @@ from noisyfs.language.tokens import TOKENISER_VERSION
 from noisyfs.language.equivalence import VALUE_RULE_VERSION
 from noisyfs.scoring.bootstrap import describe, difference
 from noisyfs.scoring.metrics import METRICS, PREDICTED_SLOT_METRICS, Layout, Metric, column
-from noisyfs.scoring.summary import ConditionSummary, Estimate, MetricName, SlotScores, Summary
+from noisyfs.scoring.summary import (
+    ConditionSummary,
+    MetricEstimate,
+    MetricName,
+    SlotScores,
+    Summary,
+)
 
 _FACTS = "sha256", "normalised_wer", "simulated", "shots", "shots_of", "wer_series", "spans_scored"
 
@@ -32,6 +38,7 @@ class ConditionScores:
     shots: int | None = None  # support rows per intent, where it keeps only some of them
     shots_of: str | None = None  # the condition whose support it then cuts down
     wer_series: str = ""  # the same for ASR conditions that differ only in their noise
+    faults: dict[str, int] = field(default_factory=dict)  # bad answers, and unplaced values
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -85,9 +92,9 @@ class Result:
         found = {name: self.metric(condition, name) for name in METRICS if name not in omitted}
         return {name: metric for name, metric in found.items() if metric}
 
-    def scores(self, condition: str = "clean") -> dict[MetricName, Estimate | None]:
+    def scores(self, condition: str = "clean") -> dict[MetricName, MetricEstimate | None]:
         """Each metric with its spread, interval and change from clean; None if it has no score."""
-        scores: dict[MetricName, Estimate | None] = dict.fromkeys(METRICS)
+        scores: dict[MetricName, MetricEstimate | None] = dict.fromkeys(METRICS)
         is_noisy = condition != "clean" and "clean" in self.conditions
         for name, metric in self.metrics(condition).items():
             scores[name] = estimate = describe(metric)
@@ -127,7 +134,9 @@ class Result:
         scored = self.conditions[name]
         breakdowns = {"per_intent": self.per_intent(name), "per_slot": scored.per_slot}
         summary = {fact: getattr(scored, fact) for fact in _FACTS} | self.scores(name) | breakdowns
-        return cast(ConditionSummary, summary)
+        return cast(
+            ConditionSummary, summary | ({"faults": scored.faults} if scored.faults else {})
+        )
 
     def to_json(self) -> str:
         """The content of its file: the summary, and the counts behind it."""

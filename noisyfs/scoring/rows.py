@@ -8,19 +8,26 @@ from typing import Any
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.episodes.episode import Episode, NBest, slot_labels
+from noisyfs.models.answers import Answer, read_answer
+from noisyfs.models.chat.few_shot import FewShotChat
 from noisyfs.scoring.metrics import METRICS, Metric
-from noisyfs.scoring.outcomes import Answer
+from noisyfs.scoring.outcomes import TaggedAnswer
+from noisyfs.scoring.placing import placed
 from noisyfs.scoring.tally import as_answer, layout_of, tally
 
 
 def answers_for(
     model: Any, queries: Sequence[Utterance], nbest: Sequence[NBest] = ()
-) -> list[Answer]:
-    """A model's checked answers. It sees the queries' tokens, and no labels.
+) -> list[TaggedAnswer]:
+    """Give a model's checked answers. It sees each query's tokens or its text, and no labels.
 
     A model whose `predict` has a parameter `nbest` also gets each query's ranked hypotheses: those
     given here, or else a list of the query alone.
     """
+    if isinstance(model, FewShotChat):
+        return list(map(placed, model.answers([row.text for row in queries]), queries))
+    if not callable(getattr(model, "predict", None)):
+        return [placed(_parsed(model, row.text), row) for row in queries]
     more = {}
     if "nbest" in signature(model.predict).parameters:
         alone = ([{"text": row.text, "score": None}] for row in queries)
@@ -34,8 +41,16 @@ def answers_for(
     return list(map(as_answer, predictions, queries))
 
 
+def _parsed(model: Any, text: str) -> Answer | None:
+    given = model.parse(text)
+    try:
+        return read_answer(given)
+    except NoisyfsError:
+        return None
+
+
 def score_rows(
-    references: Sequence[Utterance], queries: Sequence[Utterance], answers: Sequence[Answer]
+    references: Sequence[Utterance], queries: Sequence[Utterance], answers: Sequence[TaggedAnswer]
 ) -> dict[str, Any]:
     """Each metric over all the rows at once, with every slot scored; None if nothing counts."""
     scored = slot_labels(references)

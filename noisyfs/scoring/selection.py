@@ -1,18 +1,18 @@
 """Chooses the episodes to score, and turns the answers to them into a result."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from noisyfs.benchmark.card import title_of
 from noisyfs.benchmark.folder import Benchmark
-from noisyfs.benchmark.manifest import is_simulated, origin
+from noisyfs.benchmark.manifest import is_simulated, origin, reference_condition
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.hashing import content_hash
 from noisyfs.episodes.episode import Episode
-from noisyfs.scoring.outcomes import Answer
+from noisyfs.scoring.outcomes import TaggedAnswer
 from noisyfs.scoring.result import ConditionScores, Result
 from noisyfs.scoring.tally import layout_of, tally
 
@@ -20,7 +20,7 @@ _NOISE = ("noise", "snr_db", "target_wer")  # among an ASR condition's settings
 
 
 class Selection:
-    """One split of a benchmark, perhaps limited to some seeds and to each seed's first episodes."""
+    """One split of a benchmark, perhaps only some seeds, each seed's first episodes, or `ids`."""
 
     def __init__(
         self,
@@ -28,6 +28,7 @@ class Selection:
         split: str = "test",
         seeds: Sequence[int] | None = None,
         episodes: int | None = None,
+        ids: Container[str] | None = None,
     ) -> None:
         self.benchmark, self.split = benchmark, split
         stored = benchmark.manifest["settings"]["seeds"]
@@ -37,7 +38,7 @@ class Selection:
             )
         if episodes is not None and episodes < 1:
             raise NoisyfsError("episodes must be at least 1")
-        self.seeds, self._most = sorted(set(seeds or stored)), episodes
+        self.seeds, self._most, self._ids = sorted(set(seeds or stored)), episodes, ids
         self.episodes = cache(self._episodes)
         self.episodes("clean")
 
@@ -47,7 +48,7 @@ class Selection:
             taken[episode.seed] += 1
             if episode.seed in self.seeds and (not self._most or taken[episode.seed] <= self._most):
                 chosen.append(episode)
-        return chosen
+        return [each for each in chosen if self._ids is None or each.episode_id in self._ids]
 
     @property
     def conditions(self) -> list[str]:
@@ -74,13 +75,19 @@ class Selection:
         series = condition.get("sweep") or content_hash(_without_noise(condition["settings"]))[:8]
         return replace(scores, normalised_wer=wers.get((self.split, "query")), wer_series=series)
 
+    def _references(self, condition: str) -> list[Episode]:
+        return self.episodes(reference_condition(self.benchmark.manifest, condition))
+
     def result(
-        self, name: str, model: dict[str, Any], answers: Mapping[str, Sequence[Sequence[Answer]]]
+        self,
+        name: str,
+        model: dict[str, Any],
+        answers: Mapping[str, Sequence[Sequence[TaggedAnswer]]],
     ) -> Result:
         """Score `answers`, which holds those to each chosen episode, by condition."""
         clean, manifest = self.episodes("clean"), self.benchmark.manifest
         conditions = {
-            c: self._described(c, tally(clean, self.episodes(c), answers[c]))
+            c: self._described(c, tally(self._references(c), self.episodes(c), answers[c]))
             for c in self.conditions
             if c in answers
         }

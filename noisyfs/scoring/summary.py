@@ -20,7 +20,7 @@ class Difference(TypedDict):
     absolute_interval: list[float]
 
 
-class Estimate(TypedDict):
+class MetricEstimate(TypedDict):
     """One metric in one condition."""
 
     mean: float
@@ -48,14 +48,15 @@ class ConditionSummary(TypedDict):
     shots_of: str | None
     wer_series: str
     spans_scored: float | None  # as a share of the references' spans
-    intent_accuracy: Estimate | None
-    slot_f1: Estimate | None
-    plain_slot_f1: Estimate | None
-    exact_match: Estimate | None
-    value_recall: Estimate | None
-    value_survival: Estimate | None
+    intent_accuracy: MetricEstimate | None
+    slot_f1: MetricEstimate | None
+    plain_slot_f1: MetricEstimate | None
+    exact_match: MetricEstimate | None
+    value_recall: MetricEstimate | None
+    value_survival: MetricEstimate | None
     per_intent: dict[str, dict[MetricName, float | None]]
     per_slot: dict[str, SlotScores]
+    faults: NotRequired[dict[str, int]]  # counts of `bad_answers` and `unplaced_values`, if any
 
 
 class Summary(TypedDict):

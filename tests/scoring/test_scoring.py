@@ -12,6 +12,7 @@ from noisyfs import Utterance
 from noisyfs.core.groups import grouped
 from noisyfs.episodes.episode import Episode, slot_labels
 from noisyfs.scoring.metrics import METRICS, Metric
+from noisyfs.scoring.outcomes import TaggedAnswer
 from noisyfs.scoring.tally import layout_of, tally
 from tests.support.builders import (
     DEMO,
@@ -33,7 +34,9 @@ PAIRS = st.integers(1, 7).flatmap(
 def metrics(queries, answers, scored=None, heard=None):
     clean = Episode("e", 0, (), tuple(queries), scored or slot_labels(queries))
     noisy = Episode("e", 0, (), tuple(heard or queries), clean.scored_slots)
-    counts = tally([clean], [noisy], [[(intent, tuple(tags)) for intent, tags in answers]]).counts
+    counts = tally(
+        [clean], [noisy], [[TaggedAnswer(intent, tuple(tags)) for intent, tags in answers]]
+    ).counts
     found = {name: Metric(name, counts, layout_of([clean])) for name in METRICS}
     return {name: metric.mean if metric else None for name, metric in found.items()}
 
@@ -114,7 +117,10 @@ def test_the_share_of_spans_scored_counts_unseen_and_lost_slots():
     said = marked("[two](n) [teas](drink) for [Ann](who) [now](new)", "i", "1")
     heard = marked("[2](n) [tees](drink) for [now](new)", "i", "1")
     clean, noisy = (Episode("e", 0, (), (q,), ("i/n", "i/drink", "i/who")) for q in (said, heard))
-    shares = [tally([clean], [e], [[("i", e.query[0].tags)]]).spans_scored for e in (clean, noisy)]
+    shares = [
+        tally([clean], [e], [[TaggedAnswer("i", e.query[0].tags)]]).spans_scored
+        for e in (clean, noisy)
+    ]
     assert shares == [75, 50]
 
 
