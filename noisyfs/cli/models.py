@@ -32,6 +32,7 @@ def fit(path: str, model: str, out: str, overwrite: bool, **options: Any) -> Non
     from noisyfs.corpus.read import load_corpus
     from noisyfs.models.base import is_built_in
     from noisyfs.models.interface import checked_model
+    from noisyfs.models.recommended.doubts import describe_doubts
     from noisyfs.models.saved import model_output
 
     model_output(Path(out), overwrite)
@@ -42,6 +43,8 @@ def fit(path: str, model: str, out: str, overwrite: bool, **options: Any) -> Non
     instance = noisyfs.load_model(model, language=corpus.language, **options)
     checked_model(instance, ("fit", "save"))
     instance.fit(corpus)
+    if doubted := getattr(instance, "doubted_rows", None):
+        click.echo(describe_doubts(doubted, most=20), err=True)
     if is_built_in(instance):
         instance.save(out, overwrite)
     else:

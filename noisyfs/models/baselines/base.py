@@ -2,9 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from threading import Lock
 
 import numpy as np
 import torch
+from cachetools import LRUCache
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
@@ -27,7 +29,8 @@ from noisyfs.models.interface import Prediction
 from noisyfs.models.settings import BaselineSettings
 
 Classifier = Callable[[Sequence[Tokens]], Logits]
-_MOST_REMEMBERED = 20_000
+_REMEMBERED_TOKENS = 100_000
+_LOCK = Lock()  # not in the object, so that a model can be copied
 
 
 class Baseline(BuiltInModel):
@@ -45,7 +48,7 @@ class Baseline(BuiltInModel):
         embedding_size = self.embedder.size
         with seeded(seed):
             self.encoder = Encoder(embedding_size, settings.hidden_size).to(self.device)
-        self._states: dict[Tokens, Tensor] = {}
+        self._states = LRUCache[Tokens, Tensor](_REMEMBERED_TOKENS, len)
 
     @abstractmethod
     def adapt(self, support: Sequence[Utterance], labels: Labels) -> Classifier:
@@ -74,12 +77,16 @@ class Baseline(BuiltInModel):
     @torch.no_grad()
     def encode_cached(self, utterances: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
         """The encoder's output, worked out once for each utterance while its weights stand."""
-        if len(self._states) > _MOST_REMEMBERED:
-            self._states.clear()
-        if new := sorted(set(utterances) - self._states.keys()):
+        with _LOCK:
+            known = {
+                tokens: self._states[tokens] for tokens in utterances if tokens in self._states
+            }
+        if new := sorted(set(utterances) - known.keys()):
             states = self.encoder(self.words(new))[1].split([max(len(t), 1) for t in new])
-            self._states |= zip(new, states, strict=True)
-        found = [self._states[tokens] for tokens in utterances]
+            known |= zip(new, states, strict=True)
+            with _LOCK:  # a copy, or each would keep its whole batch alive
+                self._states.update((tokens, known[tokens].clone()) for tokens in new)
+        found = [known[tokens] for tokens in utterances]
         return torch.stack([states.mean(dim=0) for states in found]), torch.cat(found)
 
     def batches(self, episode: Episode) -> tuple[Batch, Batch, Labels]:

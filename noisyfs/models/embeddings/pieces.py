@@ -14,7 +14,7 @@ from noisyfs.models.embeddings.base import Embedder, Tokens
 
 Offsets = list[tuple[int, int]]  # where each piece lies in its text
 MAX_PIECES = 512
-_WORDS_PER_PASS = 128
+WORDS_PER_PASS = 128
 
 
 class PieceEmbedder(Embedder):
@@ -40,7 +40,7 @@ class PieceEmbedder(Embedder):
         """Each text's pieces, with their states: (pieces, size), and perhaps padding below."""
 
     def _compute(self, batch: Sequence[Tokens]) -> list[np.ndarray]:
-        step = _WORDS_PER_PASS
+        step = WORDS_PER_PASS
         rows = [[t[i : i + step] for i in range(0, max(len(t), 1), step)] for t in batch]
         parts = [part for row in rows for part in row]
         texts, places = zip(*map(_joined, parts), strict=True)

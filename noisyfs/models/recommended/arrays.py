@@ -4,9 +4,13 @@ The tagger is written once. It runs in NumPy, and in torch only for meta-trainin
 """
 
 import sys
+from functools import cache
 from typing import Any
 
 import numpy as np
+
+from noisyfs.core.cores import thread_count
+from noisyfs.core.onnx_graph import Graph, cached_session
 
 Array = Any  # NumPy's or torch's
 
@@ -16,12 +20,34 @@ def library(array: Array) -> Any:
 
 
 def like(array: Array, constant: np.ndarray) -> Array:
-    """A NumPy constant in single precision, in the library of `array`."""
+    """Convert a NumPy constant to single precision, in the library of `array`."""
     return library(array).asarray(constant.astype(np.float32, copy=False))
 
 
 def detached(array: Array) -> np.ndarray:
     return array if isinstance(array, np.ndarray) else array.detach().numpy()
+
+
+def dot_products(few: Array, many: Array) -> Array:
+    """Multiply each of (..., m, size) vectors with each of (..., n, size), giving (..., m, n).
+
+    For one request's tokens against a support set's, ONNX Runtime takes half of OpenBLAS's time,
+    since it reads `many` in place where OpenBLAS first copies it.
+    """
+    if library(few) is not np:
+        return few @ many.swapaxes(-1, -2)
+    operands = {"many": many, "few": np.ascontiguousarray(few.swapaxes(-1, -2))}
+    return _product_session(few.ndim).run(None, operands)[0].swapaxes(-1, -2)
+
+
+@cache
+def _product_session(rank: int) -> Any:
+    def build() -> bytes:
+        g = Graph()
+        g.output("product", g("MatMul", *(g.input(x, [None] * rank) for x in ("many", "few"))))
+        return g.to_bytes()
+
+    return cached_session(f"product-{rank}", build, thread_count())
 
 
 def unit(vectors: Array) -> Array:

@@ -1,7 +1,11 @@
 """The encoders that the recommended model has weights for."""
 
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
+from safetensors.numpy import load_file
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.weights import Weights
@@ -41,3 +45,8 @@ class KnownEncoder(NamedTuple):
         """Where the package keeps a trained part, such as `scorer`, for this encoder."""
         name = f"{part}{self.suffix}{'-noise-aware' * noise_aware}.safetensors"
         return Path(__file__).with_name("weights") / name
+
+
+@cache
+def shipped_weights(path: Path) -> dict[str, np.ndarray]:
+    return {name: array.astype(np.float32) for name, array in load_file(path).items()}

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from noisyfs.corpus.catalogue import entity_of
 from noisyfs.models.recommended.tagger import Candidates
 from noisyfs.models.recommended.words import EmbeddedWords
-from noisyfs.repair.resolver import Resolver
+from noisyfs.repair.file import Repair
 
 # The limits of what each kind of evidence adds to a span's log odds. It may raise them far and
 # lower them only a little, since no catalogue or set of phrasings is complete.
@@ -17,15 +18,13 @@ _COST_OF_CUT = 3  # for each edge of a span that falls inside a known value
 
 
 def with_evidence(
-    candidates: Candidates, words: EmbeddedWords, labels: Sequence[str], resolver: Resolver
+    candidates: Candidates, words: EmbeddedWords, labels: Sequence[str], repair: Repair
 ) -> Candidates:
-    """Favour the spans that sound like a known value, or lie where the examples have that slot."""
-    ratios, posteriors = zip(
-        *(resolver.analyse(tokens, (), 1.0).evidence(labels) for tokens in words.utterances),
-        strict=True,
-    )
+    """Favour the spans that are a known value, or lie where the examples have that slot."""
+    found = (repair.evidence(tokens, labels) for tokens in words.utterances)
+    ratios, posteriors = zip(*found, strict=True)
     # A new value often holds a known one, so the more open a slot is, the less a match counts.
-    trust = 1 - resolver.grammar.novelty[list(map(resolver.grammar.number, labels))]
+    trust = 1 - np.array([repair.novelty.get(entity_of(label), 0.5) for label in labels])
     by_value = trust * np.concatenate(ratios).clip(*_BY_VALUE)
     shares = np.concatenate(posteriors).clip(1e-6, 1 - 1e-6)
     by_phrasing = np.log(shares / (1 - shares)).clip(*_BY_PHRASING)

@@ -9,6 +9,7 @@ from noisyfs.corpus.utterance import Utterance
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.recommended.arrays import one_hot, softmax, solve_ridge
 from noisyfs.models.recommended.calibration import HeldOut, scope_scores
+from noisyfs.models.recommended.doubts import doubted_intents
 from noisyfs.models.recommended.views import SENTENCE, VIEW_OF_BLOCK, Viewer, each_to_unit
 from noisyfs.models.recommended.words import label_words, without_shared_prefix
 
@@ -43,14 +44,17 @@ class IntentClassifier(NamedTuple):
         written: Sequence[Utterance],
         variants: Mapping[int, Utterance],
         label_names: bool,
-    ) -> "IntentClassifier":
-        """Learn from rows as `written`, and from their simulated ASR `variants`, by row number."""
+    ) -> tuple["IntentClassifier", dict[int, str]]:
+        """Learn from rows as `written`, and from their simulated ASR `variants`, by row number.
+
+        Returns:
+            The classifier; and by row number, the likelier intent of each row that it doubted.
+        """
         rows, intents = [*written, *variants.values()], sorted({row.intent for row in written})
         utterances, targets = [r.tokens for r in rows], [intents.index(r.intent) for r in rows]
         if label_names:  # each name is one more example of its intent
-            utterances += without_shared_prefix(
-                [label_words(name, written[0].language) for name in intents]
-            )
+            names = [label_words(name, written[0].language) for name in intents]
+            utterances += without_shared_prefix(names)
             targets += range(len(intents))
         viewer = Viewer.fit(embedder, written)
         views, classes = viewer.views(embedder, utterances), np.array(targets)
@@ -60,15 +64,26 @@ class IntentClassifier(NamedTuple):
         features = _features(views, mean)
         kernel = _gaussian_kernel(sentences @ sentences.T, sentences, sentences, mean)
         kernel += features @ features.T
-        ridges = np.full(len(kernel), _RIDGE)
+        ridges = np.full(len(kernel), _RIDGE, np.float32)
         ridges[len(written) : len(rows)] = _VARIANT_RIDGE
         ridges *= (sizes / np.median(sizes))[classes]  # so that a large intent has no more say
-        wanted = one_hot(classes, len(intents)) - 1 / len(intents)
+
+        distinct = np.r_[: len(written), len(rows) : len(kernel)]  # a variant would back its row
+        system = kernel[np.ix_(distinct, distinct)]
+        system[np.diag_indices_from(system)] += ridges[distinct]
+        doubted = doubted_intents(written, classes[distinct], system)
+        del system
+        wanted = one_hot(classes, len(intents))
+        for example, row in enumerate([*range(len(written)), *variants]):
+            wanted[example] = doubted.get(row, wanted[example])
+        wanted -= 1 / len(intents)
+
         held_out = HeldOut(sizes[classes[: len(written)]], list(variants), len(kernel))
-        solved = solve_ridge(kernel, np.hstack([wanted, held_out.probes]), ridges.astype("f4"))
+        solved = solve_ridge(kernel, np.hstack([wanted, held_out.probes]), ridges)
         weights, inverse = np.hsplit(solved, [len(intents)])
         calibration = held_out.calibrate(wanted, weights, inverse, sentences)
-        return cls(*viewer, mean, features.T @ weights, sentences, weights.copy(), *calibration)
+        fitted = cls(*viewer, mean, features.T @ weights, sentences, weights.copy(), *calibration)
+        return fitted, {row: intents[chances.argmax()] for row, chances in doubted.items()}
 
     def classify(
         self, embedder: Embedder, queries: Sequence[Tokens]

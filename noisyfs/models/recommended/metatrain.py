@@ -124,7 +124,7 @@ def _noisy_queries(rows: Sequence[Utterance], chance: random.Random) -> list[Utt
 
 
 def _noisy(row: Utterance) -> Utterance:
-    return variant(Channel.load(), row, seed=1, strength=_QUERY_STRENGTH)
+    return variant(Channel.load(language=row.language), row, seed=1, strength=_QUERY_STRENGTH)
 
 
 def metatrain(
@@ -173,7 +173,7 @@ def main(name: str) -> None:
     embedder.prepare(version.tokens for row in rows for version in (row, _noisy(row)))
     torch.manual_seed(0)
     metatrain(plain := ScorerWeights(encoder.size), embedder, groups)
-    _ship(plain.state_dict(), encoder.weights_file("scorer"))
+    ship(plain.state_dict(), encoder.weights_file("scorer"))
 
     torch.manual_seed(0)
     scorer = ScorerWeights(encoder.size, noise_aware=True)
@@ -182,10 +182,10 @@ def main(name: str) -> None:
     metatrain(scorer, embedder, groups, NOISY_STEPS)
     # Halfway there beats either end, on clean and on recognised validation queries.
     halfway = {name: (start[name] + end) / 2 for name, end in scorer.state_dict().items()}
-    _ship(halfway, encoder.weights_file("scorer", noise_aware=True))
+    ship(halfway, encoder.weights_file("scorer", noise_aware=True))
 
 
-def _ship(weights: dict[str, Tensor], path: Path) -> None:
+def ship(weights: dict[str, Tensor], path: Path) -> None:
     write_file(path, save({name: weight.half() for name, weight in weights.items()}))
 
 

@@ -1,33 +1,33 @@
 """The recommended model: an intent classifier and a slot tagger, both fitted in closed form."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 import numpy as np
-from cachetools import LRUCache
 
 from noisyfs.core.cores import blas_threads_for
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.language import Language
 from noisyfs.models.base import BuiltInModel
-from noisyfs.models.embeddings.base import Embedder, Tokens
+from noisyfs.models.embeddings.base import Embedder, Tokens, in_batches
+from noisyfs.models.embeddings.pieces import WORDS_PER_PASS
 from noisyfs.models.embeddings.quantised import QuantisedEmbedder
 from noisyfs.models.embeddings.transformer import TransformerEmbedder
 from noisyfs.models.interface import Prediction
 from noisyfs.models.recommended import sampling
 from noisyfs.models.recommended.arrays import softmax
 from noisyfs.models.recommended.calibration import in_scope_chances
-from noisyfs.models.recommended.decode import Tagging, decode
-from noisyfs.models.recommended.encoders import KnownEncoder
-from noisyfs.models.recommended.evidence import with_evidence
+from noisyfs.models.recommended.corrections import Corrector, tags_as_said
+from noisyfs.models.recommended.decode import Tagging
+from noisyfs.models.recommended.doubts import DoubtedRow, doubted_slots
+from noisyfs.models.recommended.encoders import KnownEncoder, shipped_weights
 from noisyfs.models.recommended.intents import IntentClassifier
-from noisyfs.models.recommended.scorer import shipped_scorer
-from noisyfs.models.recommended.tagger import Heads, Tagger
-from noisyfs.models.recommended.words import EmbeddedWords
+from noisyfs.models.recommended.scorer import Scorer
+from noisyfs.models.recommended.slots import SlotFiller
+from noisyfs.models.recommended.tagger import Heads
 from noisyfs.models.saved import EMBEDDINGS
 from noisyfs.models.settings import RecommendedSettings, encoder_for
 
@@ -36,14 +36,16 @@ logger = logging.getLogger(__name__)
 _MOST_VARIANTS, _VARIANT_STRENGTH = 500, 2.0
 _MOST_CONTENDERS, _LEAST_RIVAL = 3, 0.03  # of the likeliest intent's probability
 _WEIGHT_OF_SLOTS = 0.15  # in choosing among the contenders
-_QUERIES_AT_ONCE, _TAGGED_AT_ONCE = 1_024, 64
-_TOKENS_AT_HAND = 20_000  # of the taggers that are kept ready, at 11 kB each
-_EVERY_INTENT = ""  # names the one tagger of a small corpus
-_REVISION = "revision.json"
+_TOKENS_AT_ONCE = 6_000  # their vectors must fit in the embedder's cache of recent ones
+_REVISION, _LIKELIER_INTENTS = "revision.json", "likelier_intents.json"
 
 
 class Recommended(BuiltInModel):
-    """The default model, which needs no pre-training on the user's domain."""
+    """The default model, which needs no pre-training on the user's domain.
+
+    Attributes:
+        doubted_rows: The support rows that the others contradict, which it discounts.
+    """
 
     revision = 4
     settings: RecommendedSettings
@@ -52,6 +54,7 @@ class Recommended(BuiltInModel):
         self, settings: RecommendedSettings, language: Language, device: str = "cpu"
     ) -> None:
         self._device = device
+        self.doubted_rows: list[DoubtedRow] = []
         self._encoder = KnownEncoder.find(encoder_for(settings.encoder, language))
         super().__init__(settings, self._new_embedder(), language)
 
@@ -77,52 +80,80 @@ class Recommended(BuiltInModel):
         rows = sampling.folded(support)
         super().prepare([*rows, *self._variants(rows).values()], sampling.folded(queries))
 
-    def _take_rows(self) -> None:
-        """Choose the rows to learn from, and which tagger each intent with slots has."""
-        self._rows = sampling.sampled(self.support)
-        self._intents = sorted({row.intent for row in self._rows})
-        is_small = sum(len(row.tokens) for row in self._rows) <= sampling.TAGGER_TOKENS
-        with_slots = sorted({row.intent for row in self._rows if set(row.tags) - {"O"}})
-        self._tagger_of = {name: _EVERY_INTENT if is_small else name for name in with_slots}
-        self._heads: dict[str, Heads] = {}
-        self._taggers = LRUCache[str, Tagger](_TOKENS_AT_HAND, _token_count)
-
     def _fit(self) -> None:
-        self._take_rows()
-        if len(self._rows) == sampling.MAX_ROWS:
-            share = f"{len(self._rows):,} of {len(self.support):,} rows"
+        rows = sampling.sampled(self.support)
+        if len(rows) == sampling.MAX_ROWS:
+            share = f"{len(rows):,} of {len(self.support):,} rows"
             logger.info(f"Learning from {share}, evenly by intent.")
-        variants = self._variants(self._rows[:_MOST_VARIANTS])
-        with blas_threads_for(len(self._rows)):
-            self._classifier = IntentClassifier.fit(
-                self.embedder, self._rows, variants, self.settings.label_names
+        self.embedder.hold([row.tokens for row in rows])
+        variants = self._variants(rows[:_MOST_VARIANTS])
+        with blas_threads_for(len(rows)):
+            self._classifier, likelier_intents = IntentClassifier.fit(
+                self.embedder, rows, variants, self.settings.label_names
             )
+        self._set_up_slots(rows, likelier_intents)
 
-    def _tagger_rows(self, name: str) -> list[Utterance]:
-        return self._rows if name == _EVERY_INTENT else sampling.rows_for(name, self._rows)
-
-    def _tagger(self, name: str) -> Tagger:
-        """Set a tagger up when it is needed. Its heads are solved only the first time."""
-        if (tagger := self._taggers.get(name)) is None:
-            scorer = shipped_scorer(self._encoder.weights_file("scorer", self.settings.noise_aware))
-            rows, heads = self._tagger_rows(name), self._heads.get(name)
-            tagger = Tagger(scorer, self.embedder, rows, self.settings.label_names, heads)
-            self._taggers[name], self._heads[name] = tagger, tagger.heads
-        return tagger
+    def _set_up_slots(self, rows: list[Utterance], likelier_intents: dict[int, str]) -> None:
+        """Give the taggers the rows, each under its likeliest intent, less those with bad slots."""
+        self._intents = sorted({row.intent for row in rows})
+        self._likelier_intents = likelier_intents
+        moved = [
+            replace(row, intent=likelier_intents[n]) if n in likelier_intents else row
+            for n, row in enumerate(rows)
+        ]
+        bad_slots = dict(doubted_slots(moved))
+        reasons = bad_slots | {n: f"it reads like {name}" for n, name in likelier_intents.items()}
+        self.doubted_rows = [DoubtedRow(rows[n], reasons[n]) for n in sorted(reasons)]
+        scorer = self._encoder.weights_file("scorer", self.settings.noise_aware)
+        self._slots = SlotFiller(
+            [row for n, row in enumerate(moved) if n not in bad_slots],
+            self.embedder,
+            Scorer(shipped_weights(scorer)),
+            self.settings.label_names,
+            self.repair if self.uses_catalogue else None,
+        )
+        corrector = self._encoder.weights_file("corrector")
+        self._corrector = Corrector(shipped_weights(corrector), self._slots) if False else None
 
     def _predict(self, queries: list[Tokens]) -> list[Prediction]:
-        queries = list(map(sampling.lower, queries))
-        starts = range(0, len(queries), _QUERIES_AT_ONCE)
+        batches = in_batches(map(sampling.lower, queries), len, _TOKENS_AT_ONCE)
         with blas_threads_for(len(queries)):
-            parts = [self._predict_some(queries[n : n + _QUERIES_AT_ONCE]) for n in starts]
-        return [prediction for part in parts for prediction in part]
+            return [found for batch in batches for found in self._predict_any_length(batch)]
 
-    def _predict_some(self, queries: list[Tokens]) -> list[Prediction]:
+    def _predict_any_length(self, queries: list[Tokens]) -> list[Prediction]:
+        """Take a long text's intent from its first window, and tag it window by window."""
+        predictions = self._predict_as_meant([tokens[:WORDS_PER_PASS] for tokens in queries])
+        for tokens, prediction in zip(queries, predictions, strict=True):
+            for start in range(WORDS_PER_PASS, len(tokens), WORDS_PER_PASS):
+                window = tokens[start : start + WORDS_PER_PASS]
+                prediction.tags.extend(self._slots.tag([(window, prediction.intent)])[0].tags)
+        return predictions
+
+    def _predict_as_meant(self, queries: list[Tokens]) -> list[Prediction]:
+        """Predict each query with its self-corrections undone, and put the tags on it as it is."""
+        orders = [list(range(len(tokens))) for tokens in queries]
+        for number, cues in enumerate(self._corrector.cues(queries) if self._corrector else ()):
+            if cues and (intent := self._intent_to_correct(queries[number], cues[0].start)):
+                orders[number] = self._corrector.fluent_order(queries[number], cues, intent)
+        pairs = list(zip(queries, orders, strict=True))
+        found = self._predict_fluent([tuple(tokens[n] for n in order) for tokens, order in pairs])
+        return [
+            replace(prediction, tags=tags_as_said(prediction.tags, order, len(tokens)))
+            for prediction, (tokens, order) in zip(found, pairs, strict=True)
+        ]
+
+    def _intent_to_correct(self, tokens: Tokens, first_cue: int) -> str | None:
+        """Choose the likeliest intent that has slots, by the whole query and its fluent start."""
+        probabilities, _ = self._classifier.classify(self.embedder, [tokens, tokens[:first_cue]])
+        chances = probabilities.mean(axis=0) * list(map(self._slots.has_slots, self._intents))
+        return self._intents[chances.argmax()] if chances.max() >= _LEAST_RIVAL else None
+
+    def _predict_fluent(self, queries: list[Tokens]) -> list[Prediction]:
         probabilities, scope_scores = self._classifier.classify(self.embedder, queries)
         chance_in_scope = in_scope_chances(scope_scores, self._classifier.threshold)
         chance_in_scope *= list(map(bool, queries))
         pairs = self._contenders(probabilities)
-        taggings = self._tag([(queries[query], self._intents[intent]) for query, intent in pairs])
+        taggings = self._slots.tag([(queries[n], self._intents[intent]) for n, intent in pairs])
         if len(pairs) > len(queries):
             probabilities = _reweighed(probabilities, pairs, taggings)
         tags = {pair: tagging.tags for pair, tagging in zip(pairs, taggings, strict=True)}
@@ -144,45 +175,26 @@ class Recommended(BuiltInModel):
         best = probabilities.argmax(axis=1)[:, None]
         is_chosen = np.arange(len(self._intents)) == best
         if self.uses_catalogue:
-            has_slots = np.array([name in self._tagger_of for name in self._intents])
+            has_slots = np.array(list(map(self._slots.has_slots, self._intents)))
             top = np.sort(probabilities)[:, -_MOST_CONTENDERS:]
             least = np.maximum(top[:, :1], _LEAST_RIVAL * top[:, -1:])
             is_chosen |= (probabilities >= least) & has_slots & has_slots[best]
         return [(query, intent) for query, intent in np.argwhere(is_chosen).tolist()]
 
-    def _tag(self, queries: list[tuple[Tokens, str]]) -> list[Tagging]:
-        """Tag each query with the slots of the intent that comes with it."""
-        taggings = [Tagging(["O"] * len(tokens), 0.0) for tokens, _ in queries]
-        groups = defaultdict(list)
-        for index, (tokens, intent) in enumerate(queries):
-            if intent in self._tagger_of and tokens:
-                groups[self._tagger_of[intent]].append(index)
-        for name, group in groups.items():
-            tagger, remaining = self._tagger(name), iter(group)
-            while chunk := list(islice(remaining, _TAGGED_AT_ONCE)):
-                words = EmbeddedWords([queries[index][0] for index in chunk], self.embedder)
-                candidates = tagger.candidates(words, [queries[index][1] for index in chunk])
-                if self.uses_catalogue:
-                    candidates = with_evidence(
-                        candidates, words, tagger.labels, self.repair.resolver
-                    )
-                for index, found in zip(chunk, decode(tagger, words, candidates), strict=True):
-                    taggings[index] = found
-        return taggings
-
-    def _embedded(self) -> list[Tokens]:
-        """The rows whose vectors are saved: a tagger compares each query with its own."""
-        return [row.tokens for row in self._rows] if self._tagger_of else []
+    def _saved_rows(self) -> list[Tokens]:
+        """List the rows whose vectors are saved: a tagger compares each query with them."""
+        return [row.tokens for row in self._slots.rows] if self._slots.tagger_names else []
 
     def state(self) -> dict[str, Any]:
         """Give all the solved heads, so that loading solves and encodes nothing."""
         if not self.support:
             return {}
         state: dict[str, Any] = {_REVISION: self.revision}
+        state[_LIKELIER_INTENTS] = list(self._likelier_intents.items())
         state |= _named("intents", self._classifier)
-        for name in dict.fromkeys(self._tagger_of.values()):
-            state |= _named(f"slots/{name}", self._heads.get(name) or self._tagger(name).heads)
-        if rows := self._embedded():
+        for name, heads in self._slots.all_heads().items():
+            state |= _named(f"slots/{name}", heads)
+        if rows := self._saved_rows():
             state[EMBEDDINGS] = self.embedder.dump(rows)
         return state
 
@@ -193,16 +205,12 @@ class Recommended(BuiltInModel):
             logger.info("Another release saved this model, so it is fitted to its examples again.")
             self._fit()
             return
-        self._take_rows()
         self._classifier = IntentClassifier(*_fields("intents", IntentClassifier, state))
-        for name in self._tagger_of.values():
-            self._heads[name] = Heads(*_fields(f"slots/{name}", Heads, state))
-        if rows := self._embedded():
+        self._set_up_slots(sampling.sampled(self.support), dict(state[_LIKELIER_INTENTS]))
+        for name in set(self._slots.tagger_names.values()):
+            self._slots.heads[name] = Heads(*_fields(f"slots/{name}", Heads, state))
+        if rows := self._saved_rows():
             self.embedder.preload(rows, state[EMBEDDINGS])
-
-
-def _token_count(tagger: Tagger) -> int:
-    return min(tagger.token_count, _TOKENS_AT_HAND)
 
 
 def _named(prefix: str, arrays: IntentClassifier | Heads) -> dict[str, np.ndarray]:
@@ -229,4 +237,4 @@ def _variant(row: Utterance) -> Utterance:
     from noisyfs.channel.model import Channel  # `predict` needs none, and starts sooner without
     from noisyfs.channel.variants import variant
 
-    return variant(Channel.load(), row, 0, _VARIANT_STRENGTH)
+    return variant(Channel.load(language=row.language), row, 0, _VARIANT_STRENGTH)

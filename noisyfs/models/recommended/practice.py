@@ -3,12 +3,13 @@
 import random
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from noisyfs.core.spans import Span, tags_of
 from noisyfs.corpus.utterance import Piece, Slot, Utterance
-from noisyfs.language import ENGLISH
+from noisyfs.language import ENGLISH, Language
 
 Groups = dict[str, dict[str, list[Utterance]]]  # rows by group and intent
 Sides = tuple[list[Utterance], list[Utterance]]  # a support set and its queries
@@ -28,22 +29,27 @@ def _lines(name: str) -> list[str]:
     return [line for line in text.splitlines() if line and not line.startswith("#")]
 
 
-class _TemplateExpander:
-    """Expands templates: `(a|b)` is a choice, `[a]` is optional, and `{slot:kind}` is a value."""
+def expanded(template: str, chance: random.Random) -> str:
+    """Make a template's choices: `(a|b)` is one of the two, and `[a]` is optional."""
 
-    def __init__(self, chance: random.Random) -> None:
-        self._chance = chance
-        pairs = (line.split(": ", 1) for line in _lines("practice_values.txt"))
+    def pick(match: re.Match[str]) -> str:
+        is_skipped = match[0][0] == "[" and chance.random() < _OPTION_SKIPPED
+        return "" if is_skipped else chance.choice(match[0][1:-1].split("|"))
+
+    while (chosen := re.sub(r"\([^()\[\]]*\)|\[[^()\[\]]*\]", pick, template)) != template:
+        template = chosen
+    return template
+
+
+class TemplateExpander:
+    """Makes rows from templates, in which `{slot:kind}` is a value. `values` adds kinds."""
+
+    def __init__(
+        self, chance: random.Random, language: Language, values: Sequence[str] = ()
+    ) -> None:
+        self._chance, self._language = chance, language
+        pairs = (line.split(": ", 1) for line in (*_lines("practice_values.txt"), *values))
         self._values = {kind: values.split("|") for kind, values in pairs}
-
-    def _choose(self, template: str) -> str:
-        def pick(match: re.Match[str]) -> str:
-            is_skipped = match[0][0] == "[" and self._chance.random() < _OPTION_SKIPPED
-            return "" if is_skipped else self._chance.choice(match[0][1:-1].split("|"))
-
-        while (chosen := re.sub(r"\([^()\[\]]*\)|\[[^()\[\]]*\]", pick, template)) != template:
-            template = chosen
-        return template
 
     def _value(self, kind: str) -> str:
         value = self._chance.choice(self._values[kind])
@@ -54,23 +60,29 @@ class _TemplateExpander:
 
     def utterance(self, intent: str, templates: list[str], extras: list[str]) -> Utterance:
         chance = self._chance
-        parts = [self._choose(chance.choice(templates))]
+        parts = [expanded(chance.choice(templates), chance)]
         for extra in chance.sample(extras, min(len(extras), chance.choice([0, 1, 1, 1, 2, 2, 3]))):
-            extra = self._choose(extra)
+            extra = expanded(extra, chance)
             if not any(slot in " ".join(parts) for slot in re.findall(r"\{[\w.]+:", extra)):
                 parts.insert(0 if chance.random() < _EXTRA_FIRST else len(parts), extra)
         parts = [chance.choice(_OPENINGS)] * (chance.random() < _HAS_OPENING) + parts
         parts += [chance.choice(_CLOSINGS)] * (chance.random() < _HAS_CLOSING)
-        cut = re.split(r"\{([\w.]+):(\w+)\}", " ".join(" ".join(parts).split()))
+        return self._filled(" ".join(parts), intent)
+
+    def plain_utterance(self, template: str) -> Utterance:
+        return self._filled(expanded(template, self._chance), "practice")
+
+    def _filled(self, text: str, intent: str) -> Utterance:
+        cut = re.split(r"\{([\w.]+):(\w+)\}", " ".join(text.split()))
         pieces = [Piece(cut[0])]
         for slot, kind, after in zip(cut[1::3], cut[2::3], cut[3::3], strict=True):
             pieces += [Piece(self._value(kind), Slot(slot)), Piece(after)]
-        return Utterance.from_pieces(pieces, intent, language=ENGLISH)
+        return Utterance.from_pieces(pieces, intent, language=self._language)
 
 
 def practice_corpus(seed: int = 0) -> Groups:
     """Generate labelled rows for every intent of the grammar."""
-    grammar = _TemplateExpander(random.Random(seed))
+    grammar = TemplateExpander(random.Random(seed), ENGLISH)
     groups: Groups = {}
     for group in "\n".join(["", *_lines("practice_templates.txt")]).split("\n= ")[1:]:
         name, *intents = group.split("\n@ ")

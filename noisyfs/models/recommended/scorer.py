@@ -5,15 +5,13 @@ it has not met.
 """
 
 from collections.abc import Mapping
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from safetensors.numpy import load_file
 
 from noisyfs.models.recommended.arrays import (
     Array,
+    dot_products,
     gelu,
     group_maximum,
     library,
@@ -62,7 +60,7 @@ class Scorer:
     def project(self, directions: np.ndarray) -> Array:
         """Map (tokens, layers, size) to unit vectors in the learned space: (tokens, projection)."""
         flat = directions.reshape(-1, self._weights["projection.weight"].shape[1])
-        return unit(self._linear("projection", like(self.ridges, flat)))
+        return unit(dot_products(like(self.ridges, flat), self._weights["projection.weight"]))
 
     def probes(self, projected: Array) -> Array:
         """Learned features of each token, for each view of a span: (views, tokens, probes)."""
@@ -72,10 +70,9 @@ class Scorer:
     def _similarities(self, rows: TokenFeatures, support: TokenFeatures) -> Array:
         """Two blends of the ways to compare tokens, for a token itself and for it as context."""
         xp, blends = self.library, self._weights["blends"]
-        layers = zip(rows.layers, support.layers, strict=True)
         ways = [
-            *(like(blends, own @ other.T) for own, other in layers),
-            rows.projected @ support.projected.T,
+            *like(blends, dot_products(rows.layers, support.layers)),
+            dot_products(rows.projected, support.projected),
             like(blends, rows.identity[:, None] == support.identity),
         ]
         if self.noise_aware:
@@ -136,10 +133,3 @@ class Scorer:
         views = xp.hstack([scores, like(own, np.column_stack([uses, np.log(uses) / 2]))])
         hidden = gelu(self._linear("against_rivals.0", views))
         return score + _HIDDEN_GAIN * self._linear("against_rivals.2", hidden)[:, 0]
-
-
-@cache
-def shipped_scorer(path: Path) -> Scorer:
-    """The scorer whose weights come with the package."""
-    weights = load_file(path)
-    return Scorer({name: array.astype(np.float32) for name, array in weights.items()})

@@ -28,7 +28,7 @@ _COMMON_ZIPF = 4  # a word at least this frequent is not rare at all
 
 
 class Candidates(NamedTuple):
-    """Scored, labelled spans. Each field is (candidates,), and tokens are counted over the batch."""
+    """Scored, labelled spans. Each field is (candidates,); tokens count over the batch."""
 
     first: np.ndarray
     last: np.ndarray

@@ -1,14 +1,14 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
 import noisyfs
 from noisyfs.core.spans import spans_of, tags_of
-from noisyfs.models.recommended import model as recommended
-from noisyfs.models.recommended import sampling
+from noisyfs.models.recommended import sampling, slots
 from noisyfs.models.recommended.metatrain import ScorerWeights, metatrain
 from noisyfs.models.recommended.practice import practice_corpus
 from tests.support.builders import DEMO_TEST_ROWS, marked, read_rows, write
@@ -67,14 +67,14 @@ def test_an_intent_that_holds_most_rows_does_not_take_every_request(model, other
 
 def test_a_saved_model_solves_and_encodes_only_the_query(model, monkeypatch):
     monkeypatch.setattr(sampling, "TAGGER_TOKENS", 150)
-    monkeypatch.setattr(recommended, "_TOKENS_AT_HAND", 300)
+    monkeypatch.setattr(slots, "_TOKENS_AT_HAND", 300)
     expected = answers(model.fit(SUPPORT))
     model.save("saved")
     monkeypatch.setattr("scipy.linalg.lu_factor", None)
     loaded = noisyfs.load_model("saved")
     assert answers(loaded) == expected
-    assert set(loaded.embedder._memory) == {row.tokens for row in QUERIES}
-    assert len(loaded._taggers) < len(loaded._heads)
+    assert set(loaded.embedder._recent) == {row.tokens for row in QUERIES}
+    assert len(loaded._slots._taggers) < len(loaded._slots.heads)
 
 
 def test_fit_and_predict_import_no_torch():
@@ -97,6 +97,30 @@ def test_odd_inputs(model):
         model.fit([])
 
 
+def test_a_long_text_is_tagged_to_its_end(model):
+    ((_, tags),) = answers(model.fit(SUPPORT), ["find a train to Leeds " * 52 + "or to New York"])
+    assert tags[-2:] == ["B-destination", "I-destination"]
+
+
+def test_requests_from_many_threads_get_the_same_answers_in_bounded_memory(monkeypatch):
+    monkeypatch.setattr("noisyfs.models.embeddings.base._RECENT_BYTES", 200_000)
+    small = noisyfs.load_model(encoder="small").fit(SUPPORT)
+    with ThreadPoolExecutor(3) as pool:
+        found = list(pool.map(lambda tokens: answers(small, [tokens])[0], TOKENS))
+    assert found == answers(small)
+    assert set(small.embedder._held) == {row.tokens for row in SUPPORT}
+    assert len(small.embedder._recent) < len(TOKENS) / 2
+
+
+def test_a_slice_of_a_german_corpus_makes_a_german_model():
+    german = noisyfs.read_corpus(
+        write("de.csv", "text,intent\nWeck mich um sechs,wecker\n"), language="de"
+    )
+    small = noisyfs.load_model(encoder="small").fit(list(german))
+    assert small.language == small.repair.language == "de"
+    assert "multilingual" in small.describe()["settings"]["encoder"]
+
+
 def test_intent_only_data(model):
     model.fit([{"tokens": row.tokens, "intent": row.intent} for row in SUPPORT])
     assert answers(model, [["send", "ann", "$5"]]) == [("transfer_money", ["O"] * 3)]
@@ -115,7 +139,7 @@ def test_label_names_can_be_ignored():
 def test_a_large_corpus_is_tagged_intent_by_intent(model, monkeypatch):
     monkeypatch.setattr(sampling, "TAGGER_TOKENS", 150)
     assert exact_matches(model.fit(SUPPORT)) >= 22
-    assert len(model._taggers) == 4
+    assert len(model._slots._taggers) == 4
 
 
 def test_fit_save_load_and_predict(model, cli):

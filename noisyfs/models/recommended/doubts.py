@@ -1,0 +1,123 @@
+"""Finds the support rows whose labels the other rows contradict."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from noisyfs.core.errors import problem_lines
+from noisyfs.corpus.utterance import Utterance
+from noisyfs.models.recommended.arrays import one_hot, softmax
+
+# Chosen on validation intents, by `python -m benchmarks.robustness --validation`.
+_SHARPNESS, _SLOT_WEIGHT = 15, 0.5  # of the held-out scores, and of the slots that a row has
+_PRIOR_WRONG, _PRIOR_ROWS = 1, 20  # the share of wrong labels is drawn toward 1 in 20
+_ROUNDS, _STEPS_PER_ROUND = 4, 10
+_FEWEST_ROWS = 3  # of an intent, for the others to say what it means
+_MOST_DOUBTED = 0.7  # of an intent's rows
+_FEWEST_WITNESSES = 2  # rows that must agree on a value's slot
+
+
+class DoubtedRow(NamedTuple):
+    """A support row that is likely mislabelled."""
+
+    row: Utterance
+    reason: str
+
+
+def describe_doubts(doubted: Sequence[DoubtedRow], most: int = 5) -> str:
+    """Word a warning that lists the first few of these rows."""
+    lines = [f'"{row.text}" ({row.intent}): {reason}' for row, reason in doubted]
+    subject = "1 example is" if len(lines) == 1 else f"{len(lines):,} examples are"
+    return f"{subject} likely mislabelled, as the others disagree:{problem_lines(lines, most)}"
+
+
+def doubted_intents(
+    rows: Sequence[Utterance], classes: np.ndarray, system: np.ndarray
+) -> dict[int, np.ndarray]:
+    """Find the rows whose intent is probably wrong, and give each one's chances of every intent.
+
+    Each row is classified with itself left out, which ridge regression gives in closed form. The
+    share of wrong labels is estimated along with them, by expectation-maximisation. So in a clean
+    support set a row needs far more evidence against it than in a noisy one.
+
+    Args:
+        rows: The rows, which are the first examples. The rest, such as intents' names, are trusted.
+        classes: Each example's intent, by number.
+        system: The examples' kernel plus their ridges: (examples, examples). It is overwritten.
+    """
+    from scipy.linalg import inv
+
+    count, sizes = len(rows), np.bincount(classes[: len(rows)])
+    if len(sizes) < 2:
+        return {}
+    inverse = inv(system, overwrite_a=True, check_finite=False)
+    targets = one_hot(classes, len(sizes))
+    given, has_slot = targets[:count].copy(), _slot_matrix(rows)
+    is_trusted = sizes[classes[:count]] < _FEWEST_ROWS
+    wrong_share = _PRIOR_WRONG / _PRIOR_ROWS
+    for _ in range(_ROUNDS):
+        centred = targets - 1 / len(sizes)
+        held_out = (centred - inverse @ centred / inverse.diagonal()[:, None])[:count]
+        by_slots = _slot_likelihoods(has_slot, targets[:count])
+        likelihoods = softmax(_SHARPNESS * held_out + _SLOT_WEIGHT * by_slots).clip(1e-12)
+        likelihoods[is_trusted] = given[is_trusted]
+        for _ in range(_STEPS_PER_ROUND):
+            chances = likelihoods * np.where(given, 1 - wrong_share, wrong_share / (len(sizes) - 1))
+            chances /= chances.sum(axis=1, keepdims=True)
+            own = (chances * given).sum(axis=1)
+            wrong_share = (count - own.sum() + _PRIOR_WRONG) / (count + _PRIOR_ROWS)
+        targets[:count] = (targets[:count] + chances) / 2
+    is_doubted = (own < 0.5) & (chances.argmax(axis=1) != classes[:count])
+    # An intent whose rows mostly fit elsewhere is a catch-all, and its author meant them.
+    is_catch_all = np.bincount(classes[:count], is_doubted) > _MOST_DOUBTED * sizes
+    is_doubted &= ~is_catch_all[classes[:count]]
+    return {row: chances[row] for row in np.flatnonzero(is_doubted).tolist()}
+
+
+def _slot_matrix(rows: Sequence[Utterance]) -> np.ndarray:
+    """Mark which slots each row has: (rows, slots)."""
+    owned = [{span.label for span in row.spans} for row in rows]
+    labels = sorted(set().union(*owned))
+    return np.array([[label in own for label in labels] for own in owned], np.float32)
+
+
+def _slot_likelihoods(has_slot: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """Give the log chance of each row's slots under each intent, by the other rows."""
+    row, slot = has_slot.nonzero()
+    uses = (has_slot.T @ chances)[slot] - chances[row] + has_slot.mean(axis=0)[slot, None]
+    likelihoods = np.zeros_like(chances)
+    np.add.at(likelihoods, row, np.log(uses.clip(1e-6) / (chances.sum(axis=0) - chances[row] + 1)))
+    return likelihoods
+
+
+def doubted_slots(rows: Sequence[Utterance]) -> Iterator[tuple[int, str]]:
+    """Yield the number of each row that misses or misnames a value, with the reason.
+
+    A row is doubted only if it stands alone against several rows of its intent, which all give
+    the same words, after the same word, one slot.
+    """
+    slots_of = defaultdict[tuple[str, ...], Counter[str]](Counter)
+    for row in rows:
+        for label, start, end in row.spans:
+            slots_of[_in_context(row, start, end)][label] += 1
+    agreed = {key: seen.most_common(1)[0] for key, seen in slots_of.items()}
+    agreed = {key: vote for key, vote in agreed.items() if vote[1] >= _FEWEST_WITNESSES}
+    lengths = sorted({len(key) - 2 for key in agreed})
+    dissenters = defaultdict(list)
+    for number, row in enumerate(rows):
+        labels = {(start, end): label for label, start, end in row.spans}
+        for start, end in ((n, n + k) for k in lengths for n in range(len(row.tokens) - k + 1)):
+            if (key := _in_context(row, start, end)) in agreed:
+                is_missed = set(row.tags[start:end]) == {"O"}
+                if is_missed or labels.get((start, end)) not in (None, agreed[key][0]):
+                    dissenters[key].append(number)
+    for key, numbers in dissenters.items():
+        if len(numbers) == 1:
+            value, (label, votes) = rows[0].language.join_tokens(key[2:]), agreed[key]
+            yield numbers[0], f'"{value}" is marked as {label} in {votes:,} others'
+
+
+def _in_context(row: Utterance, start: int, end: int) -> tuple[str, ...]:
+    return row.intent, row.tokens[start - 1] if start else "", *row.tokens[start:end]
