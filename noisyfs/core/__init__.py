@@ -1,1 +1,1 @@
-"""The Utterance type, the tokeniser, and what every stage shares."""
+"""What every stage shares: errors, hashes, files, caches and options."""

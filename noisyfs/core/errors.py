@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
-from types import ModuleType
 
 
 class NoisyfsError(ValueError):
@@ -34,13 +32,3 @@ def problem_lines(problems: Sequence[str], limit: int = 20) -> str:
 def first_line(error: object) -> str:
     """A library's message, without the advice and details that follow it."""
     return str(error).strip().partition("\n")[0]
-
-
-def import_extra(module: str, extra: str) -> ModuleType:
-    try:
-        return import_module(module)
-    except ImportError as error:
-        raise NoisyfsError(
-            f"cannot import {module} ({error}). "
-            f'In a clone of noisyfs, run: pip install ".[{extra}]"'
-        ) from None

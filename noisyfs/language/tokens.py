@@ -183,7 +183,6 @@ class Tokeniser:
 # For texts of no stated language, such as a catalogue's. A key hardly depends on the language.
 PLAIN_TOKENISER = Tokeniser(frozenset(), quotes_whole=True)
 text_key = PLAIN_TOKENISER.text_key
-tokenise = PLAIN_TOKENISER.tokenise
 
 
 @lru_cache(maxsize=WORDS)

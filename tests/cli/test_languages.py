@@ -59,7 +59,7 @@ def test_a_file_is_taken_at_its_word_unless_its_text_says_otherwise(cli):
         ("--voices en_US-john-medium", "speaks English"),
         ("--tts espeak --asr ctc", "--asr-model"),
         ("--tts espeak --asr transcribe --asr-model en-US", "the language is German"),
-        ("--asr simulated --repair cafe.json", "the repair is for English"),
+        ("--asr simulated --repair cafe.json", "the repair is in English"),
     ],
 )
 def test_an_engine_for_another_language_is_refused(cli, options, cause):
