@@ -34,9 +34,6 @@ def mend(
     prefer: Preferences | None = None,
 ) -> Rewriting:
     """Give a text as the repair leaves it. This is the one place where a repair is applied."""
-    if "found" not in Rewriting._fields:  # until the repair listens
-        Rewriting.found = Rewriting.suggested = ()
-        return repair.rewrite(text, alternatives) if repair else Rewriting(text, [])
     if repair is None:
         return Rewriting(text, [], [], [])
     return repair.rewrite(text, alternatives, audio=audio, slot=slot, prefer=prefer)

@@ -25,7 +25,7 @@ _MOST_HEARINGS = 6  # of one value: as many as an example gets
 _NEIGHBOUR_SHARE = 0.1  # of the clips
 _MOST_PAIRS, _MOST_AGAIN = 200, 48
 # Edits per sound, both chosen by reading what they let through.
-_CLOSE, _FAR = 0.25, 0.6
+_CLOSE, _FAR = 0.3, 0.6
 _EVERYDAY = 1e-5  # the frequency from which a word is no risk in itself
 
 
@@ -148,7 +148,7 @@ class CatalogueStudy:
                 one, two = map(language.tokenise, both)
                 edits = language.sound_of(one).unlikeness(language.sound_of(two))
                 is_another = _stem(one) != _stem(two) and not is_same_value(*both, language)
-                if edits <= _CLOSE and is_another:
+                if edits < _CLOSE and is_another:
                     pairs.setdefault((slot, frozenset(both)), (edits, slot, *both))
         return sorted(pairs.values())[:_MOST_PAIRS]
 

@@ -100,7 +100,8 @@ def regressions(
     losses: Mapping[str, list[str]] = {}
     if not is_retrained:
         rule, losses = "exact", _losses(pairs)
-    if losses and (varies := retest.variation(nlu, pairs)):
+    is_changed = not is_retrained and any(pair.is_broken for pair in pairs)
+    if is_changed and (varies := retest.variation(nlu, pairs)):
         rule, losses = "asked again", _losses(_lasting(pairs, nlu, varies))
         drops = {
             intent: [m for m in own if shifts[intent][m]["p_drop"] <= _UNSTEADY_LEVEL]

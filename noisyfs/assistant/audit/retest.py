@@ -80,10 +80,14 @@ def lasting(
 
     ask(suspects, 2)
     ask([suspect for suspect in suspects if suspect.as_before < 2], _ROUND)
-    real += _shared_faults([s for s in suspects if s.as_before <= _SELDOM * s.asked], pairs)
+    seldom = [suspect for suspect in suspects if suspect.as_before <= _SELDOM * suspect.asked]
+    if not (shared := _shared_faults(seldom, pairs)):  # for want of evidence, it may be
+        ask(seldom[: 2 * _AT_LENGTH], _FEWEST_REQUESTS - _ROUND)
+        shared = _shared_faults(seldom, pairs)
+    real += shared
     most = min(max(_PATIENCE / varies, _FEWEST_REQUESTS), _MOST_REQUESTS)
     while waiting := [s for s in suspects if not s.as_before and s not in real]:
-        if waiting[0].asked >= most:  # one change is proved, so the like of it are believed
+        if shared or waiting[0].asked >= most:  # one change is proved, so its like are believed
             real += waiting
             break
         ask(waiting[:_AT_LENGTH], _ROUND)
