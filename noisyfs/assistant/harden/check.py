@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -68,6 +69,7 @@ class Check:
             for fold in self._folds
         }
         self._cases: dict[Deployment | None, list[Case]] = {}  # None has no repair
+        self._harm = cache(self._count_harm)
 
     def choose(self) -> Strengths:
         """The default strengths, less any step that does clear harm."""
@@ -112,7 +114,7 @@ class Check:
         clips = self._clips if way.listens else None
         return mend_all(plain, repair.with_strengths(**asdict(way.strengths)), clips)
 
-    def _harm(self, way: Deployment) -> Harm:
+    def _count_harm(self, way: Deployment) -> Harm:
         takes, test = self._selection.tempting, self._selection.harm_test
         assert test
         mended = self._mend([self._heard[take] for take in takes], test.repair, way)
