@@ -21,33 +21,29 @@ from noisyfs.language.spelling import alphabet_of, spelling_of
 from noisyfs.repair.lexicon import Lexicon
 from noisyfs.repair.spelled import spelled_options, weighed
 
+# Chosen by the cross-validation that this script prints.
 LEAST_SAID, MOST_HARM, UNITS, DECAY = 0.65, 0.1, 12, 5.0
 ALPHABET = alphabet_of(ENGLISH)
-NATO = (
-    "alpha bravo charlie delta echo foxtrot golf hotel india juliet kilo lima mike november oscar"
-)
-NATO += " papa quebec romeo sierra tango uniform victor whiskey x-ray yankee zulu"
-OWN_WORDS = "apple Bob cat David egg Freddie George Harry ink John king London mother Norman orange"
-OWN_WORDS += " Peter queen Roger sugar Tommy umbrella violin William xylophone yellow zebra"
-RARE_NAMES = """Okonkwo Adeyemi Szymanski Nguyen Przybylski Venkatesan Mbeki Tsvetkov Haraldsen Quigley
-Abara Dlamini Ferreira Gunawardena Ivaskiv Jaramillo Kowalczyk Lindqvist Mwangi Nakamura Oyelaran
-Papadakis Rasmussen Siddiqui Thackeray Uchenna Vasquez Wojcik Xiong Yilmaz Zielinski Ng Li Oh"""
-BRANDS = """Data GPT; Smart TV; Pay UK; BBC One; AC DC; Sky HD; USB hub; Cloud SQL; Open CV; NHS app;
-Chat BPM; LED strip; HDMI switch; Radio WXP; Team GB; heater 2; heater 3; zone 12; line 4; KLM; UPS"""
-CARRIERS = [
-    "{}",
-    "{}",
-    "it's {}",
-    "yes it is {} thanks",
-    "Can you look up {} for me?",
-    "try {} please",
-]
-CARRIERS += ["I need a copy for {} today", "The one under {}.", "um {} I think"]
-NO_SPELLING = """I want 2 or 3 of them; set it to 5 for 10 minutes; is plan B a good one; give me an A or a B
-we are 4 and he is 7; move it to 9 a m; I got a C in 2 of them; a table for 2 at 8; OK I see you at 6
-take the A to B route; it is on the TV in room 4; I have 1 or 2 ideas; call Mike at the hotel in November
-send 30 to Oscar and 40 to Victor; the U S and the U K; play golf in India; I'm on the M 4 for an hour
-no I do not have my ID; that was 2 to 1; order 3 large and 2 small; a 4 by 4 is fine; my PIN is not 1 2 3 4
+CODE_WORDS = """alpha:apple bravo:Bob charlie:cat delta:David echo:egg foxtrot:Freddie golf:George
+hotel:Harry india:ink juliet:John kilo:king lima:London mike:mother november:Norman oscar:orange
+papa:Peter quebec:queen romeo:Roger sierra:sugar tango:Tommy uniform:umbrella victor:violin
+whiskey:William x-ray:xylophone yankee:yellow zulu:zebra"""
+NATO, OWN_WORDS = ({p[0]: p.split(":")[n] for p in CODE_WORDS.split()} for n in (0, 1))
+RARE_NAMES = """Okonkwo Adeyemi Szymanski Nguyen Przybylski Venkatesan Mbeki Tsvetkov Haraldsen
+Quigley Abara Dlamini Ferreira Gunawardena Ivaskiv Jaramillo Kowalczyk Lindqvist Mwangi Nakamura
+Oyelaran Papadakis Rasmussen Siddiqui Thackeray Uchenna Vasquez Wojcik Xiong Yilmaz Zielinski Ng Li
+Oh"""
+BRANDS = """Data GPT; Smart TV; Pay UK; BBC One; AC DC; Sky HD; USB hub; Cloud SQL; Open CV;
+NHS app; Chat BPM; LED strip; HDMI switch; Radio WXP; Team GB; heater 2; heater 3; zone 12; line 4;
+KLM; UPS"""
+CARRIERS = """{}; {}; it's {}; yes it is {} thanks; Can you look up {} for me?; try {} please;
+I need a copy for {} today; The one under {}.; um {} I think"""
+NO_SPELLING = """I want 2 or 3 of them; set it to 5 for 10 minutes; is plan B a good one;
+give me an A or a B; we are 4 and he is 7; move it to 9 a m; I got a C in 2 of them;
+a table for 2 at 8; OK I see you at 6; take the A to B route; it is on the TV in room 4;
+I have 1 or 2 ideas; call Mike at the hotel in November; send 30 to Oscar and 40 to Victor;
+the U S and the U K; play golf in India; I'm on the M 4 for an hour; no I do not have my ID;
+that was 2 to 1; order 3 large and 2 small; a 4 by 4 is fine; my PIN is not 1 2 3 4;
 look at example dot com; I saw it at the shop dot co dot uk; vitamin D and B 12; size S or M or L"""
 
 
@@ -61,6 +57,10 @@ class Request(NamedTuple):
     value: str | None  # what was meant
     is_heard_rightly: bool
     group: str  # for cross-validation
+
+
+def _items(listed):
+    return [item.strip() for item in listed.split(";")]
 
 
 def _lexicon(values):
@@ -78,7 +78,14 @@ def _caller_requests():
         versions = [
             (turn.task, lexicons[0], turn.text, turn.alternatives, turn.slot, {}),
             ("Callers, shuffled", lexicons[1], best, others, turn.slot, {}),
-            ("Callers, otherwise", lexicons[2], turn.text, others[: chance.choice([0, 4])], slot, prefer),
+            (
+                "Callers, otherwise",
+                lexicons[2],
+                turn.text,
+                others[: chance.choice([0, 4])],
+                slot,
+                prefer,
+            ),
         ]
         for version in versions:
             is_right = spelling_of(version[2]) == spelling_of(turn.value)
@@ -115,7 +122,7 @@ def _lists(chance):
                 if "'" not in spelling
             ],
         )
-        yield "brand", chance.sample([brand.strip() for brand in BRANDS.split(";")], min(size, 15))
+        yield "brand", chance.sample(_items(BRANDS), min(size, 15))
 
 
 def _neighbour(value, kind, chance):
@@ -154,10 +161,10 @@ def _spelled(characters, chance):
         elif char.isdigit():
             words.append(chance.choice([char, ENGLISH.readings(char)[0], *homophones[:1]]))
         elif style == "nato":
-            words.append(NATO.split()[ord(char) - ord("a")])
+            words.append(NATO[char])
         elif style == "for" and chance.random() < 0.5:
             link = chance.choice(["for", "as in"])
-            words.append(f"{char} {link} {OWN_WORDS.split()[ord(char) - ord('a')]}")
+            words.append(f"{char} {link} {OWN_WORDS[char]}")
         else:
             words.append(chance.choice([char, char, char, *homophones[:1]]))
     return " ".join(words)
@@ -203,18 +210,16 @@ def _generated_requests(each=45):
             heard_as = chance.choice([value, listed if value == neighbour else value, neighbour])
             is_misheard = chance.random() < 0.12 and len(spelling_of(value)) > 3
             said = _said(value, kind, heard_as if draw < 0.88 else value, is_misheard, chance)
-            text, slot = chance.choice(CARRIERS).format(said), chance.choice([kind, None])
+            text, slot = chance.choice(_items(CARRIERS)).format(said), chance.choice([kind, None])
             prefer = {kind: [listed]} if chance.random() < 0.15 else {}
             label = "Generated, " + ("listed" if value in values else "unlisted")
             label += ", misheard" if is_misheard else ", heard rightly"
             yield Request(
                 label, lexicon, text, [], slot, prefer, value, not is_misheard, str(number)
             )
-        for text in chance.sample(NO_SPELLING.replace("\n", ";").split(";"), 10):
+        for text in chance.sample(_items(NO_SPELLING), 10):
             slot = chance.choice([kind, None, None])
-            yield Request(
-                "No spelling", lexicon, text.strip(), [], slot, {}, None, True, str(number)
-            )
+            yield Request("No spelling", lexicon, text, [], slot, {}, None, True, str(number))
 
 
 def _stretches(request):
@@ -257,9 +262,7 @@ def cross_validated(pairs, folds=3):
 
 
 def print_figures(answered):
-    print(
-        "| Requests | Count | Right | In the first three | Made another listed value | A wrong new one |"
-    )
+    print("| Requests | Count | Right | In the first three | Wrong and listed | Wrong and new |")
     print("|---" * 6 + "|")
     for kind in sorted({request.kind for request, _ in answered}):
         rows = []

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from operator import length_hint
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -96,6 +97,7 @@ class Catalogue:
         for slot, listed in values.items():
             if not isinstance(slot, str) or not slot.strip():
                 raise NoisyfsError(f"a slot's name must be text, not {slot!r}")
+            check_size(length_hint(listed))
             known = catalogue._own(slot)
             with located(f"slot `{slot}`"):
                 for value, wordings in islice(listed_values(listed), MOST_VALUES + 1):

@@ -86,7 +86,7 @@ class _Reader:
     def steps(self, n: int, is_capitals: bool) -> list[Step]:
         word, alphabet = self._words[n], self._alphabet
         single = self._single(n, is_capitals)
-        steps = [*self._repeated(n), *self._illustrated(n, single, alphabet), *single]
+        steps = [*single, *self._repeated(n), *self._illustrated(n, single, alphabet)]
         steps.sort(key=lambda step: (step.way > Way.NAMED, -step.size, step.way))
         if len(word) > _LONGEST_CHUNK and word.isalpha() and steps[0].way > Way.NAMED:
             steps.append(Step(1, word[0], Way.INITIAL))
@@ -122,10 +122,11 @@ class _Reader:
         return steps or [Step(1, "", Way.SILENT)]
 
     def _repeated(self, n: int) -> Iterator[Step]:
-        """Read "double l"."""
+        """Read "double l"; and "deux p", but not "deux quatre"."""
         for times in self._alphabet.repeats.get(self._words[n : n + 1], ()):
             for step in self._single(n + 1) if any(self._words[n + 1 : n + 2]) else ():
-                if len(step.characters) == 1:
+                is_number = step.characters.isdigit() and self._words[n : n + 1] in self._names
+                if len(step.characters) == 1 and not is_number:
                     yield Step(step.size + 1, step.characters * int(times), Way.NAMED)
 
     def _illustrated(self, n: int, single: Sequence[Step], alphabet: Alphabet) -> Iterator[Step]:

@@ -27,8 +27,8 @@ _FROM_LETTERS = bytes.maketrans(
 _ONE_VOWEL = bytes.maketrans(b"io", b"aa")
 _HASH_FACTOR = np.uint32(2_654_435_761)
 _HASH_BITS = 18
-# Of a misheard value's n-grams, the share that is expected in the text. This and the sizes of the
-# n-grams gave the best recall in `benchmarks/callers.py --index`.
+# Of a misheard value's n-grams, the share that is expected in the text. This and their sizes gave
+# the best recall, among 100,000 values, of misheard SNIPS training values and EVI's tuning names.
 _EXPECTED_SHARE = 0.22
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from noisyfs import NoisyfsError, read_corpus, write_corpus
-from noisyfs.corpus.catalogue import Catalogue, read_catalogue
+from noisyfs.corpus.catalogue import MOST_VALUES, Catalogue, read_catalogue
 from noisyfs.corpus.formats.markup import to_rasa
 from tests.support.builders import marked, write
 
@@ -184,3 +184,66 @@ def test_converting_to_rasa_keeps_lists_and_names_a_wording_with_two_values(capl
     assert back.catalogue.shared_synonyms == {"slant": "i"}
     assert "large" in back.catalogue.values("size")
     assert "which have several: big" in caplog.text
+
+
+def test_a_frozen_catalogue_only_gives_changed_copies():
+    own = Catalogue.from_values({"city": {"NYC": "the big apple", "Leeds": []}})
+    frozen = own.frozen()
+    assert frozen.resolve("city", "The Big Apple") == "NYC"
+    own.add("city", "Hull", "Kingston upon Hull")
+    assert own.values("city")["Hull"] == ["Kingston upon Hull"]
+    with pytest.raises(NoisyfsError, match="with_values"):
+        frozen.add("city", "York")
+    with pytest.raises(TypeError):
+        frozen.values("city")["York"] = ["York"]
+    changed = frozen.with_values({"city@to": {"Leeds": ["LS"]}}).without({"city": ["NYC"]})
+    assert [changed.resolve("city", text) for text in ("ls", "the big apple")] == ["Leeds", None]
+    assert frozen.values("city") == {"NYC": ["NYC", "the big apple"], "Leeds": ["Leeds"]}
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (["Leeds"], "by their slot"),
+        ({"city": [None]}, "slot `city`: null is no value"),
+        ({"city": [" "]}, "is no value"),
+        ({"city": {"NYC": [3]}}, "synonyms"),
+        ({"n": range(MOST_VALUES + 1)}, "limit of 500,000"),
+    ],
+)
+def test_a_bad_list_of_values_is_refused(values, message):
+    with pytest.raises(NoisyfsError, match=message):
+        Catalogue.from_values(values)
+
+
+def test_values_that_were_edited_by_hand_are_read_as_meant_or_refused():
+    def stored(*values):
+        return Catalogue.from_json(
+            {"slots": {"city": {"values": [*values]}}, "shared_synonyms": None}
+        )
+
+    catalogue = stored(["Houston", "Houston"], "LA", ["Reno"], ["NYC", ["the big apple"]], 7)
+    wordings = [["Houston"], ["LA"], ["Reno"], ["the big apple"], ["7"]]
+    assert list(catalogue.values("city").values()) == wordings
+    for entry in (["Austin", "Dallas"], ["a", "b", "c"], {"LA": 1}, ["LA", [1]], None):
+        with pytest.raises(NoisyfsError, match="slot `city`: value 2: cannot read"):
+            stored("LA", entry)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("drug.txt", "\ufeffaspirin\r\n\r\n  vitamin  B12, oral \r\n"),
+        ("drug.json", '["aspirin", "vitamin B12, oral"]'),
+        ("all.json", '{"drug": ["aspirin", "vitamin B12, oral"]}'),
+        ("all.txt", "slot\tvalue\ndrug\taspirin\ndrug\tvitamin B12, oral\n"),
+    ],
+)
+def test_a_bare_list_is_a_catalogue(name, content):
+    catalogue = read_catalogue(write(name, content))
+    assert list(catalogue.values("drug")) == ["aspirin", "vitamin B12, oral"]
+
+
+def test_a_file_past_the_limit_is_refused_before_it_is_read():
+    with pytest.raises(NoisyfsError, match=r"v\.csv: more than the limit of 500,000 rows"):
+        read_catalogue(write("v.csv", "slot,value\n" + "a,b\n" * (MOST_VALUES + 1)))
