@@ -106,6 +106,10 @@ def _lists(chance):
 
     for size in (1, 3, 10, 30, 300):
         yield "surname", chance.sample(surnames, size)
+        yield (
+            "surname",
+            chance.sample(sorted({parts[0] for parts in people if parts[0].isalpha()}), size),
+        )
         yield "surname", chance.sample(RARE_NAMES.split(), min(size, 20))
         yield "person", [" ".join(parts) for parts in chance.sample(people, size)]
         for pattern in ("AA999", "AXXX9X", "A9 9AA", "9999999", "09999 999999", "A99"):
@@ -128,7 +132,8 @@ def _lists(chance):
 def _neighbour(value, kind, chance):
     first, space, last = value.rpartition(" ")
     if kind in ("surname", "person") and (others := ENGLISH.respellings(last.lower())):
-        return first + space + chance.choice(others).capitalize()
+        real = [other for other in others if ENGLISH.zipf_frequency(other) > 2]
+        return first + space + chance.choice(real or others).capitalize()
     n = chance.choice([n for n, char in enumerate(value.partition("@")[0]) if char.isalnum()])
     pool = string.digits if value[n].isdigit() else string.ascii_lowercase
     other = chance.choice(pool.replace(value[n].lower(), ""))
@@ -199,7 +204,7 @@ def _generated_requests(each=45):
     chance = random.Random(0)
     lists = list(_lists(chance))
     for number, (kind, values) in enumerate(lists):
-        lexicon = _lexicon({kind: values})
+        lexicon = _lexicon(dict(chance.sample(lists, chance.choice([0, 2, 4]))) | {kind: values})
         strangers = [value for other, own in lists if other == kind for value in own]
         for _ in range(each):
             listed, draw = chance.choice(values), chance.random()

@@ -56,6 +56,10 @@ class Word(NamedTuple):
     steps: tuple[Step, ...]
     is_sign_of_spelling: bool  # as a lone letter or a digit is, but not "a", "I" or "you"
 
+    @property
+    def is_silent(self) -> bool:
+        return bool(self.steps) and self.steps[0].way == Way.SILENT
+
 
 def read_words(text: str, language: Language) -> list[Word]:
     """Split a text into words, and list the ways to read each as part of a spelling."""
@@ -67,7 +71,7 @@ def read_words(text: str, language: Language) -> list[Word]:
     for n, (match, word) in enumerate(zip(matches, words, strict=True)):
         is_capitals = has_case and match[0].isupper() and 1 < len(word) <= _LONGEST_CAPITALS
         steps = tuple(reader.steps(n, is_capitals)) if word else ()
-        is_sure = bool(steps) and (steps[0].way <= Way.NAMED or word == "#")
+        is_sure = bool(steps) and (steps[0].way <= Way.NAMED or reader.opens_number(n))
         is_everyday = is_sure and steps[0].size == 1 and word in reader.everyday
         is_sign = is_sure and (not is_everyday or reader.stands_as_letter(n, text, match))
         found.append(Word(*match.span(), word, steps, is_sign))
@@ -91,6 +95,12 @@ class _Reader:
         if len(word) > _LONGEST_CHUNK and word.isalpha() and steps[0].way > Way.NAMED:
             steps.append(Step(1, word[0], Way.INITIAL))
         return steps
+
+    def opens_number(self, n: int) -> bool:
+        """Whether a word is the "#" or the "number" of "heater number two"."""
+        is_mark = self._words[n] == "#" or self._words[n] in self._alphabet.silent
+        after = self._single(n + 1) if is_mark and any(self._words[n + 1 : n + 2]) else ()
+        return any(step.way <= Way.NAMED and step.characters.isdigit() for step in after)
 
     def stands_as_letter(self, n: int, text: str, word: "regex.Match[str]") -> bool:
         """Whether a word such as "a" or "I" is placed as only a letter would be."""

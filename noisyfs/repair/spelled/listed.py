@@ -91,6 +91,8 @@ def _option(
     """Describe a value, given its alignment with each hypothesis and the best of those."""
     first, run, wording = alignments[0], stretch.run, meaning.wording
     words = run.words[min(first.start, run.core.start) : max(first.end, run.core.stop)]
+    spoken = [n for n, word in enumerate(words) if not word.is_silent]
+    words = words[spoken[0] : spoken[-1] + 1] if spoken else words  # not "number" or "um"
     claim = guards.Claim(stretch, words, slot, wording)
     if claim.joins_separate_things():
         return None
@@ -114,6 +116,7 @@ def _option(
         "prior": meaning.log_probability,
         "code": not spelling.isalpha() and not run.address,
         "another": is_another,
+        "another real word": is_another and spelling.isalpha() and stretch.commonness,
         "was said": bool(stretch.said) and stretch.said_spelling in spelling,
         "in another slot": bool(stretch.slot) and slot != stretch.slot,
     }

@@ -68,6 +68,11 @@ class SpelledStretch:
         """The share of the hypotheses that read as the first does."""
         return [reading for _, reading in self.versions].count(self.reading) / len(self.versions)
 
+    @cached_property
+    def commonness(self) -> float:
+        """How surely the reading is a real word, from 0 to 3."""
+        return min(self.language.zipf_frequency(self.reading), 3) if self.reading.isalpha() else 0
+
     @property
     def said_spelling(self) -> str:
         return "".join(word.spelling for word in self.said)

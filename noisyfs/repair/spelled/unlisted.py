@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from noisyfs.language.spelling import alphabet_of, is_code, shape_of, spelling_of
 from noisyfs.language.spelling_steps import Word
@@ -15,23 +15,22 @@ _NEAR = 0.4  # of a listed value's characters, the most that differ if it is to 
 
 def unlisted_option(stretch: SpelledStretch, listed: Sequence[Option]) -> Option | None:
     """Offer what was spelled as a new value of the slot asked for, or of a listed one's near it."""
-    address, language = stretch.run.address, stretch.language
+    address = stretch.run.address
     near = [o for o in listed if o.features["share edited"] <= _NEAR or o.features["was said"]]
     near = near or [option for option in listed if address and "@" in option.wording]
     if not (slot := stretch.slot or (near[0].slot if near else "")):
         return None
-    shapes, written = stretch.shapes(slot), stretch.written(stretch.core)
+    words = list(dropwhile(lambda word: word.is_silent, stretch.core))
+    shapes, written = stretch.shapes(slot), stretch.written(words or stretch.core)
     reading = next((each for each in stretch.readings if shape_of(each) in shapes), stretch.reading)
     models = [option.wording for option in listed if option.slot == slot and not stretch.said]
     value = address or _written_out(reading, written, models)
     is_word = value.isalpha()
     is_whole = address or is_code(value) or (is_word and is_clean(stretch.core))
-    is_spelled = len(reading) >= _SHORTEST and len(stretch.core) > 1 and value != written
+    is_spelled = len(reading) >= _SHORTEST and len(words) > 1 and value != written
     if not (is_whole and is_spelled) or (stretch.lexicon.spelt(reading) and not address):
         return None
-    zipf = is_word and language.zipf_frequency(value.lower())
     lengths = stretch.lexicon.lengths.get(slot) or Counter([1])
-    words = list(stretch.core)
     if stretch.said:
         if stretch.said_spelling == reading:  # it has the capitals that the spelling lacks
             value = stretch.written(stretch.said)
@@ -44,7 +43,7 @@ def unlisted_option(stretch: SpelledStretch, listed: Sequence[Option]) -> Option
         "new address": bool(address),
         "letters beside new": stretch.letters_beside(stretch.run.core.start, stretch.run.core.stop),
         "known shape": shape_of(reading) in shapes,
-        "real word": min(zipf, 3),
+        "real word": is_word and stretch.commonness,
         "usual length": is_word and lengths[len(value.split())] / lengths.total(),
         "hypotheses agree": stretch.agreement,
         "its word agrees": stretch.said_spelling == reading,
