@@ -2,16 +2,20 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import noisyfs
 from noisyfs.core.spans import Span, tags_of
 from noisyfs.language import ENGLISH, stored_language
 from noisyfs.models.saved import read_header
+from noisyfs.repair.rewriting import Found
 from noisyfs.speech.audio import encode
 from noisyfs.speech.piper.engine import Piper
+from tests.support.audits import Rewriter, bot
 from tests.support.builders import marked, read_rows, write
 from tests.support.models import Overlap
+from tests.support.nlu import standing_in
 from tests.support.repairs import CAFE, CAFE_ROWS, MENU, catalogue_of
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -65,6 +69,85 @@ def test_a_repair_stands_before_any_model_and_values_keep_their_places():
     assert all(text[slot["start"] : slot["end"]] == slot["value"] for slot in row["slots"])
 
 
+class Unsure(Rewriter):
+    """Would resolve or suggest a latte for any span, from the text."""
+
+    def resolve(self, text, start, end, slot):
+        return "latte" if text[start:end] == "lotte" and self.strengths.resolve else None
+
+    def candidates(self, text, start, end, slot):
+        return [Found(slot, v, v, start, end, p) for v, p in (("mocha", 0.1), ("latte", 0.6))]
+
+
+class Says(noisyfs.Recogniser):
+    settings = property(lambda _: {"engine": "says"})
+
+    def recognise(self, clip):
+        return " send ten dollars to Katie "
+
+
+def test_any_part_may_be_left_out():
+    repair, silence = Rewriter.of({"Katie": "Katy"}, {"ten": ("amount", "fifty")}), np.zeros(800)
+    bare = {
+        "text": "send ten dollars to Katie",
+        "intent": None,
+        "in_scope": True,
+        "confidence": None,
+    }
+    assert noisyfs.Pipeline(Says()).parse(audio=silence) == bare | {"slots": []}
+    row = noisyfs.Pipeline(Says(), repair).parse(audio=encode(silence))
+    assert row["repaired"] == "send ten dollars to Katy"
+    assert row["slots"] == [
+        {"slot": "amount", "value": "ten", "resolved": None, "start": 5, "end": 8}
+        | {"candidates": [{"value": "fifty", "probability": 0.5}]}
+    ]
+    row = noisyfs.Pipeline(nlu=bot()).parse("freeze my American Express")
+    assert (row["intent"], slots_of(row)) == ("freeze_card", [("card", "American Express", "Amex")])
+    with standing_in(bot()) as server:
+        assert noisyfs.Pipeline(nlu=server.url).parse("freeze my American Express") == row
+
+
+def test_a_span_is_resolved_or_has_candidates_and_the_audio_is_not_overruled():
+    pipeline = noisyfs.Pipeline(repair=Unsure.of({}), nlu=Between(2))
+    (sure,), (unsure,) = (
+        row["slots"] for row in pipeline.parse_all(["a lotte now", "a light now"])
+    )
+    assert (sure["resolved"], sure["candidates"], unsure["resolved"]) == ("latte", [], None)
+    assert [each["value"] for each in unsure["candidates"]] == ["latte", "mocha"]
+    (heard,) = pipeline.parse("a lotte now", audio=np.zeros(800))["slots"]
+    assert (heard["resolved"], heard["candidates"]) == (None, [])
+
+
+def test_a_models_own_catalogue_does_not_go_by_sound_beside_a_repair_that_is_off(model):
+    model.fit(ROWS, catalogue_of(MENU, closed=True))
+    texts = ["Can I have a cappuchino", "Can I have a cappuccino"]
+    resolved = [
+        [row["slots"][0]["resolved"] for row in noisyfs.parse(model, texts, repair)]
+        for repair in (None, CAFE.with_strengths(resolve=0))
+    ]
+    assert resolved == [["cappuccino", "cappuccino"], [None, "cappuccino"]]
+
+
+@pytest.mark.parametrize(
+    ("words", "values"),
+    [("<unk>", []), ("[unk] <UNK>", []), ("<unk> Smith", ["Smith"]), ("a skunk", ["a skunk"])],
+)
+def test_an_unknown_word_is_no_value(words, values):
+    (row,) = noisyfs.parse(Between(2), [f"call {words} now"])
+    assert [slot["value"] for slot in row["slots"]] == values
+
+
+def test_parts_that_do_not_fit_are_named():
+    with pytest.raises(noisyfs.NoisyfsError, match="a recording as `audio=`"):
+        noisyfs.Pipeline().parse(Path("order.wav"))
+    with pytest.raises(noisyfs.NoisyfsError, match="not a recogniser"):
+        noisyfs.Pipeline("wisper")
+    with pytest.raises(noisyfs.NoisyfsError, match="is not a model"):
+        noisyfs.Pipeline(nlu=object())
+    with pytest.raises(noisyfs.NoisyfsError, match="German"):
+        noisyfs.Pipeline(repair=CAFE, language="de")
+
+
 def test_bad_arguments_are_named():
     with pytest.raises(noisyfs.NoisyfsError, match="a list of texts"):
         noisyfs.parse(Between(2), "one text")
@@ -99,7 +182,7 @@ def test_rows_whose_text_is_not_their_tokens_can_be_fitted(model):
     assert model.repair.resolve("tea", 0, 3, "drink") == "tea"
 
 
-def test_fit_keeps_the_catalogue_and_predict_takes_a_repair_and_recordings(cli):
+def test_fit_keeps_the_catalogue_and_predict_takes_a_repair_and_recordings(cli, empty_cache):
     noisyfs.write_corpus(ROWS, "cafe.yml")
     write("more.csv", "slot,value,synonym\ndrink,FLAT_WHITE,flat white\n")
     assert "known slot values" in cli("fit cafe.yml --catalogue more.csv").stdout
@@ -108,7 +191,9 @@ def test_fit_keeps_the_catalogue_and_predict_takes_a_repair_and_recordings(cli):
     piper = Piper()
     speech = piper.speak("Can I get a twelve ounce cappuccino?", piper.voices[0], 1.0)
     write("clips/monday/one.flac", encode(speech))
+    cache = empty_cache()
     (row,) = read_rows(cli("predict --json --repair cafe.json --audio clips").stdout)
+    assert not any(b"cappuccino" in file.read_bytes() for file in cache.glob("*.sqlite"))
     assert (row["audio"], row["intent"]) == ("monday/one.flac", "order")
     assert [slot["resolved"] for slot in row["slots"]] == ["twelve ounce", "cappuccino"]
     assert "either text or --audio" in cli("predict hi --audio clips", code=2).stderr
@@ -134,8 +219,8 @@ def test_a_model_of_the_second_format_gives_its_stored_answers():
     expected = json.loads((FIXTURES / "v2/model-expected.json").read_text())
     model = noisyfs.load_model(FIXTURES / "v2/model")
     found = noisyfs.parse(model, [row["text"] for row in expected])
-    assert [(row["intent"], row["slots"]) for row in found] == [
-        (row["intent"], row["slots"]) for row in expected
+    assert [(row["intent"], slots_of(row)) for row in found] == [
+        (row["intent"], slots_of(row)) for row in expected
     ]
     assert model.language.tokeniser_version == 2
 

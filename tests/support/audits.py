@@ -1,5 +1,8 @@
 """A small bank's assistant, to be audited with scripted speech."""
 
+import copy
+from dataclasses import replace
+
 import noisyfs
 from noisyfs import Repair
 from noisyfs.repair.rewriting import Found, Rewriting
@@ -84,8 +87,13 @@ class Rewriter(Repair):
 
     settings = property(lambda self: {"script": self.script})
 
+    def with_strengths(self, **strengths):
+        changed = copy.copy(self)
+        vars(changed).update(vars(self), strengths=replace(self.strengths, **strengths))
+        return changed
+
     def rewrite(self, text, alternatives=(), *, audio=None, slot=None, prefer=None):
-        changes, suggestions, with_audio = getattr(self, "script", ({}, {}, {}))
+        changes, suggestions, with_audio = self.script
         changes = changes | (with_audio if audio is not None else {})
         suggested = [
             Found(name, value, value, text.index(word), text.index(word) + len(word), 0.5)

@@ -16,7 +16,12 @@ def verdict(found: Findings) -> str:
         return "Nothing could be scored."
     fared = "keep their answer when heard" if found["unlabelled"] else "are accepted"
     if wrong:
-        return f"Not safe yet: {wrong:.1f}% of requests get a wrong value; {accepted:.1f}% {fared}."
+        plausible = found["heard"]["plausible_wrong_value"] or 0
+        part = f" ({plausible:.1f}% a known value or a number, which no check would stop)"
+        return (
+            f"Not safe yet: {wrong:.1f}% of requests get a wrong value{part * (plausible < wrong)}"
+            f", and {accepted:.1f}% {fared}."
+        )
     if count := sum(row["cases"] for row in found["wrong_values"]):
         return (
             f"Not safe yet: {accepted:.1f}% of the examples {fared}, but other values came out "

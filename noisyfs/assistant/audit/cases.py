@@ -67,6 +67,11 @@ class Case:
         got = judged.got
         return got is not None and self.catalogue.resolve(judged.slot, str(got)) is not None
 
+    def is_plausible(self, judged: Judged) -> bool:
+        """Whether a value that the NLU gave would pass a check: a known one, or a number."""
+        language = self.command.language
+        return self.is_listed(judged) or language.has_quantity(language.tokenise(str(judged.got)))
+
     @cached_property
     def intent_right(self) -> bool:
         return is_intent_right(self.expected, self.answer)

@@ -90,6 +90,9 @@ def heard_scores(cases: Sequence[Case]) -> Scores:
         **{name: round(rate, 2) if errors else None for name, rate in error_rates(errors).items()},
         "command_acceptance": percent_true(case.accepted for case in own),
         "wrong_value": percent_true(has_wrong_value(case.judged) for case in own),
+        "plausible_wrong_value": percent_true(
+            any(each.is_harmful and case.is_plausible(each) for each in case.judged) for case in own
+        ),
         "intent_accuracy": percent_true(case.intent_right for case in own),
         **_span_scores([(c.command, c.heard.raw, c.damage, c.answer) for c in own]),
         "value_recall": percent_true(each for case in own for each in case.recalled),

@@ -26,6 +26,7 @@ class WrongValue(Fault):
     """One wrong or invented value, and how often it was given."""
 
     is_listed: bool  # whether it is another of the slot's known values
+    is_plausible: bool  # whether it is that, or a number
     is_neighbour: bool  # whether what was said is an unlisted value that the audit made up
     cases: int
 
@@ -61,7 +62,7 @@ def blame(cases: Sequence[Case]) -> dict[str, dict[str, int]]:
 
 
 def wrong_values(cases: Iterable[Case]) -> list[tuple[WrongValue, Case]]:
-    """Each wrong or invented value with a case of it. Those that an assistant would accept lead."""
+    """Each wrong or invented value with a case of it. The plausible ones lead."""
     faults = [
         (each, by, case)
         for case in cases
@@ -78,6 +79,7 @@ def wrong_values(cases: Iterable[Case]) -> list[tuple[WrongValue, Case]]:
                 got=each.got,
                 by=by,
                 is_listed=own[0][2].is_listed(each),
+                is_plausible=own[0][2].is_plausible(each),
                 is_neighbour=own[0][2].command.kind == "neighbour",
                 cases=len(own),
             ),
@@ -87,8 +89,7 @@ def wrong_values(cases: Iterable[Case]) -> list[tuple[WrongValue, Case]]:
     ]
 
     def order(row: WrongValue) -> tuple[bool, bool, int]:
-        is_usable = row["is_listed"] or any(map(str.isdigit, str(row["got"])))
-        return not is_usable, row["is_neighbour"], -row["cases"]
+        return not row["is_plausible"], row["is_neighbour"], -row["cases"]
 
     return sorted(rows, key=lambda pair: order(pair[0]))
 

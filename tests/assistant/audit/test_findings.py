@@ -93,8 +93,8 @@ def test_a_wrong_amount_comes_before_a_homophone_that_is_far_more_common():
     assert (rows[0]["rank"], rows[0]["tied"]) == (1, False)
 
 
-def test_values_that_the_evidence_cannot_order_share_a_rank():
-    speech = scripted({"Visa": "veal", "Amex": "annex"}, {"Visa": "veal", "debit": "Visa"})
+def test_a_wrong_value_leads_and_those_that_the_evidence_cannot_order_share_a_rank():
+    speech = scripted({"Visa": "veal", "Amex": "annex"}, {"debit": "Visa"})
     rows = audit(speech=speech)["misheard_values"]
     assert by_value(rows, "kind") == {"debit": "other_value", "Visa": "garbled", "Amex": "garbled"}
     assert [(row["rank"], row["tied"]) for row in rows] == [(1, False), (2, True), (2, True)]
