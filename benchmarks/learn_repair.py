@@ -19,7 +19,7 @@ import numpy as np
 
 import noisyfs
 from benchmarks.domains.fitting import Example, fit, store
-from benchmarks.domains.speech import CachedListener, Domain, Request, domains, remembered
+from benchmarks.domains.speech import CachedCheck, Domain, Request, domains, remembered
 from noisyfs.core.hashing import Draws
 from noisyfs.language import ENGLISH
 from noisyfs.repair.decision import Decision, decision
@@ -29,8 +29,9 @@ from noisyfs.repair.transcript import Transcript
 from noisyfs.repair.weighing import Change, Weighing, rivals
 
 # The most that may be replaced, of neighbours heard rightly and of neighbours misheard.
-_AIMS = {"text": (0.012, 0.3), "audio": (0.006, 0.13)}
+_AIMS = {"text": (0.015, 0.3), "audio": (0.006, 0.13)}
 _UNLISTED_WEIGHT = 0.5  # so that the probabilities suit a third of the requests being unlisted
+_NETWORKS = {"text": (16, 4.0), "audio": (8, 4.0)}  # hidden units, and weight decay
 _FOLDS = 3
 
 
@@ -110,18 +111,18 @@ def caller_trials() -> Iterator[Trial]:
         yield trial(f"callers {number % _FOLDS}", repair, request, kinds, slot)._replace(weight=1)
 
 
-def listened(each: Trial, repair: Repair, listener: CachedListener) -> Trial:
+def listened(each: Trial, repair: Repair, check: CachedCheck) -> Trial:
     """Add what the recording says, with the bias off for one request in five."""
     weighing = each.weighing
     weighed = weighing.weighed(each.changes, decision("text"))
-    changes = weighing.listened(weighed, listener)
+    changes = weighing.listened(weighed, check)
     if weighing.is_in_doubt(changes) and Draws(each.request.said, repair.fingerprint).below(5):
         strengths = repair.strengths.prompt, repair.strengths.fusion
         biased = remembered(
-            (listener.clip, repair.fingerprint, strengths),
-            lambda: repair.resolver.bias.decode(listener, *strengths),
+            (check.clip, repair.fingerprint, strengths),
+            lambda: repair.resolver.bias.decode(check, *strengths),
         )
-        changes = weighing.with_biased(changes, listener, biased)
+        changes = weighing.with_biased(changes, check, biased)
     return each._replace(changes=changes)
 
 
@@ -177,19 +178,21 @@ def _is_over(each: Trial, change: Change, value: str) -> bool:
     return each.request.values.get(slot) == value
 
 
-def learn(evidence: str, trials: Sequence[Trial], **settings) -> Decision:
+def learn(evidence: str, trials: Sequence[Trial]) -> Decision:
     """Fit a decision, and choose its limits from fits that each leave some domains out."""
     examples, names = list(map(example, trials)), sorted({each.domain for each in trials})
     unseen: list[Trial] = []
     for fold in range(_FOLDS):
         left_out = names[fold::_FOLDS]
         kept = [e for e, t in zip(examples, trials, strict=True) if t.domain not in left_out]
-        rule = fit(kept, **settings)
+        rule = fit(kept, *_NETWORKS[evidence])
         for each in (each for each in trials if each.domain in left_out):
             changes = each.weighing.weighed(each.changes, rule)
             unseen.append(each._replace(changes=[c for c in changes if c.said > 0.3]))
-    rule, results = fit(examples, **settings), {}
-    for said, harm in product(np.arange(0.5, 0.9, 0.05), (0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15)):
+    rule, results = fit(examples, *_NETWORKS[evidence]), {}
+    for said, harm in product(
+        np.arange(0.5, 0.9, 0.05), (0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2)
+    ):
         limits = {"least_said": round(float(said), 2), "most_harm": harm}
         shares = outcomes(unseen, replace(rule, **limits))
         harms = shares["neighbour, right"], shares["neighbour, misheard"]
@@ -207,13 +210,13 @@ def text_trials() -> list[Trial]:
 
 
 def audio_trials() -> list[Trial]:
-    trials, listener = [], None
+    trials, check = [], None
     for each, repair in (pair for domain in domains("training") for pair in spoken_trials(domain)):
         request = each.request
-        if not listener or listener.clip != (clip := f"{request.said}, {request.preset}"):
+        if not check or check.clip != (clip := f"{request.said}, {request.preset}"):
             clip = f"{request.said}, {request.preset}"
-            listener = CachedListener(clip, request.samples, request.heard)
-        trials.append(listened(each, repair, listener) if each.weighing.heard.tokens else each)
+            check = CachedCheck(clip, request.samples, request.heard)
+        trials.append(listened(each, repair, check) if each.weighing.heard.tokens else each)
     return trials
 
 

@@ -17,7 +17,7 @@ from noisyfs.core.store import Store
 from noisyfs.corpus.catalogue import Catalogue
 from noisyfs.corpus.utterance import Piece, Slot, Utterance
 from noisyfs.language import ENGLISH
-from noisyfs.repair.listening import Listener, whisper
+from noisyfs.repair.listening import WhisperCheck, whisper
 from noisyfs.repair.usage import template_pieces
 from noisyfs.speech.engines import round_trip
 from noisyfs.speech.roundtrip import RoundTrip
@@ -148,8 +148,8 @@ def remembered(key: Sequence[object], work):
     return json.loads(content)
 
 
-class CachedListener(Listener):
-    """A listener that reads its clip, and asks Whisper, only for scores that the cache lacks."""
+class CachedCheck(WhisperCheck):
+    """A check that reads its clip, and asks Whisper, only for scores that the cache lacks."""
 
     def __init__(self, clip: str, load, text: str) -> None:
         super().__init__(np.zeros(0), text, ENGLISH)
@@ -161,6 +161,6 @@ class CachedListener(Listener):
 
     def scores(self, paths, prompt):
         def work():
-            return [part.round(3).tolist() for part in Listener.scores(self, paths, prompt)]
+            return [part.round(3).tolist() for part in WhisperCheck.scores(self, paths, prompt)]
 
         return list(map(np.array, remembered((self.clip, paths, prompt), work)))

@@ -9,7 +9,7 @@ from heapq import nlargest
 
 from noisyfs.repair.expectation import Expectation
 from noisyfs.repair.grammar import Grammar
-from noisyfs.repair.listening import Listener, silence
+from noisyfs.repair.listening import WhisperCheck, silence
 from noisyfs.speech.whisper.beam import BeamSearch
 from noisyfs.speech.whisper.decoding import GreedyDecoder
 from noisyfs.speech.whisper.network import Memory
@@ -40,14 +40,14 @@ class Bias:
         nothing = network.no_memory(network.config["decoder_layers"])
         return network.step(silence(decoder), nothing, tokens)[1]
 
-    def decode(self, listener: Listener, prompt: float, fusion: float) -> str:
+    def decode(self, check: WhisperCheck, prompt: float, fusion: float) -> str:
         """Give the biased hypothesis, with these strengths."""
 
         def bonus(text: str, is_finished: bool) -> float:
             return fusion * self._expectation.score(text, is_finished) if fusion else 0.0
 
-        decoder = listener.decoder
+        decoder = check.decoder
         memory = self._prompt(decoder, round(min(prompt, 1) * _PROMPT_TOKENS))
-        tree = TokenTree(decoder.network, listener.encoding, memory)
-        paths = BeamSearch(decoder, _WIDTH, _MARGIN, bonus).run(tree, listener.text.strip())
-        return listener.language.in_own_script(paths[0].text.strip()) if paths else ""
+        tree = TokenTree(decoder.network, check.encoding, memory)
+        paths = BeamSearch(decoder, _WIDTH, _MARGIN, bonus).run(tree, check.text.strip())
+        return check.language.in_own_script(paths[0].text.strip()) if paths else ""

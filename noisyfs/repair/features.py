@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from noisyfs.language import Language
 from noisyfs.language.sounds import UNKNOWN_WORDS, Sound, join
 from noisyfs.repair.grammar import Grammar, everyday_log_probability
-from noisyfs.repair.guards import VOWEL_CLASSES
+from noisyfs.repair.guards import COMMON, VOWEL_CLASSES
 from noisyfs.repair.lattice import Lattice
 from noisyfs.repair.lexicon import Lexicon, Tokens
 from noisyfs.repair.proposals import Match, Proposal, contains
@@ -17,16 +17,24 @@ from noisyfs.repair.transcript import Transcript
 
 _FULL_LIST_WORDS = 100_000  # wordfreq's lists have under 70,000 words, or over 300,000
 _RARE_BUT_REAL = 2.5  # the Zipf frequency at which its short lists end
+_SHORTEST_PART = 5  # letters, of a compound such as `microlitres`
 _NO_VOWELS = str.maketrans(dict.fromkeys(VOWEL_CLASSES))
 
 
+@lru_cache(20_000)
 def zipf(word: str, language: Language) -> float:
     """How common a word is. It is 0 only where a list that is long enough says that it is none."""
     if word in UNKNOWN_WORDS:
         return 0.0
     if not word.isalpha():
         return max(language.zipf_frequency(word), _RARE_BUT_REAL)
-    return language.zipf_frequency(word) or _RARE_BUT_REAL * (not _has_full_list(language))
+    if known := language.zipf_frequency(word):
+        return known
+    halves = (
+        (word[:cut], word[cut:]) for cut in range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1)
+    )
+    is_compound = any(min(map(language.zipf_frequency, pair)) > COMMON for pair in halves)
+    return _RARE_BUT_REAL * (is_compound or not _has_full_list(language))
 
 
 @cache
@@ -78,6 +86,7 @@ def of_words(heard: Transcript, gone: Sequence[str], new: Sequence[str]) -> dict
         "fewer words heard": min(max(len(new) - len(gone), 0), 2),
         "words said": min(len(new), 3),
         "nothing goes": not gone,
+        "word for word": len(gone) == len(new),
     }
 
 
@@ -168,6 +177,7 @@ def text_features(
         "fit to phrasing": min(max(lattice.context(start, end)[slot] + everyday, -12), 4),
         "strange words in slot": grammar.strange_shares[slot],
         "on topic": lattice.on_topic,
+        "in a slot": lattice.on_topic * min(lattice.in_slot[start:end]),
         "has examples": bool(grammar.carrier_words),
         "was asked for": heard.slot is not None,
         "share of text": len(stretch) / len(heard.tokens),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from noisyfs.core.errors import NoisyfsError, listing, located
-from noisyfs.core.hashing import content_hash, file_hash
+from noisyfs.core.hashing import file_hash
 from noisyfs.core.outputs import Output
 from noisyfs.core.textfiles import read_json
 from noisyfs.core.versioned import FileFormat
@@ -255,10 +255,10 @@ class Repair(Usage):
         """Give the probability of each of a slot's wordings, the likeliest first."""
         return self.resolver.wordings(entity_of(slot))
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
         """A hash of the values and the phrasing. The strengths are not in it."""
-        return content_hash(self.catalogue.to_json(), *self.counts().values())
+        return self.resolver.fingerprint
 
     @cached_property
     def settings(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
-"""The changes that text alone can never justify, however alike two stretches of speech sound."""
+"""The changes that are only ever suggested, however likely the learned decision finds them."""
 
+import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -9,6 +10,7 @@ from rapidfuzz.distance import Levenshtein
 from noisyfs.language import Language
 from noisyfs.language.sounds import join
 from noisyfs.language.tokens import is_unspaced
+from noisyfs.repair.decision import Features
 from noisyfs.repair.lexicon import Lexicon, Tokens
 from noisyfs.repair.proposals import Match, Proposal
 from noisyfs.repair.transcript import Transcript
@@ -19,6 +21,52 @@ _LONGEST_SYMBOL = 3  # letters, as in `mcg`
 _CODE = re.compile(r"[^\W\d]\d|\d[^\W\d]|\w[@./_]\w")
 _ACRONYM = re.compile(r"\b[A-Z]{2,5}\b")
 VOWEL_CLASSES = frozenset("iæo")
+# Zipf frequencies: once in a million words, and once in 30,000. A word that is ten times as rare as
+# a listed one that it sounds like, and is not common, may be a misspelling that the lists hold.
+COMMON, _EVERYDAY, _MISSPELLING_GAP = 3.0, 4.5, 1.0
+# A number or a negation is changed only if Whisper, with no prompt, finds the change at least a
+# twentieth as likely as the text. This is in the units of that feature.
+_LEAST_PLAIN_GAIN = -math.log(20) / 5
+
+
+def text_allows(features: Features) -> bool:
+    """Whether the text alone could justify a change."""
+    is_unheard = features["nothing goes"] or features["may be cut off"]
+    return not (
+        any(features[name] for name in ("replaces known", "changes meaning", "drops sound"))
+        or (is_unheard and not features.get("in an alternative"))
+        or _swaps_real_words(features)
+        or _is_out_of_place(features)
+    )
+
+
+def audio_allows(features: Features) -> bool:
+    """Whether a check against the recording could. Of two homophones, it can tell nothing."""
+    return not (
+        features["replaces known"]
+        or features["may be cut off"]
+        or (features["changes meaning"] and features["plain gain"] < _LEAST_PLAIN_GAIN)
+        or (features["same phonemes"] and _is_out_of_place(features))
+    )
+
+
+def _swaps_real_words(features: Features) -> bool:
+    """Whether real words would become others, one for one, as `front light` would `front lock`."""
+    heard, said = features["heard rarest"], features["said rarest"]
+    is_real = heard >= COMMON or heard > max(said - _MISSPELLING_GAP, 0)
+    is_backed = features["same phonemes"] or (
+        features["was asked for"] and features.get("in an alternative")
+    )
+    return bool(features["word for word"] and is_real and not is_backed)
+
+
+def _is_out_of_place(features: Features) -> bool:
+    """Whether everyday words would become a value where nothing expects one: "what thyme is it"."""
+    is_expected = features["in a slot"] > 0.5 and features["has examples"]
+    signs = ("was asked for", "shares a word", "name heard as a name", "more words heard")
+    return features["heard rarest"] > _EVERYDAY and not (
+        is_expected or any(map(features.get, signs))
+    )
 
 
 def changes_meaning(heard: Transcript, proposal: Proposal, lexicon: Lexicon) -> bool:
@@ -104,9 +152,9 @@ def drops_sound(heard: Transcript, proposal: Proposal, lexicon: Lexicon) -> bool
 
 def may_be_cut_off(heard: Transcript, proposal: Proposal, lexicon: Lexicon) -> bool:
     """Whether the text stops within another value, as "a light" does within "light roast"."""
-    last = heard.tokens[-1]
-    is_replaced = proposal.end == len(heard.tokens) and last not in proposal.tokens
-    return is_replaced and any(last in words for words in lexicon.words.values())
+    is_whole = set(proposal.tokens).isdisjoint(heard.tokens[proposal.start : proposal.end])
+    is_last = proposal.end == len(heard.tokens)
+    return is_whole and is_last and any(heard.tokens[-1] in own for own in lexicon.words.values())
 
 
 def cuts_number(heard: Transcript, start: int, end: int) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -48,6 +49,7 @@ class Lattice:
         """`contexts` at one stretch, by slot."""
         return self.contexts[start, min(end - start - 1, LONGEST_VALUE)]
 
+    @cached_property
     def in_slot(self) -> list[float]:
         """For each token, the probability that it is in some slot, if the text is on topic."""
         by_stretch = self.posteriors().sum(axis=2)

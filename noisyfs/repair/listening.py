@@ -34,7 +34,7 @@ def silence(decoder: GreedyDecoder) -> Encoding:
     return decoder.network.encode(np.zeros(SAMPLE_RATE, np.float32), full_window=False)
 
 
-class Listener:
+class WhisperCheck:
     """Whisper, with one clip of up to 30 s in hand. `text` is what a recogniser heard in it."""
 
     def __init__(self, samples: np.ndarray, text: str, language: Language) -> None:

@@ -20,7 +20,7 @@ Pair = tuple[int, int, Entry, float]  # a stretch of tokens, an entry, and the e
 # These bound the search. What it finds is weighed by the learned decision.
 _FARTHEST = 0.72  # edits per sound
 _WINDOW = 2 * LONGEST_VALUE  # the stretches that start in this many tokens share one search
-_MOST_ALTERNATIVES, _MOST_READINGS = 4, 3
+_MOST_ALTERNATIVES, _MOST_READINGS = 8, 3
 _MOST_COMPARED, _MOST_PLACES, _MOST_AT_TOKEN = 300, 4, 5  # pairs: of a window, an entry, a token
 _RANK_EDITS = 0.3  # what a lower-ranked hypothesis starts with
 _UNKNOWN_EDITS = 4  # a recogniser's `<unk>` excuses so many missing sounds
@@ -40,7 +40,7 @@ def near_pairs(
 
     Args:
         preferred: Entries that are compared whatever the index finds.
-        exact: The stretches that are a known wording. They are never taken for another.
+        exact: The stretches that are a known wording. Only very near entries are paired with them.
     """
     tokens, versions = heard.tokens, _versions(lexicon, heard)
     unknowns = np.array([0, *accumulate(token in UNKNOWN_WORDS for token in tokens)])
@@ -135,7 +135,7 @@ def _nearest(
             continue
         # Words that are known need no search, unless two values together are a third.
         free = [n for n in range(start, end) if n not in inside]
-        if not free and ((start, end) in exact or edits[row, column] > 1):
+        if not free and edits[row, column] > 1:
             others.append((start, end))
         elif min((crowding[n] for n in free), default=0) < _MOST_AT_TOKEN:
             others.append((start, end))

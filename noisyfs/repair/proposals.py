@@ -88,6 +88,7 @@ def by_sound(
     tokens, known = heard.tokens, {match[:2] for match in exact}
     same, near = [], {}
     pairs = list(near_pairs(lexicon, heard, preferred, known))
+    pairs += [(n, n + 1, e, 0.0) for n, token in enumerate(tokens) for e in lexicon.spelt(token)]
     for other in heard.other_tokens:
         if new := [m for m in outermost(exact_matches(lexicon, other)) if not holds(tokens, m)]:
             places = _places(lexicon.sounds(other), lexicon.sounds(tokens))
@@ -96,19 +97,19 @@ def by_sound(
         # "rose" alone is not what "dark roast" was heard as, in "dark rose".
         start -= start < end and start > 0 and tokens[start - 1] == entry.tokens[0] != tokens[start]
         end += start < end < len(tokens) and tokens[end] == entry.tokens[-1] != tokens[end - 1]
-        if start == end or (start, end) in known:  # a known value is never taken for another
+        if start == end or tokens[start:end] == entry.tokens:
             continue
         match, stretch = Match(start, end, entry), tokens[start:end]
         readings = max(len(heard.language.readings(token)) for token in stretch)
         is_same = edits < _SAME_EDITS * readings and all(
             heard.language.same_value(stretch, entry.tokens, slot) for slot in entry.meanings
         )
-        if is_same or match.is_plural(heard):
+        if (start, end) not in known and (is_same or match.is_plural(heard)):
             same.append(match)
         else:
             near[start, end, entry.tokens] = Proposal.of(match)
-    known |= {match[:2] for match in same}
-    return same, [proposal for proposal in near.values() if proposal[:2] not in known]
+    respelt = {match[:2] for match in same}
+    return same, [proposal for proposal in near.values() if proposal[:2] not in respelt]
 
 
 def from_hypothesis(

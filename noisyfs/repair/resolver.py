@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from noisyfs.core.hashing import content_hash
 from noisyfs.repair.decision import decision
 from noisyfs.repair.grammar import Grammar
 from noisyfs.repair.lattice import Lattice
@@ -22,10 +23,10 @@ from noisyfs.repair.weighing import Change, Weighing
 
 if TYPE_CHECKING:
     from noisyfs.repair.bias import Bias
-    from noisyfs.repair.listening import Listener
+    from noisyfs.repair.listening import WhisperCheck
     from noisyfs.speech.audio import Audio
 
-_LEAST_SUGGESTED, _MOST_SUGGESTED = 0.002, 5  # a probability; and a number, for each stretch
+_LEAST_SUGGESTED, _MOST_SUGGESTED = 0.005, 5  # a probability; and a number, for each stretch
 _VALUES_PER_WORD = 0.1  # in a request that is phrased like none of the examples
 # Past this chance of a new value, the NLU must read any spelling, so a right one is not respelt.
 _OPEN_SLOT = 0.2
@@ -42,6 +43,10 @@ class Resolver:
     @cached_property
     def grammar(self) -> Grammar:
         return Grammar(self._usage, self.lexicon)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return content_hash(self.lexicon.catalogue.to_json(), *self._usage.counts().values())
 
     def evidence(self, tokens: Tokens, slots: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """As `Repair.evidence`."""
@@ -67,14 +72,14 @@ class Resolver:
         self, heard: Transcript, strengths: Strengths, preferred: Sequence[Entry], audio: "Audio"
     ) -> Rewriting:
         """Mend a text as its recording decides, one of Whisper's windows at a time."""
-        from noisyfs.repair.listening import Listener, windows
+        from noisyfs.repair.listening import WhisperCheck, windows
         from noisyfs.speech.audio import as_samples
 
         whole = Rewriting("")
         for start, end, clip in windows(as_samples(audio), heard):
             text = heard.text[start:end]
             own = heard if text == heard.text else replace(heard, text=text, alternatives=())
-            part = self.rewrite(own, strengths, preferred, Listener(clip, text, heard.language))
+            part = self.rewrite(own, strengths, preferred, WhisperCheck(clip, text, heard.language))
             whole = whole.followed_by(part, start)
         return whole
 
@@ -83,9 +88,9 @@ class Resolver:
         heard: Transcript,
         strengths: Strengths,
         preferred: Sequence[Entry] = (),
-        listener: "Listener | None" = None,
+        check: "WhisperCheck | None" = None,
     ) -> Rewriting:
-        """Mend a text. With a `listener`, the recording decides."""
+        """Mend a text. With a `check`, the recording decides."""
         if not (heard.tokens and self.grammar.slots):
             return Rewriting(heard.text)
         answer, overruled = _Answer(heard), set[int]()
@@ -99,11 +104,11 @@ class Resolver:
         weighing = Weighing(self.lexicon, self.grammar, heard, preferred, searches, overruled)
         rule = decision("text")
         changes = weighing.weighed(weighing.changes(), rule)
-        if listener:
-            changes, rule = weighing.listened(changes, listener), decision("audio")
+        if check:
+            changes, rule = weighing.listened(changes, check), decision("audio")
             if (strengths.prompt or strengths.fusion) and weighing.is_in_doubt(changes):
-                biased = self.bias.decode(listener, strengths.prompt, strengths.fusion)
-                changes = weighing.with_biased(changes, listener, biased)
+                biased = self.bias.decode(check, strengths.prompt, strengths.fusion)
+                changes = weighing.with_biased(changes, check, biased)
             changes = weighing.weighed(changes, rule)
         for change in changes:
             is_safe = rule.is_safe(change.said, change.harm, strengths.resolve or 1)
@@ -139,8 +144,8 @@ class _Answer:
         for each in sorted(self._doubtful, key=lambda found: -found.probability):
             taken = [other for other in self._found if _overlap(each, other)]
             rivals = [other for other in suggested if _overlap(each, other)]
-            # Beside a value that was found, only one that the rest of the probability allows.
-            is_possible = each.probability + sum(other.probability for other in taken) < 1.2
+            # A known value inside one that was found is no rival to it.
+            is_possible = not taken or each.probability + taken[0].probability < 1.05
             is_new = all(other[:2] != each[:2] for other in (*taken, *rivals))
             if is_possible and is_new and len(rivals) < _MOST_SUGGESTED:
                 suggested += [each] * (each.probability > _LEAST_SUGGESTED)
@@ -174,8 +179,8 @@ def _known_values(weighing: Weighing, changes: Sequence[Change]) -> list[Found]:
         chance = max(min(math.exp(min(fit, 0)), 1), float(np.exp(-np.logaddexp(0, -rarity))))
         if heard.slot and len(words) == len(heard.tokens):
             chance = 1.0
-        longer = (change.said for change in changes if match.overlaps(change.proposal))
-        chance *= 1 - max(longer, default=0)
+        # It may be a piece of a longer value, or another that sounds the same.
+        chance *= 1 - max((c.said for c in changes if match.overlaps(c.proposal)), default=0)
         start, end = heard.place(match.start, match.end)
         if _is_right(heard, match, grammar.novelty[slot] > _OPEN_SLOT):
             wording = heard.text[start:end]

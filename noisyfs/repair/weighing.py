@@ -19,7 +19,7 @@ from noisyfs.repair.rewriting import Edit
 from noisyfs.repair.transcript import Transcript
 
 if TYPE_CHECKING:
-    from noisyfs.repair.listening import Listener
+    from noisyfs.repair.listening import WhisperCheck
 
 # Every slot is taken to be this open. People ask for what is not listed, even in a closed one.
 _NOVELTY = 0.3
@@ -29,9 +29,6 @@ _LEAST_CHECKED, _CHECKED_RIVALS, _MOST_CHECKED = 0.004, 3, 12
 # What is worth a biased search: a word that may well be in a slot, and that Whisper gives less
 # than a chance in eight, either as it was heard or as any change has it.
 _LEAST_IN_SLOT, _SURE_LOG_COST = 0.3, math.log(math.log(8))
-# A number or a negation is changed only if Whisper, with no prompt, finds the change at least a
-# twentieth as likely as the text. This is in the units of the feature.
-_LEAST_PLAIN_GAIN = -math.log(20) / 5
 
 
 class Change(NamedTuple):
@@ -114,21 +111,22 @@ class Weighing:
         heard, lexicon, described = self.heard, self.lexicon, []
         for proposal in self._proposals if proposals is None else proposals:
             start, end, _, entries, _ = proposal
-            if guards.replaces_known(proposal, self.known) or not self._is_open(start, end):
+            if not self._is_open(start, end):
+                continue
+            # One listed value is never made another, but a very near one is worth suggesting.
+            replaces_known = guards.replaces_known(proposal, self.known)
+            if replaces_known and all(match[:2] != (start, end) for match in self.known):
                 continue
             slot = self.slot_of(start, end, entries[0])
             known = lexicon, self.grammar, heard, self.lattice, self.known
             features = text_features(*known, proposal, slot)
+            features["replaces known"] = any(match[:2] == (start, end) for match in self.known)
             features["changes meaning"] = guards.changes_meaning(heard, proposal, lexicon)
             features["drops sound"] = guards.drops_sound(heard, proposal, lexicon)
             features["may be cut off"] = guards.may_be_cut_off(heard, proposal, lexicon)
-            invents = features["nothing goes"] and not features.get("in an alternative")
-            barred = (
-                features[name] for name in ("changes meaning", "drops sound", "may be cut off")
-            )
             meaning = entries[0].meanings[self.grammar.entities[slot]]
             described.append(
-                Change(proposal, slot, meaning, features, not (invents or any(barred)))
+                Change(proposal, slot, meaning, features, guards.text_allows(features))
             )
         return described
 
@@ -166,24 +164,23 @@ class Weighing:
         start, end, _, _, text = change.proposal
         return Edit(*self.heard.place(start, end), text or change.meaning.wording)
 
-    def listened(self, weighed: Sequence[Change], listener: "Listener") -> list[Change]:
+    def listened(self, weighed: Sequence[Change], check: "WhisperCheck") -> list[Change]:
         """Check the likeliest changes against the recording, and leave out the rest."""
         kept: list[Change] = []
         for change in weighed:
             others = sum(change.proposal.overlaps(other.proposal) for other in kept)
-            if change.said > _LEAST_CHECKED and others < _CHECKED_RIVALS:
+            is_worth = change.said > _LEAST_CHECKED and not change.features["replaces known"]
+            if is_worth and others < _CHECKED_RIVALS:
                 kept.append(change)
-        return self._checked(kept[:_MOST_CHECKED], listener)
+        return self._checked(kept[:_MOST_CHECKED], check)
 
-    def _checked(self, changes: Sequence[Change], listener: "Listener") -> list[Change]:
-        checked = []
-        scores = listener.features(list(map(self.edit, changes))) if changes else []
-        for change, own in zip(changes, scores, strict=True):
-            features = change.features | own
-            is_doubted = features["changes meaning"] and own["plain gain"] < _LEAST_PLAIN_GAIN
-            is_allowed = not (is_doubted or features["may be cut off"])
-            checked.append(change._replace(features=features, is_allowed=is_allowed))
-        return checked
+    def _checked(self, changes: Sequence[Change], check: "WhisperCheck") -> list[Change]:
+        scores = check.features(list(map(self.edit, changes))) if changes else []
+        both = (change.features | own for change, own in zip(changes, scores, strict=True))
+        return [
+            change._replace(features=features, is_allowed=guards.audio_allows(features))
+            for change, features in zip(changes, both, strict=True)
+        ]
 
     def is_in_doubt(self, checked: Sequence[Change]) -> bool:
         """Whether the examples' phrasing expects a value in words that nothing has explained."""
@@ -194,12 +191,12 @@ class Weighing:
         return any(
             chance > _LEAST_IN_SLOT and n not in explained and t not in self.grammar.carrier_words
             for n, (t, chance) in enumerate(
-                zip(self.heard.tokens, self.lattice.in_slot(), strict=True)
+                zip(self.heard.tokens, self.lattice.in_slot, strict=True)
             )
         )
 
     def with_biased(
-        self, checked: Sequence[Change], listener: "Listener", biased: str
+        self, checked: Sequence[Change], check: "WhisperCheck", biased: str
     ) -> list[Change]:
         """Add the changes that a biased hypothesis proposes, and what it says of the others."""
         other = Transcript(biased, self.heard.language)
@@ -207,7 +204,7 @@ class Weighing:
             return list(checked)
         proposals = {p[:3]: p for p in from_hypothesis(self.lexicon, self.heard, self.known, other)}
         new = [p for key, p in proposals.items() if all(key != c.proposal[:3] for c in checked)]
-        changes = [*checked, *self._checked(self.changes(new)[:_MOST_CHECKED], listener)]
+        changes = [*checked, *self._checked(self.changes(new)[:_MOST_CHECKED], check)]
         for change in changes:
             start, end, said, _, _ = change.proposal
             change.features["bias ran"] = True
