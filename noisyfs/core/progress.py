@@ -35,7 +35,7 @@ def progress(title: str, total: int, is_shown: bool = True) -> Iterator[Callable
 
 @cache
 def _console() -> Any:
-    """One for all bars, so that a bar inside another is drawn beneath it."""
+    """The console that all bars share, so that a nested bar is drawn under its parent."""
     from rich.console import Console
 
     return Console(stderr=True)

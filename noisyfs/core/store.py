@@ -31,7 +31,7 @@ class Store:
     """
 
     def __init__(self, name: str, durable: bool = False, folder: Path | None = None) -> None:
-        """`durable` is for results that were paid for: they outlive a power cut and any limit."""
+        """Open a store. A `durable` one, for paid results, survives a power cut and has no limit."""
         self.path = (folder or cache_dir()) / f"{name}.sqlite"
         self._lock = threading.Lock()
         try:

@@ -58,7 +58,7 @@ def _has_formulas(path: Path) -> bool:
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
-    """openpyxl warns of styles that it drops, and meets a damaged file with any kind of error."""
+    """Silence openpyxl's warnings, and turn its many errors on a damaged file into one."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield

@@ -193,7 +193,7 @@ def _name_by_content(row: Utterance, repeats: Counter[str]) -> None:
 
 
 def own_id(row: Utterance) -> str:
-    """The id that the file gave, or none where it is a hash that takes in the tokens."""
+    """The id that the row's file gave; "" if it was made from the row's content."""
     return "" if row.id.startswith(_content_id(row)) else row.id
 
 
@@ -207,7 +207,7 @@ def slot_labels(rows: Iterable[Utterance]) -> set[str]:
 
 
 def _note_slot_names(rows: Sequence[Utterance]) -> None:
-    """Name `City` beside `city`. It may be meant, since platforms define slots for each intent."""
+    """Warn of slots such as `City` and `city`. It is no error: each intent may define its own."""
     for labels in grouped(sorted(slot_labels(rows)), loose_name).values():
         if len(labels) > 1:
             logger.warning(

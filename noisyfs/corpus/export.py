@@ -160,7 +160,7 @@ class CorpusOutput:
             output.write(TEXT_FORMATS[self._format](rows))
 
     def _write_seq(self, rows: Sequence[Utterance]) -> None:
-        """No file takes its place until all are written."""
+        """Write a `seq.in` folder. No file is replaced until all are written."""
         _check_tags(rows, "seq.out")
         columns = [
             [" ".join(row.tokens) for row in rows],
@@ -179,7 +179,7 @@ class CorpusOutput:
 
 
 def _write_parquet(path: Path, rows: Sequence[Utterance]) -> None:
-    """Entities are JSON text, since a column cannot hold values of several types."""
+    """Write rows, with entities as JSON text, since a column cannot hold mixed types."""
     import pyarrow
     from pyarrow import parquet
 

@@ -132,7 +132,7 @@ def with_companions(file: Path) -> Iterable[Path]:
 
 
 def _with_reported_sources(rows: Rows, file: Path) -> Rows:
-    """Trace the variants in a hardened table that has no column for it, by the report beside it."""
+    """Give rows that 0.1.0's `harden` added their sources, from its report beside the table."""
     report = file.with_name(f"{file.name}.report.json")
     stored = read_json(report) if report.is_file() else None
     variants = stored.get("variants") if isinstance(stored, dict) else None

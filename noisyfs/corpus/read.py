@@ -135,7 +135,7 @@ def _supplied(catalogue: str | Path | Catalogue | None) -> Catalogue:
 
 
 def _with_values(corpus: Corpus, supplied: Catalogue) -> Corpus:
-    """Add the user's values, and name any slot of theirs that the corpus lacks: often a slip."""
+    """Add the user's catalogue, and warn of its slots that the corpus lacks."""
     if not supplied:
         return corpus
     known = {*map(entity_of, slot_labels(corpus)), *corpus.listed.slots}

@@ -23,7 +23,7 @@ class Language(Profile):
     tokeniser_version: int = TOKENISER_VERSION  # another only from `stored_language`
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Travel to another process as a code, and use that process's caches."""
+        """Pickle as a code alone, without the caches."""
         from noisyfs.language.registry import stored_language
 
         return stored_language, (self.code, self.tokeniser_version)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
-Words = frozenset[str]  # written with spaces between them
+WordSet = frozenset[str]  # written with spaces between them
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,7 +18,7 @@ class Profile(str):
     has_spaces: bool = True  # between words; without them, errors are counted in characters
     quotes_whole: bool = False  # a title in such a script, inside a sentence, is one token
     script: str = ""  # OpenCC's conversion into the script that the language is written in
-    elisions: Words = frozenset()  # words that an apostrophe joins to the next, as in `l'eau`
+    elisions: WordSet = frozenset()  # words that an apostrophe joins to the next, as in `l'eau`
     letters: str = ""  # besides a to z, those that Transcribe takes in a custom vocabulary
     word_list: str = ""  # wordfreq's code, if it is another
     # What the speech engines call it, and Polly's default voices.
@@ -30,19 +30,19 @@ class Profile(str):
     decimal_mark: str = ","
     point: str = ""  # the words for that mark, the usual first
     said_as: Mapping[str, Sequence[str]] = field(default_factory=dict)  # signs and short forms
-    said_first: Words = frozenset()  # signs that are written after a number, and said before it
+    said_first: WordSet = frozenset()  # signs that are written after a number, and said before it
     number_forms: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by a pattern
     clock: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by the minute, or `any`
     # Words that a repair or a synonym must respect.
-    negations: Words = frozenset()
-    polar_words: Words = frozenset()  # like negations, each may be the whole of a value
-    opposites: Words = frozenset()  # groups like `on|off`, never to be taken for one another
-    reversing_prefixes: Words = frozenset()
-    function_words: Words = frozenset()  # one may be misheard as another, and nothing changes
-    time_words: Words = frozenset()
-    fillers: Words = frozenset()
-    endings: Words = frozenset()  # of inflections
-    person_slots: Words = frozenset()  # parts of the names of slots that hold people
+    negations: WordSet = frozenset()
+    polar_words: WordSet = frozenset()  # like negations, each may be the whole of a value
+    opposites: WordSet = frozenset()  # groups like `on|off`, never to be taken for one another
+    reversing_prefixes: WordSet = frozenset()
+    function_words: WordSet = frozenset()  # one may be misheard as another, and nothing changes
+    time_words: WordSet = frozenset()
+    fillers: WordSet = frozenset()
+    endings: WordSet = frozenset()  # of inflections
+    person_slots: WordSet = frozenset()  # parts of the names of slots that hold people
     off_topic: str = ""  # sentences, a line each, that are meant for no assistant
 
     def __new__(cls, code: str, **_: Any) -> Self:
@@ -63,7 +63,7 @@ def read_entries() -> Iterator[dict[str, Any]]:
     entries = tomllib.loads(Path(__file__).with_name("languages.toml").read_text("utf-8"))
     pairs = (pair.split("=") for pair in entries.pop("others").split())
     entries |= {code: {"name": name} for code, name in pairs}
-    are_words = {each.name for each in fields(Profile) if each.type is Words}
+    are_words = {each.name for each in fields(Profile) if each.type is WordSet}
     for code, own in entries.items():
         entry: dict[str, Any] = {"code": code, "espeak": code, "num2words": [code]}
         entry |= entries.get(own.pop("like", ""), {}) | own

@@ -174,7 +174,7 @@ def _quantities(words: Words, index: int) -> Iterator[Sense]:
 
 
 def _digit_strings(words: Words, start: int) -> Iterator[Sense]:
-    """Groups that are read one after another: a phone number, a year, "four oh six"."""
+    """The senses of digit groups read in a row: a phone number, a year, "four oh six"."""
     groups: list[Whole] = []
     index, joints = start, set[str]()
     while group := numbers.digit_group(words, index):

@@ -159,7 +159,7 @@ def _was_said(said: Sequence[str], slot: Span, quantity: Sequence[str], language
 def _ranges_near(
     placed: list[Placement], is_kept: list[bool], index: int, length: int
 ) -> Iterator[tuple[int, int]]:
-    """Ranges that overlap a slot's place, the nearest first, and that leave the others a token."""
+    """Places that a slot could move to, nearest first. Each other slot keeps a token."""
     first, last, _ = placed[index]
     low, high = 0, length
     for other, (start, end, _) in enumerate(placed):

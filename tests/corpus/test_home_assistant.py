@@ -67,7 +67,9 @@ def test_custom_sentences_are_labelled_as_hassil_reads_them():
     assert corpus.listed.is_closed("drink") and corpus.listed.is_closed("heat") is False
     assert len({row.group for row in corpus}) == 3
     assert corpus.set_aside == {
-        "no values for the list {anything}; give some with --catalogue FILE": ["brew.yaml, line 12"]
+        "a list or wildcard has no values; give some with --catalogue FILE": [
+            "brew.yaml, line 12 {anything}"
+        ]
     }
     assert corpus.matcher.parse("Make me a flat wide.") == {"intent": None, "slots": []}
     assert corpus.matcher.parse("Turn on Zelda's lamp.")["intent"] == "HassTurnOn"  # built in

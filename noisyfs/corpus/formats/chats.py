@@ -99,7 +99,7 @@ def chat_rows(records: Records, options: ReadOptions) -> Rows:
 
 
 def _language(texts: Sequence[str], given: str | None) -> Language:
-    """Values are placed by how they are said, so the language is needed before the rows."""
+    """The log's language, which is needed early: values are found by how they are said."""
     if given or not texts:
         return language_named(given) if given else PROVISIONAL
     return other_language(texts, PROVISIONAL) or PROVISIONAL

@@ -12,7 +12,7 @@ from noisyfs.corpus.formats.fields import whole_number
 from noisyfs.corpus.formats.markup import OverlappingSlotsError, slot_from_entity
 from noisyfs.corpus.utterance import Piece, Slot, cut_at
 
-Range = tuple[int, int]
+Offsets = tuple[int, int]
 
 # Keys as they are once in lower case with no underscores, as the labelling tools write them.
 _NAME = ("entity", "label", "slotname", "slot", "entitytype", "type", "category", "name", "tag")
@@ -95,7 +95,7 @@ def _placed(text: str, fields: dict[str, Any]) -> tuple[int, int, Slot]:
     return *_checked(text, offsets, slot, None if words is None else str(words)), slot
 
 
-def _offsets(fields: dict[str, Any], label: str) -> Range | None:
+def _offsets(fields: dict[str, Any], label: str) -> Offsets | None:
     def whole(value: Any) -> int:
         if (number := whole_number(value)) is None:
             raise NoisyfsError(f"the slot {label} needs character offsets `start` and `end`")
@@ -111,7 +111,7 @@ def _offsets(fields: dict[str, Any], label: str) -> Range | None:
     return whole(start), whole(end)
 
 
-def _find(text: str, words: Any, label: str) -> Range:
+def _find(text: str, words: Any, label: str) -> Offsets:
     """The one place where a slot's words stand in the text."""
     if words is None:
         raise NoisyfsError(f"the slot {label} needs character offsets `start` and `end`")
@@ -125,7 +125,7 @@ def _find(text: str, words: Any, label: str) -> Range:
     return found[0]
 
 
-def _from_words(text: str, start: int, end: int) -> Range:
+def _from_words(text: str, start: int, end: int) -> Offsets:
     words = [match.span() for match in re.finditer(r"\S+", text)][start:end]
     return (words[0][0], words[-1][1]) if words else (0, 0)
 
@@ -136,7 +136,7 @@ def _from_composed(text: str, offset: int) -> int:
 
 
 # The ways in which tools count offsets, Python's first.
-_CONVENTIONS: dict[str, Callable[[str, int, int], Range]] = {
+_CONVENTIONS: dict[str, Callable[[str, int, int], Offsets]] = {
     "characters": lambda text, start, end: (start, end),
     "UTF-16 units": lambda text, start, end: (from_utf16(text, start), from_utf16(text, end)),
     "accented letters as one character": lambda text, start, end: (
@@ -155,7 +155,7 @@ _CONVENTIONS: dict[str, Callable[[str, int, int], Range]] = {
 }
 
 
-def _checked(text: str, offsets: Range, slot: Slot, words: str | None) -> Range:
+def _checked(text: str, offsets: Offsets, slot: Slot, words: str | None) -> Offsets:
     """The range that the offsets mean, which must hold the slot's own words if it has any.
 
     A `value` may be canonical and stand nowhere in the text, so it can confirm a range but not
@@ -199,7 +199,7 @@ def cuts_a_word(text: str, index: int) -> bool:
     )
 
 
-def is_whole(text: str, found: Range) -> bool:
+def is_whole(text: str, found: Offsets) -> bool:
     """Whether a range holds whole words of the text."""
     start, end = found
     is_inside = 0 <= start < end <= len(text) and not text[start:end].isspace()

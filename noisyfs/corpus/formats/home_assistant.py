@@ -4,7 +4,6 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
@@ -22,16 +21,16 @@ from noisyfs.corpus.corpus import Declared, Matcher, ReadOptions, Rows, SetAside
 from noisyfs.corpus.formats.sentence_files import is_own, load_sentences, plain_value
 from noisyfs.corpus.formats.slot_types import SlotType, catalogue_of
 from noisyfs.corpus.formats.templates import Template, TemplateFiller
-from noisyfs.corpus.utterance import MAX_CHARACTERS, Piece, Slot, Utterance
+from noisyfs.corpus.utterance import MAX_CHARACTERS, Piece, Slot
 
 logger = logging.getLogger(__name__)
 
 _Phrasing = tuple[str | syntax.ListReference, ...]
 
-_MOST_CHOICES = 16  # ways to say one part of a sentence that are kept in hand
+_MOST_CHOICES = 16  # ways to say one part of a sentence that are kept
 _MOST_PHRASINGS, _PHRASINGS_IN_ALL = 6, 600  # fewer of each sentence in a large grammar
 _NUMBERS_PER_RANGE = 6
-_NO_VALUES = "no values for the list {{{}}}; give some with --catalogue FILE"
+_NO_VALUES = SetAside("a list or wildcard has no values; give some with --catalogue FILE")
 _NO_DEVICE = SetAside("for a kind of device that your names lack")
 
 
@@ -50,12 +49,13 @@ def read_sentences(files: Sequence[Path], within: object, options: ReadOptions) 
         grammar = _Block(intents, block, options.supplied)
         by_lists = defaultdict(list)
         for text in block.sentence_texts:
-            where = sentences.places.get((intent, text), f"{within}, {intent}: {text}")
+            where = sentences.places.get((intent, text), f"{within}, {intent}")
             with located(where):
                 phrasings = grammar.phrasings(text)
-                usable = [each for each in phrasings if not grammar.problem(each)]
+                usable = [each for each in phrasings if not grammar.empty_lists(each)]
             if not usable:
-                yield where, grammar.problem(phrasings[0]) or _NO_DEVICE
+                name = grammar.empty_lists(phrasings[0])[0]
+                yield f"{where} {{{name}}}", _NO_DEVICE if grammar.has_values(name) else _NO_VALUES
             # Authors write the usual words first, so the first phrasing is the most natural.
             for phrasing in usable[:1] + Draws(text).sample(usable[1:], count - 1):
                 lists = {(gap.slot_name, gap.list_name): gap for gap in _gaps(phrasing)}
@@ -64,11 +64,7 @@ def read_sentences(files: Sequence[Path], within: object, options: ReadOptions) 
         for group in by_lists.values():
             types = {gap.slot_name: grammar.slot_type(gap) for gap in group[0][1]}
             templates = [template for template, _ in group]
-            sources = {template.where: template.text for template in templates}
-            for where, row in filler.rows(intent, templates, types):
-                if isinstance(row, Utterance) and len(templates) > 1:  # with no gaps too
-                    row = replace(row, source=sources[where])
-                yield where, row
+            yield from filler.rows(intent, templates, types)
         listed.update(catalogue_of(grammar.listed))
     _note_unused(options.supplied, listed)
     yield str(within), listed
@@ -114,13 +110,14 @@ class _Block:
         """Every way to say a template, or a sample where there are many."""
         return self._expand(parse_sentence(template).expression)
 
-    def problem(self, phrasing: _Phrasing) -> SetAside | None:
-        """Why a phrasing cannot be filled, if it cannot."""
-        for gap in (gap for gap in _gaps(phrasing) if not self.slot_type(gap).values):
-            known = self._lists.get(gap.list_name)
-            has_others = isinstance(known, TextSlotList) and known.values
-            return _NO_DEVICE if has_others else SetAside(_NO_VALUES.format(gap.list_name))
-        return None
+    def empty_lists(self, phrasing: _Phrasing) -> list[str]:
+        """The lists in a phrasing that have no value which this block takes."""
+        return [gap.list_name for gap in _gaps(phrasing) if not self.slot_type(gap).values]
+
+    def has_values(self, name: str) -> bool:
+        """Whether a list has any values, if only for other blocks."""
+        known = self._lists.get(name)
+        return isinstance(known, TextSlotList) and bool(known.values)
 
     def slot_type(self, gap: syntax.ListReference) -> SlotType:
         """The values that can fill a gap."""
@@ -203,5 +200,5 @@ class _Block:
 
 @lru_cache(maxsize=1_000)
 def _kept(count: int) -> Sequence[int]:
-    """Which of so many choices to keep in hand: the first, and a sample of the rest."""
+    """The indices of the choices to keep: the first, and a sample of the rest."""
     return [0, *sorted(Draws(count).sample(range(1, count), _MOST_CHOICES - 1))]

@@ -65,7 +65,7 @@ def _locale(package: Package, folder: str) -> str:
 
 
 def _keys(kind: Fields) -> tuple[str, str]:
-    """A slot names its type; a part of a composite slot gives the type's identifier."""
+    """A type's name and identifier. Slots refer to the first, and parts of one to the second."""
     return kind.text("name"), kind.text("identifier", kind.text("name"))
 
 

@@ -113,7 +113,7 @@ def parse_rasa(marked: str) -> list[Piece]:
 
 
 def _plain(marked: str, start: int, end: int) -> str:
-    """A stretch outside all slots, which must not hold one that was mistyped."""
+    """Unescape a stretch outside all slots, and refuse it if it holds a mistyped slot."""
     if _UNFINISHED.search(marked, start, end):
         raise NoisyfsError(f"a slot is not closed, or lies inside another: {marked!r:.120}")
     if slip := _NEARLY_A_SLOT.search(marked, start, end):

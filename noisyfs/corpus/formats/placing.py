@@ -8,6 +8,7 @@ from noisyfs.corpus.utterance import Piece, Slot, cut_at
 from noisyfs.language import Language
 from noisyfs.language.tokens import locate
 
+_MOST_SEARCHED_TOKENS = 100  # in a longer text, a value is found only as it is written
 _MOST_EXTRA_TOKENS = 7  # `18:30` may be "half past six in the evening"
 
 
@@ -53,7 +54,12 @@ def _spans_saying(
         starts = range(len(tokens) - len(form) + 1)
         yield from ((n, n + len(form)) for n in starts if tokens[n : n + len(form)] == form)
     wanted = forms[-1]
-    for start in range(len(tokens)) if wanted else ():
+    if not wanted or len(tokens) > _MOST_SEARCHED_TOKENS:
+        return
+    is_amount = language.has_quantity(wanted)
+    in_amount = [language.has_quantity([token]) for token in tokens]
+    for start in range(len(tokens)):
         for end in range(min(start + len(wanted) + _MOST_EXTRA_TOKENS, len(tokens)), start, -1):
-            if language.same_value(tokens[start:end], wanted):
+            may_match = any(in_amount[start:end]) == is_amount  # which spares most comparisons
+            if may_match and language.same_value(tokens[start:end], wanted):
                 yield start, end

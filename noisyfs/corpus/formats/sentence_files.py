@@ -147,7 +147,7 @@ def _sentence_places(file: Path) -> dict[tuple[str, str], str]:
 
 @contextmanager
 def _loading(where: object) -> Iterator[None]:
-    """hassil checks little, so a slip in a file shows as almost any error."""
+    """Turn hassil's errors into messages. It checks little, so a slip may raise almost any."""
     try:
         yield
     except ParseError:

@@ -72,7 +72,8 @@ class TemplateFiller:
                 usable.append(template)
         for template, pieces in self._fill(usable, fills):
             with located(template.where):
-                source = template.text if template.gaps else ""
+                is_as_written = "".join(piece.text for piece in pieces) == template.text
+                source = "" if is_as_written and not template.gaps else template.text
                 row = Utterance.from_pieces(pieces, intent, source=source, language=PROVISIONAL)
             yield template.where, row
 

@@ -98,14 +98,14 @@ class UnreadColumns:
                 self._note_echo(where, name, shown, row)
 
     def _note_echo(self, where: str, name: str, cell: str, row: Utterance) -> None:
-        """A column with one slot's words, such as `city`, only ever repeats a part of the text."""
+        """Note whether a cell repeats part of the text, as a slot's column such as `city` would."""
         if _is_echo(cell, row):
             self._echoes[name].append((where, cell))
         elif cell.casefold() not in row.text.casefold():
             self._other_text.add(name)
 
     def _note_offsets(self, where: str, record: Record, row: Utterance) -> None:
-        """Columns `start` and `end` are a slot's if they always hold words, and else a clip's."""
+        """Note whether `start` and `end` cover whole words, as a slot's would and a clip's not."""
         if "start" in record and "end" in record and is_filled(record["end"]):
             start, end = whole_number(record["start"]), whole_number(record["end"])
             if start is not None and end is not None and is_whole(row.text, (start, end)):
