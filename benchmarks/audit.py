@@ -1,11 +1,13 @@
-"""Measures `audit`: how well it predicts people, and what a repeated run costs.
+"""Measures `audit`: how well it predicts people, and what a rerun or a long list costs.
 
-python benchmarks/audit.py people    needs NOISYFS_DATA_DIR
-python benchmarks/audit.py repeat [CORPUS] [MORE OPTIONS OF AUDIT]
+python -m benchmarks.audit people    needs NOISYFS_DATA_DIR
+python -m benchmarks.audit repeat [CORPUS] [MORE OPTIONS OF AUDIT]
+python -m benchmarks.audit catalogue [MORE OPTIONS OF AUDIT]
 """
 
 import json
 import os
+import random
 import resource
 import subprocess
 import sys
@@ -21,6 +23,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 import noisyfs
+from noisyfs.core.files import cache_dir
 
 _FEWEST_HEARINGS = 10
 _SPOKEN = 150
@@ -71,7 +74,9 @@ def people() -> None:
             halves.append(break_rates(noisyfs.audit(agent, model=NoNlu(), audio=manifest)))
     print(f"One half of the people against the other: rank correlation {correlation(*halves)}")
     for presets in (["clean"], None):
-        found = noisyfs.audit(agent, model=NoNlu(), presets=presets, max_utterances=_SPOKEN)
+        found = noisyfs.audit(
+            agent, model=NoNlu(), presets=presets, max_utterances=_SPOKEN, max_values=0
+        )
         rates, truth = break_rates(found), break_rates(real)
         shared = sorted(rates.keys() & truth.keys())
         worst, truly = (sorted(shared, key=each.get)[-10:] for each in (rates, truth))
@@ -117,6 +122,28 @@ def repeat(corpus: str = "demo", *options: str) -> None:
         print(f"The page: {Path(folder, 'audit.html').stat().st_size / 1e6:.1f} MB")
 
 
+def catalogue(*options: str) -> None:
+    """Time the default audit of 20 examples with 100 listed names and with 100,000, uncached."""
+    draw = random.Random(0)
+    syllables = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+    names = dict.fromkeys("".join(draw.choices(syllables, k=3)).title() for _ in range(125_000))
+    demo = noisyfs.read_corpus("demo")
+    intents = ("transfer_money", "set_alarm")
+    rows = [row for intent in intents for row in [r for r in demo if r.intent == intent][:10]]
+    graphs, times = cache_dir() / "graphs", []
+    for size in (100, 100_000):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "graphs").symlink_to(graphs)
+            os.environ["NOISYFS_CACHE_DIR"] = folder
+            noisyfs.write_corpus(rows, corpus := f"{folder}/nlu.yml")
+            lines = ["slot,value", *(f"payee,{name}" for name in list(names)[:size])]
+            (table := Path(folder, "payees.csv")).write_text("\n".join(lines))
+            command = [sys.executable, "-m", "noisyfs", "audit", corpus, "--catalogue", str(table)]
+            times.append(_timed([*command, "--out", f"{folder}/audit.html", *options]))
+        print(f"{len(lines) - 1:,} values: {times[-1][0]:.1f} s ({times[-1][1]:.1f} s of CPU)")
+    print(f"Ratio: {times[1][0] / times[0][0]:.2f} ({times[1][1] / times[0][1]:.2f} in CPU)")
+
+
 def _timed(command: list[str]) -> tuple[float, float]:
     before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     subprocess.run(command, capture_output=True, check=True)
@@ -125,4 +152,4 @@ def _timed(command: list[str]) -> tuple[float, float]:
 
 
 if __name__ == "__main__":
-    {"people": people, "repeat": repeat}[sys.argv[1]](*sys.argv[2:])
+    {"people": people, "repeat": repeat, "catalogue": catalogue}[sys.argv[1]](*sys.argv[2:])

@@ -132,7 +132,7 @@ class _SpeechListener(Listener):
             yield from self._trips[each.preset].audio([self._clip(each.request)])
 
     def pronounce(self, texts: Sequence[str]) -> list[Pronunciation | None]:
-        return [self._trip.pronounce(text) for text in texts]
+        return [self._trip.pronounce(said_aloud(text, self._trip.language)) for text in texts]
 
 
 def _as_read_out(row: Utterance) -> str:

@@ -91,7 +91,8 @@ def harm_of(value: HeardValue, language: Language) -> str:
         )
         if is_usable and not language.same_numbers(said, heard):
             return "number"
-        if is_usable and units and any(map(language.is_unit, said)):
+        meant = list(filter(language.is_unit, said))
+        if is_usable and units and meant and not language.same_value(["1", *meant], ["1", *units]):
             return "unit"
     if language.is_reversed(set(said), set(heard)):
         return "reversed"

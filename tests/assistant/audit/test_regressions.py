@@ -87,7 +87,11 @@ def test_a_look_alike_or_an_invented_drug_exits_with_3_though_acceptance_is_the_
 @pytest.mark.parametrize(("lost", "fixed"), [(6, 5), (5, 0)])
 def test_a_net_loss_in_an_intent_fails_whatever_is_fixed_elsewhere(lost, fixed):
     words = {intent: [f"{intent}{letter}" for letter in "abcdefghijklmnopqrst"] for intent in "xy"}
-    rows = [marked(f"what do you say to the {word}", intent) for intent, own in words.items() for word in own]
+    rows = [
+        marked(f"what do you say to the {word}", intent)
+        for intent, own in words.items()
+        for word in own
+    ]
 
     def knowing(x, y):
         return Keywords(dict.fromkeys(words["x"][:x], "x") | dict.fromkeys(words["y"][:y], "y"))
