@@ -1,7 +1,7 @@
 """The poster's table, on SNIPS with an outside recogniser's hypotheses.
 
-    python benchmarks/adaptation.py                      # the table, on the test split
-    python benchmarks/adaptation.py --split valid --rows "Poster" --seeds 1 --set size=96
+    python -m benchmarks.adaptation                      # the table, on the test split
+    python -m benchmarks.adaptation --split valid --rows "Poster" --seeds 1 --set size=96
 
 Each run is added to `--log` as it ends, and is not repeated. The hypotheses have no labels of their
 own, so the oracles' labels and those of the heard test rows are projected.
@@ -14,9 +14,8 @@ import time
 from functools import cache
 from pathlib import Path
 
-from outside import DATA, outside_pairs
-
 import noisyfs
+from benchmarks.outside import DATA, outside_pairs
 from noisyfs.core.hashing import Draws
 from noisyfs.core.markdown import table
 from noisyfs.models.adaptation.training import train_tagger

@@ -1,6 +1,6 @@
 """Chooses each baseline's layer and rates by least validation loss, as Li et al. do (section 3.1).
 
-    python benchmarks/baseline_grid.py noisyfs-out/snips noisyfs-out/atis noisyfs-out/top
+    python -m benchmarks.baseline_grid noisyfs-out/snips noisyfs-out/atis noisyfs-out/top
 
 The loss is the mean over the benchmarks' validation splits. The grid is searched one setting at a
 time: the layer and the rates of adaptation with the untrained BiLSTM, then the rate of

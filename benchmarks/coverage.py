@@ -1,6 +1,6 @@
 """Checks by simulation how often a 95% interval holds the true score.
 
-    python benchmarks/coverage.py
+    python -m benchmarks.coverage
 
 Each trial draws a corpus whose utterances differ in difficulty, then episodes that reuse them and
 whose support sets differ in quality. With `ways`, each episode draws some of the intents, and

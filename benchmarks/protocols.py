@@ -1,7 +1,7 @@
 """Scores the recommended model on other people's few-shot protocols.
 
-    python benchmarks/protocols.py intents [--split valid]   BANKING77 and CLINC150, 10-shot
-    python benchmarks/protocols.py slots [--episodes 100]    the SNIPS episodes of Hou et al. 2020
+    python -m benchmarks.protocols intents [--split valid]   BANKING77 and CLINC150, 10-shot
+    python -m benchmarks.protocols slots [--episodes 100]    the SNIPS episodes of Hou et al. 2020
 
 Both read `NOISYFS_DATA_DIR`. Make design choices on `--split valid` only; `slots` has test
 episodes alone.
@@ -15,12 +15,13 @@ import statistics
 import time
 
 import numpy as np
-from outside import DATA
 from scipy.stats import mannwhitneyu
 
 import noisyfs
+from benchmarks.outside import DATA
 from noisyfs.core.markdown import table
 from noisyfs.core.spans import spans_of
+from noisyfs.language import ENGLISH
 
 INTENTS = DATA / "few_shot_intents"
 
@@ -67,7 +68,7 @@ def episode_f1(model, episode):
     def rows(part):
         columns = zip(part["seq_ins"], part["seq_outs"], part["labels"], strict=True)
         return [
-            noisyfs.Utterance.coerce({"tokens": tokens, "tags": tags, "intent": "request"})
+            noisyfs.Utterance.coerce({"tokens": tokens, "tags": tags, "intent": "request"}, ENGLISH)
             for tokens, tags, _ in columns
         ]
 

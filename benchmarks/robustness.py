@@ -35,13 +35,17 @@ from noisyfs.scoring.tally import layout_of, tally
 WAYS, SHOTS, MOST_ROWS = 6, 10, 45
 VALIDATION, FINAL = "slurp-even,snips,atis,top", "slurp-odd,slurp"
 # Model-written cues that are not in the practice speech. Even ones serve for validation.
-FRESH = (
-    "erase that|bear with me, it is|whoa, no|I stand corrected|that came out wrong|back up, I need|"
-    "no, I lied|oh gosh, no|belay that|undo that, put|sorry, brain freeze|I got mixed up, it's|"
-    "let me redo that|hmm, maybe better|not quite, more like|no, amend that to|ah, wrong|"
-    "wait up, go for|that isn't correct|nix that|I confused them|oh, I misread it|"
-    "to be precise|rewind, I'd say"
-).split("|")
+FRESH = re.findall(
+    r"[^|\n]+",
+    """
+erase that|bear with me, it is|whoa, no|I stand corrected
+that came out wrong|back up, I need|no, I lied|oh gosh, no
+belay that|undo that, put|sorry, brain freeze|I got mixed up, it's
+let me redo that|hmm, maybe better|not quite, more like|no, amend that to
+ah, wrong|wait up, go for|that isn't correct|nix that
+I confused them|oh, I misread it|to be precise|rewind, I'd say
+""",
+)
 
 
 def pool_of(name):

@@ -1,17 +1,16 @@
 """Times `noisyfs serve` beside Rasa's DIET, over HTTP on loopback, on 15 intents x 20 of SLURP.
 
-    NOISYFS_RASA=.../rasa NOISYFS_DATA_DIR=... python -m benchmarks.serving FOLDER
+    NOISYFS_RASA=.../rasa NOISYFS_DATA_DIR=... python -m benchmarks.serving FOLDER [--only-train]
 
-FOLDER keeps both models. No text is sent twice, so no cache answers. Run it on an idle machine.
+FOLDER keeps the models. No text is sent twice, so no cache answers. Run it on an idle machine.
 """
 
 import json
 import os
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -24,10 +23,11 @@ from noisyfs.core.groups import grouped
 from noisyfs.core.hashing import Draws
 from noisyfs.core.markdown import table
 from noisyfs.models.answers import read_answer
-from tests.support import rasa
+from tests.support import rasa, serve
 
 SLURP = Path(os.environ["NOISYFS_DATA_DIR"], "formats/slurp/devel.jsonl")
 CLIENTS, ROUNDS, WARM_UP = 8, 4, 100
+ENCODERS = {"default": None, "small": "small"}
 
 
 def ask(url, texts):
@@ -49,15 +49,6 @@ def at_once(url, texts):
         return [each for part in parts for each in part]
 
 
-@contextmanager
-def process(*arguments):
-    with subprocess.Popen([sys.executable, *arguments], stderr=subprocess.PIPE, text=True) as child:
-        try:
-            yield child
-        finally:
-            child.kill()
-
-
 def in_turns(urls, texts, send):
     """The servers take turns, so that a change in the machine's pace slows both alike."""
     found = {name: [] for name in urls}
@@ -67,38 +58,37 @@ def in_turns(urls, texts, send):
     return found
 
 
-def main(folder):
+def main(folder, only_train):
     corpus = noisyfs.read_corpus(SLURP)
     distinct = Draws("serving").sample(list({r.tokens: r for r in corpus}.values()), len(corpus))
     groups = sorted(grouped(distinct, lambda row: row.intent).values(), key=len)[-15:]
     support, queries = ([r for rows in groups for r in rows[n : n + 20]] for n in (0, 20))
-    others = [row.text for row in distinct if row not in {*support, *queries}]
+    used = {*support, *queries}
+    others = [row.text for row in distinct if row not in used]
     if not (folder / "models/nlu.tar.gz").exists():
         noisyfs.write_corpus(support, folder / "nlu.yml")
         rasa.train(folder / "nlu.yml", folder, rasa.DIET)
-    noisyfs.load_model().fit(noisyfs.read_corpus(folder / "nlu.yml")).save(folder / "ours")
+    for name, encoder in ENCODERS.items():
+        if not (folder / name).exists():
+            model = noisyfs.load_model(encoder=encoder)
+            model.fit(noisyfs.read_corpus(folder / "nlu.yml")).save(folder / name)
+    if only_train:
+        return
     with ExitStack() as stack:
-        line = ["-m", "noisyfs", "serve", "--port", "0", "--model", folder / "ours"]
-        urls = {"noisyfs": stack.enter_context(process(*line)).stderr.readline().split()[-1]}
+        urls = {n: stack.enter_context(serve.running("--model", folder / n)).url for n in ENCODERS}
         urls["Rasa"] = stack.enter_context(rasa.running(folder.resolve() / "models/nlu.tar.gz"))
         in_turns(urls, others[:WARM_UP], ask)
         alone = in_turns(urls, [row.text for row in queries], ask)
-        together = in_turns(urls, others[WARM_UP:700], at_once)
-        for _ in range(2):
-            stack.enter_context(process("-c", "while True: pass"))
-        busy = in_turns(urls, others[700:1300], at_once)
-    lines = []
+        together = in_turns(urls, others[WARM_UP : WARM_UP + 480], at_once)
+    labels, lines = [label_of(row, corpus.catalogue) for row in queries], []
     for name in urls:
-        labels = [label_of(row, corpus.catalogue) for row in queries]
-        answers = [read_answer(answer) for _, answer in alone[name]]
-        times = [[ms for ms, _ in found[name]] for found in (alone, together, busy)]
+        pairs = zip(labels, (read_answer(answer) for _, answer in alone[name]), strict=True)
+        acceptance = 100 * np.mean([is_accepted(*pair, corpus.language) for pair in pairs])
+        times = [[ms for ms, _ in found[name]] for found in (alone, together)]
         cells = ["{:.1f}, {:.0f}".format(*np.quantile(each, [0.5, 0.99])) for each in times]
-        lines.append(
-            [name, f"{100 * np.mean(list(map(is_accepted, labels, answers))):.1f}", *cells]
-        )
-    header = ["Median and 99th percentile, ms", "Acceptance", "1 client", "8", "8, cores busy"]
-    print(table(header, lines))
+        lines.append([name, f"{acceptance:.1f}", *cells])
+    print(table(["Median and 99th percentile, ms", "Acceptance", "1 client", "8 clients"], lines))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), "--only-train" in sys.argv)
