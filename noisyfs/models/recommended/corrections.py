@@ -23,7 +23,8 @@ Order = list[int]  # some of a request's tokens, by their places in it
 EVIDENCE = 16  # numbers for each reading
 _MOST_CUES = 4  # in one request
 _BEST_VALUES, _BEST_JUST_BEFORE = 4, 3  # the spans that are tried as the one taken back
-_COST_IF_FAMILIAR = 4.0  # log odds, which is about those of a bare "no"
+_CUE_WEIGHT = 0.5  # the cue network is too sure outside its practice speech
+_COST_IF_FAMILIAR = 4.0  # log odds, which outweigh a bare "no"
 _LEAD = 2  # words, such as "for the", that may come before the new value
 _HOPELESS, _CERTAIN = -10.0, 8.0  # a span's log odds are kept between these
 
@@ -68,7 +69,7 @@ class Corrector:
                 return unchanged
             found = readings(self._slots, tokens, intent, order, said, after, named)
             scores = np.stack([each.evidence for each in found]) @ self._weights["readings"]
-            scores[0] -= cue.log_odds - self._familiarity(tokens[cue.start : cue.end])
+            scores[0] -= _CUE_WEIGHT * cue.log_odds - self._familiarity(tokens[cue.start : cue.end])
             order = found[scores.argmax()].order if scores.argmax() else unchanged
         return order
 

@@ -11,7 +11,9 @@ from noisyfs.models.recommended.words import EmbeddedWords
 
 # A token is part of a cue; and it comes before the old value said again, as "not" in "not Boston".
 IN_CUE, NAMES_OLD = range(2)
-_LEAST_CUE, _LEAST_GAP = -1.0, -4.0  # chosen by `python -m benchmarks.robustness --validation`
+# The log odds that a cue's words need, and a word between two of them; and the peak of a request's
+# first cue, and of its later ones. Chosen by `python -m benchmarks.robustness --validation`.
+_LEAST_CUE, _LEAST_GAP, _FIRST_PEAK, _LATER_PEAK = -1.0, -4.0, 2.0, 6.0
 _GAIN = 10  # brings products of unit vectors to a range in which the network learns quickly
 
 
@@ -53,11 +55,12 @@ def find_cues(tokens: Sequence[str], log_odds: np.ndarray) -> list[Cue]:
     is_cue = odds > _LEAST_CUE
     is_cue[1:-1] |= is_cue[:-2] & is_cue[2:] & (odds[1:-1] > _LEAST_GAP)
     runs = (list(run) for flag, run in groupby(range(len(tokens)), is_cue.__getitem__) if flag)
-    return [
-        Cue(run[0], run[-1] + 1, odds[run].max(), next(filter(None, map(named.get, run)), None))
-        for run in runs
-        if run[0]
-    ]
+    cues: list[Cue] = []
+    for run in runs:
+        old, peak = next(filter(None, map(named.get, run)), None), float(odds[run].max())
+        if run[0] and peak >= (_LATER_PEAK if cues and not old else _FIRST_PEAK):
+            cues.append(Cue(run[0], run[-1] + 1, peak, old))
+    return cues
 
 
 def _said_again(tokens: Sequence[str], marker: int) -> tuple[int, int] | None:

@@ -47,7 +47,7 @@ class Recommended(BuiltInModel):
         doubted_rows: The support rows that the others contradict, which it discounts.
     """
 
-    revision = 4
+    revision = 5
     settings: RecommendedSettings
 
     def __init__(
@@ -113,7 +113,9 @@ class Recommended(BuiltInModel):
             self.repair if self.uses_catalogue else None,
         )
         corrector = self._encoder.weights_file("corrector")
-        self._corrector = Corrector(shipped_weights(corrector), self._slots) if False else None
+        self._corrector = (
+            Corrector(shipped_weights(corrector), self._slots) if corrector.exists() else None
+        )
 
     def _predict(self, queries: list[Tokens]) -> list[Prediction]:
         batches = in_batches(map(sampling.lower, queries), len, _TOKENS_AT_ONCE)
