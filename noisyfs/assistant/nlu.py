@@ -14,6 +14,7 @@ from noisyfs.assistant.slots import Heard
 from noisyfs.core.errors import NoisyfsError, first_line
 from noisyfs.corpus.catalogue import Catalogue, Value, entity_of
 from noisyfs.corpus.corpus import Corpus
+from noisyfs.corpus.read import read_corpus
 from noisyfs.corpus.utterance import Utterance
 from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.models.answers import NOTHING, Answer
@@ -196,14 +197,23 @@ def open_nlu(
     if isinstance(named, str) and "://" in named:
         raise NoisyfsError("--model names a model; give an address with --endpoint")
     if named == "hassil" or (corpus.matcher and options.model is None):
-        if corpus.matcher is None:
-            raise NoisyfsError("--model hassil needs Home Assistant's sentences as the corpus")
-        return NluUnderTest("hassil", "class", corpus.matcher, corpus)
+        return NluUnderTest("hassil", "class", corpus.matcher or _built_in_matcher(corpus), corpus)
     model = load_nlu(named, device)
     name = Path(named).name if isinstance(named, str | Path) else type(named).__name__
     if not is_tagger(model):
         return NluUnderTest(name, "class", model, corpus)
     return _open_tagger(model, name, corpus, refit, is_callers=model is named)
+
+
+def _built_in_matcher(corpus: Corpus) -> Any:
+    """hassil on Home Assistant's own sentences, with the names that the corpus lists."""
+    if not corpus.listed:
+        raise NoisyfsError(
+            "--model hassil needs Home Assistant's sentences as the corpus, or your names and "
+            "areas as --catalogue"
+        )
+    built_in = read_corpus("home-assistant", catalogue=corpus.catalogue, language=corpus.language)
+    return built_in.matcher
 
 
 def _open_tagger(

@@ -61,7 +61,6 @@ def audit(path: str, out: str, dry_run: bool, as_json: bool, **options: Any) -> 
 
 
 def _print_findings(found: "Findings") -> None:
-    from noisyfs.assistant.audit import wording
     from noisyfs.assistant.audit.harm import HARMS
     from noisyfs.report.cells import percent
 
@@ -77,20 +76,7 @@ def _print_findings(found: "Findings") -> None:
                 f"{title}: {share['mean']:.1f}% of {share['cases']:,} cases "
                 f"(95% interval {low:.1f} to {high:.1f})."
             )
-    if slots := [row for row in found["slot_outcomes"] if row["wrong_value"]][:_SHOWN]:
-        click.echo("  By slot: " + ", ".join(f"{r['slot']} {r['wrong_value']:.1f}%" for r in slots))
-    for row in found["wrong_values"][:_SHOWN]:
-        meant = "nothing" if row["expected"] is None else repr(row["expected"])
-        times = wording.counted(row["cases"], "time")
-        click.echo(f"  {row['got']!r} for {meant}, {times} ({wording.describe_fault(row)})")
-    if coverage := wording.describe_coverage(found):
-        click.echo(coverage)
-    for each in found["deployments"]:
-        accepted, wrong = percent(each["command_acceptance"]), percent(each["wrong_value"])
-        name = wording.DEPLOYMENTS[each["name"]]
-        click.echo(f"{name}: {accepted}% accepted, {wrong}% with a wrong value.")
-    if expectation := wording.describe_expectation(found):
-        click.echo(expectation)
+    _print_values(found)
     if comparison := found["comparison"]:
         _print_comparison(comparison)
     if values := found["misheard_values"][:_SHOWN]:
@@ -105,6 +91,26 @@ def _print_findings(found: "Findings") -> None:
     click.echo(f"\n{found['verdict']}")
     for step in found["next_steps"][:_STEPS]:
         click.echo(f"Next: {step}")
+
+
+def _print_values(found: "Findings") -> None:
+    from noisyfs.assistant.audit import wording
+    from noisyfs.report.cells import percent
+
+    if slots := [row for row in found["slot_outcomes"] if row["wrong_value"]][:_SHOWN]:
+        click.echo("  By slot: " + ", ".join(f"{r['slot']} {r['wrong_value']:.1f}%" for r in slots))
+    for row in found["wrong_values"][:_SHOWN]:
+        meant = "nothing" if row["expected"] is None else repr(row["expected"])
+        times = wording.counted(row["cases"], "time")
+        click.echo(f"  {row['got']!r} for {meant}, {times} ({wording.describe_fault(row)})")
+    if coverage := wording.describe_coverage(found):
+        click.echo(coverage)
+    for each in found["deployments"]:
+        accepted, wrong = percent(each["command_acceptance"]), percent(each["wrong_value"])
+        name = wording.DEPLOYMENTS[each["name"]]
+        click.echo(f"{name}: {accepted}% accepted, {wrong}% with a wrong value.")
+    if expectation := wording.describe_expectation(found):
+        click.echo(expectation)
 
 
 def _print_comparison(comparison: "CaseComparison") -> None:

@@ -118,7 +118,8 @@ def _listed_value(item: Any) -> SlotValue:
         slot += f"{ROLE_SEPARATOR}{item['role']}"
     value = item["value"] if item.get("resolved") is None else item["resolved"]
     start, end = item.get("start"), item.get("end")
-    place = (start, end) if type(start) is type(end) is int else (None, None)
+    if not type(start) is type(end) is int:
+        start = end = None
     details, rivals = item.get("additional_info"), item.get("candidates")  # Duckling's; ours
     unit = details.get("unit") if isinstance(details, Mapping) else None
     candidates = tuple(
@@ -126,7 +127,7 @@ def _listed_value(item: Any) -> SlotValue:
         for each in (rivals if isinstance(rivals, list) else ())
         if isinstance(each, Mapping) and "value" in each
     )
-    return SlotValue(mend_surrogates(slot), _plain(value), *place, str(unit or ""), candidates)
+    return SlotValue(mend_surrogates(slot), _plain(value), start, end, str(unit or ""), candidates)
 
 
 def _plain(value: Any) -> str | int | float:

@@ -104,24 +104,27 @@ class Case:
         ]
 
     def _was_misheard(self, place: int) -> bool:
-        harms = self.damage.harms  # a value with no words of its own goes by the whole text
-        if place < len(harms):
-            return bool(harms[place])
-        return bool(self.damage.errors and self.damage.errors["normalised_errors"])
+        return place < len(self.damage.harms) and bool(self.damage.harms[place])
 
     def _culprit(self, judged: Judged, place: int) -> str:
         plain = self.unrepaired or self
-        is_changed = plain.heard.raw != self.heard.raw
+        if plain.heard.raw != self.heard.raw and self._is_worse_than(plain, judged, place):
+            return REPAIR
+        if self._was_misheard(place):
+            return RECOGNISER
+        # Other misheard words may have misled an NLU that is right in writing.
+        has_errors = self.damage.errors and self.damage.errors["normalised_errors"]
+        if not (has_errors and self.written):
+            return NLU
+        in_writing = judge(self.expected, self.written, self.command.language, self.catalogue)
         if judged.outcome == "invented":
-            if is_changed and judged not in plain.judged:
-                return REPAIR
-            key = self.command.language.text_key
-            words, said = key(str(judged.got)), key(self.command.text)
-            is_new = bool(said) and words in key(plain.heard.raw) and words not in said
-            return RECOGNISER if is_new else NLU
+            return NLU if judged in in_writing else RECOGNISER
+        return RECOGNISER if in_writing[place].outcome == "right" else NLU
+
+    def _is_worse_than(self, plain: "Case", judged: Judged, place: int) -> bool:
+        if judged.outcome == "invented":
+            return judged not in plain.judged
         before = plain.judged[place]
         is_spoilt = self._was_misheard(place) and not plain._was_misheard(place)
-        is_worse = before.outcome == "right" or (judged.is_harmful and before.got != judged.got)
-        if is_changed and (is_spoilt or is_worse):
-            return REPAIR
-        return RECOGNISER if self._was_misheard(place) else NLU
+        is_newly_wrong = judged.is_harmful and self.is_plausible(judged) and before != judged
+        return before.outcome == "right" or is_spoilt or is_newly_wrong

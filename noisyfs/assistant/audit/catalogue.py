@@ -148,7 +148,8 @@ class CatalogueStudy:
                 one, two = map(language.tokenise, both)
                 edits = language.sound_of(one).unlikeness(language.sound_of(two))
                 is_another = _stem(one) != _stem(two) and not is_same_value(*both, language)
-                if edits < _CLOSE and is_another:
+                is_numeral = both[0].replace(".", "").isdigit()  # which nobody can rename
+                if edits < _CLOSE and is_another and not is_numeral:
                     pairs.setdefault((slot, frozenset(both)), (edits, slot, *both))
         return sorted(pairs.values())[:_MOST_PAIRS]
 

@@ -92,7 +92,8 @@ def regressions(
 ) -> tuple[Rule, list[GateFailure]]:
     """What has got worse since the baseline, and the rule that it was judged by."""
     rule: Rule = "statistical"
-    shifts = {None: comparison["overall"], **comparison["intents"]}
+    shifts: dict[str | None, dict[str, Shift]] = {None: comparison["overall"]}
+    shifts.update(comparison["intents"].items())
     drops = {
         intent: [metric for metric, shift in own.items() if shift["is_regression"]]
         for intent, own in shifts.items()

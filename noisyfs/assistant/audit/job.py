@@ -104,7 +104,7 @@ class AuditJob:
             self._folds = assign_folds([*corpus, *rows], baseline.folds if baseline else {})
 
     def _repair_hash(self) -> str | None:
-        return self._repair and content_hash(self._repair.settings, self._options.listen)
+        return content_hash(self._repair.settings, self._options.listen) if self._repair else None
 
     def _is_baselines_repair(self) -> bool:
         stored = self._baseline and self._baseline.stored["repair_sha256"]
