@@ -134,10 +134,16 @@ def _spoken_words(wording: str, language: Language) -> Iterator[str]:
         if number % 3 == 1:
             yield "".join(f"{letter}." for letter in part)
             continue
-        for is_word, run in groupby(part.split(), lambda word: bool(_WORD.fullmatch(word))):
+        for is_word, run in groupby(part.split(), lambda word: _is_as_said(word, language)):
             text = " ".join(run)
             said = text if is_word else " ".join(language.spell_out(language.tokenise(text)))
             yield from _WORD.findall(_in_own_letters(said.lower(), language))
+
+
+def _is_as_said(word: str, language: Language) -> bool:
+    """Whether a word holds no digit or symbol, and is no short form such as `mg`."""
+    is_short_form = word.isascii() and word.isalpha() and len(language.readings(word.lower())) > 1
+    return bool(_WORD.fullmatch(word)) and not is_short_form
 
 
 def _in_own_letters(text: str, language: Language) -> str:

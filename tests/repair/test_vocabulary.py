@@ -31,6 +31,7 @@ def repair_with(*wordings, language="en"):
                 "DynamoDB": "dynamo-D.B.",
                 "ABCs": "A.B.C.-s",
                 "12 ounce": "twelve-ounce",
+                "25 mcg": "twenty-five-micrograms",
                 "Café Royal": "cafe-royal",
                 "McDonald’s": "mcdonald's",
                 "O'Brien": "o'brien",
