@@ -73,7 +73,7 @@ def test_a_hypothesis_does_not_depend_on_its_neighbours(empty_cache):
 
 def test_markup_is_spoken_as_text():
     (row,) = noisyfs.transcribe([marked("play [salt & vinegar](album) <live> [[now]]")])
-    ((_, value),) = noisyfs.Utterance.coerce(row).values
+    ((_, value),) = noisyfs.Utterance.coerce(row, ENGLISH).values
     assert (len(value), value[0], value[2]) == (3, "salt", "vinegar")
     assert row["tokens"][-1] == "now"
 

@@ -9,8 +9,7 @@ import pytest
 from noisyfs import NoisyfsError, Speech
 from noisyfs.core.weights import hub_file
 from noisyfs.hypotheses.listener import open_listener
-from noisyfs.language import ENGLISH
-from noisyfs.language.profile import languages
+from noisyfs.language import ENGLISH, LANGUAGES
 from noisyfs.speech.piper.engine import Piper
 from noisyfs.speech.piper.voices import default_voices
 from tests.support.builders import write
@@ -52,7 +51,7 @@ def test_a_broken_configuration_is_named():
 def test_each_default_voice_is_in_pipers_catalogue_under_its_language():
     catalogue = json.loads(hub_file("rhasspy/piper-voices", "voices.json").read_bytes())
     chosen = {}
-    for language in languages().values():
+    for language in LANGUAGES.values():
         try:
             chosen[language.iso] = default_voices(language)
         except NoisyfsError as error:
