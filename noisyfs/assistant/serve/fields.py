@@ -38,7 +38,7 @@ class FieldError(NoisyfsError):
         self.field = field
 
 
-class Fields(BaseModel):
+class RequestFields(BaseModel):
     """What any route takes. An unknown field is refused, since it may be meant to count."""
 
     model_config = ConfigDict(extra="forbid")
@@ -70,7 +70,7 @@ class Fields(BaseModel):
         return Query(samples=samples, slot=self.slot or None, prefer=self.prefer, **hints, **more)
 
 
-class TextFields(Fields):
+class TextFields(RequestFields):
     """A text, a recording, or a text with the recording that it was heard in."""
 
     text: str | None = None

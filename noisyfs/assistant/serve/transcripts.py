@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
-from noisyfs.assistant.serve.fields import FieldError, Fields, TextFields
+from noisyfs.assistant.serve.fields import FieldError, RequestFields, TextFields
 from noisyfs.assistant.serve.service import Query, Service
 from noisyfs.assistant.slots import Heard
 from noisyfs.repair.rewriting import Found
@@ -20,7 +20,7 @@ _NOT_OFFERED = {
 }
 
 
-class _TranscriptionFields(Fields):
+class _TranscriptionFields(RequestFields):
     response_format: Literal["json", "text", "verbose_json"] = "json"
     stream: bool = False
     temperature: Annotated[float, Field(ge=0, le=1)] = 0  # the likeliest text is given at any

@@ -14,7 +14,7 @@ from wyoming.ping import Ping, Pong
 
 from noisyfs.assistant.serve import limits
 from noisyfs.assistant.serve.connections import Connections
-from noisyfs.assistant.serve.fields import Fields
+from noisyfs.assistant.serve.fields import RequestFields
 from noisyfs.assistant.serve.service import Service
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.textfiles import mend_surrogates
@@ -137,7 +137,7 @@ class WyomingServer:
         if not all(isinstance(each, list) for each in lists):
             raise NoisyfsError("`transcript_names` and `transcript_terms` must be lists")
         given = {"keywords": [*lists[0], *lists[1]], "language": settings.get("language")}
-        query = await Fields.read(given | {"file": recording.as_file()}).query(self._service)
+        query = await RequestFields.read(given | {"file": recording.as_file()}).query(self._service)
         return (await self._service.answer(query)).heard.rewriting.text
 
     def _info(self) -> Info:

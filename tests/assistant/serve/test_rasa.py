@@ -39,15 +39,20 @@ def url(saved):
 
 def test_it_answers_as_rasa_does_with_resolved_values(url):
     assert url.startswith("http://127.0.0.1:")
-    status, found = send(url, {"text": "make me a light rose latte", "message_id": "1"})
+    status, found = send(url, {"text": "make me a light roast capuchino", "message_id": "1"})
     assert (status, found["intent"]["name"]) == (200, "order")
     assert [(e["entity"], e["value"], e["start"], e["end"]) for e in found["entities"]] == [
-        ("roast", "light roast", 10, 20),
-        ("drink", "latte", 21, 26),
+        ("roast", "light roast", 10, 21),
+        ("drink", "cappuccino", 22, 31),
     ]
     entities = send(url, {"text": "a train from Oslo to Leeds"})[1]["entities"]
     assert [(e["entity"], e["role"]) for e in entities] == [("city", "from"), ("city", "to")]
     assert send(url.replace("model/parse", "health")) == (200, {"status": "ok"})
+
+
+def test_a_value_that_is_not_sure_comes_with_candidates(url):
+    roast = send(url, {"text": "make me a light rose latte"})[1]["entities"][0]
+    assert (roast["resolved"], roast["candidates"][0]["value"]) == (None, "light roast")
 
 
 @pytest.mark.parametrize("text", ["how tall is a giraffe", "um", ""])

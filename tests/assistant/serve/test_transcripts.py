@@ -18,7 +18,7 @@ from tests.support.serve import in_thread, send, spoken
 
 openai = pytest.importorskip("openai", reason="needs OpenAI's client")
 ORDER = "Can I get a twelve ounce cappuccino with soy milk?"
-MISHEARD, MENDED = "make me a light rose latte", "make me a light roast latte"
+MISHEARD, MENDED = "can I have a capuchino", "can I have a cappuccino"
 SILENCE = encode(np.zeros(16_000), "WAV")
 
 
@@ -114,10 +114,10 @@ def test_a_prompt_and_keywords_are_preferred(spied):
 
 
 def test_fix_takes_a_text_with_or_without_its_audio(spied):
-    fields = {"text": "a dark rose latte", "slot": "roast", "prefer": {"roast": ["dark roast"]}}
-    status, found = send(f"{spied.url}/fix", fields | {"alternatives": ["a dark roast latte"]})
-    assert (status, found["text"], found["heard"]) == (200, "a dark roast latte", fields["text"])
-    first = {"slot": "roast", "value": "dark roast", "heard": "dark rose", "start": 2, "end": 11}
+    fields = {"text": "a capuchino", "slot": "drink", "prefer": {"drink": ["cappuccino"]}}
+    status, found = send(f"{spied.url}/fix", fields | {"alternatives": ["a cappuccino"]})
+    assert (status, found["text"], found["heard"]) == (200, "a cappuccino", fields["text"])
+    first = {"slot": "drink", "value": "cappuccino", "heard": "capuchino", "start": 2, "end": 11}
     assert first.items() <= found["found"][0].items()
     assert spied.given[-1]["audio"] is None
     form = fields | {"prefer": json.dumps(fields["prefer"]), "file": ("clip.wav", SILENCE)}
@@ -125,6 +125,12 @@ def test_fix_takes_a_text_with_or_without_its_audio(spied):
     assert send(f"{spied.url}/fix", body, **{"Content-Type": kind})[1]["heard"] == fields["text"]
     assert (len(spied.given[-1]["audio"]), spied.given[-1]["prefer"]) == (16_000, fields["prefer"])
     assert send(f"{spied.url}/fix", body[:200], **{"Content-Type": kind})[0] == 400
+
+
+def test_what_is_too_unsure_to_mend_is_suggested(spied):
+    found = send(f"{spied.url}/fix", {"text": "make me a light rose latte"})[1]
+    assert found["text"] == found["heard"]
+    assert found["suggestions"][0]["value"] == "light roast"
 
 
 def test_the_token_is_the_clients_key():
