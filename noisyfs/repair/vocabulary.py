@@ -27,6 +27,7 @@ _TABLE_HEADER = "Phrase\tSoundsLike\tIPA\tDisplayAs\n"
 _MOST_TRIED = 5_000  # wordings; no target has room for more
 _LIGATURES = str.maketrans({"œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d", "’": "'"})
 _LETTERS_SAID = re.compile(r"(?<![^\W\d_a-z])([A-Z]{1,4})(s?)(?![^\W\d_]|'[^s])")
+_UNIT = re.compile(r"(?<=\d) ([a-z]{2,4})\b")  # its second reading is the one in full
 _WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)*")
 
 
@@ -128,22 +129,17 @@ def transcribe_vocabulary(repair: Repair, risks: Risks | None = None) -> str:
 def _spoken_words(wording: str, language: Language) -> Iterator[str]:
     """Yield words as Transcribe wants them: numbers spelt out, and `DB` as `D.B.`."""
     wording = unicodedata.normalize("NFC", wording).replace("’", "'")
+    wording = _UNIT.sub(lambda unit: " " + language.readings(unit[1])[:2][-1], wording)
     words = wording.split()
     is_shouted = wording.isupper() and len(words) > 1 and all(map(_WORD.fullmatch, words))
     for number, part in enumerate([wording] if is_shouted else _LETTERS_SAID.split(wording)):
         if number % 3 == 1:
             yield "".join(f"{letter}." for letter in part)
             continue
-        for is_word, run in groupby(part.split(), lambda word: _is_as_said(word, language)):
+        for is_word, run in groupby(part.split(), lambda word: bool(_WORD.fullmatch(word))):
             text = " ".join(run)
             said = text if is_word else " ".join(language.spell_out(language.tokenise(text)))
             yield from _WORD.findall(_in_own_letters(said.lower(), language))
-
-
-def _is_as_said(word: str, language: Language) -> bool:
-    """Whether a word holds no digit or symbol, and is no short form such as `mg`."""
-    is_short_form = word.isascii() and word.isalpha() and len(language.readings(word.lower())) > 1
-    return bool(_WORD.fullmatch(word)) and not is_short_form
 
 
 def _in_own_letters(text: str, language: Language) -> str:
