@@ -11,7 +11,7 @@ names, and spelling, are also learned from the tuning half of EVI's callers.
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 import click
@@ -19,7 +19,7 @@ import numpy as np
 
 import noisyfs
 from benchmarks.domains.fitting import Example, fit, store
-from benchmarks.domains.speech import CachedCheck, Domain, Request, domains, remembered
+from benchmarks.domains.speech import CachedCheck, Domain, Request, domains, remembered, trip
 from noisyfs.core.hashing import Draws
 from noisyfs.language import ENGLISH
 from noisyfs.repair.decision import Decision, decision
@@ -100,6 +100,44 @@ def written_trials(domain: Domain) -> Iterator[Trial]:
             yield trial(domain.name, repair, Request(row.text, {}, "", row.text), {}, None)
 
 
+def misspelt_trials(domain: Domain) -> Iterator[Trial]:
+    """Listed values as a recogniser may write them when it has heard them well."""
+    repairs = [domain.repair(0, has_examples) for has_examples in (False, True)]
+    for number, request in enumerate(domain.requests()):
+        repair, draws = repairs[number % 2], Draws(request.said, "misspelt")
+        slot, value = draws.choice(list(request.values.items()))
+        word = max(value.split(), key=len)
+        slips = {
+            *ENGLISH.respellings(word),
+            *(word[:n] + word[n + 1 :] for n in range(3, len(word))),
+        }
+        # Misspellings that are common enough to be in the word lists matter most.
+        usual = ENGLISH.zipf_frequency(word.lower())
+        rare = [
+            w for w in sorted(slips) if 0 < ENGLISH.zipf_frequency(w.lower()) < min(usual - 1, 2.6)
+        ]
+        choices = rare or (ENGLISH.respellings(word) if number % 4 < 2 else [])
+        if choices and len(word) > 5 and value in repair.catalogue.values(slot):
+            text = request.said.replace(word, draws.choice(choices))
+            kinds = dict.fromkeys(request.values.values(), "beside a misspelling")
+            kinds[value] = "listed, misspelt"
+            yield trial(
+                domain.name, repair, Request(request.said, request.values, "", text), kinds, None
+            )
+
+
+def demo_trials() -> Iterator[tuple[Trial, Repair]]:
+    """A broad assistant, with many slots and short values: each half of its rows on the other."""
+    rows = list(noisyfs.read_corpus("demo"))
+    heard = trip("clean").hear([trip("clean").request(row.text) for row in rows])
+    repairs = [Repair.from_corpus(rows[side::2]) for side in (1, 0)]
+    for number, (row, text) in enumerate(zip(rows, heard, strict=True)):
+        repair = repairs[number % 2]
+        values = {p.slot.label: repair.catalogue.value_of(p) for p in row.pieces if p.slot}
+        request = Request(row.text, values, "clean", text.strip())
+        yield trial("demo", repair, request, dict.fromkeys(values.values(), "demo"), None), repair
+
+
 def caller_trials() -> Iterator[Trial]:
     from benchmarks.callers import tuning_names
 
@@ -163,7 +201,7 @@ def outcomes(trials: Sequence[Trial], rule: Decision) -> dict[str, float]:
         wrong = [change for change in made if not is_right(each, change)]
         for value, kind in each.kinds.items():
             counts[kind] += 1
-            if kind in ("listed, misheard", "caller, listed"):
+            if kind in ("listed, misheard", "listed, misspelt", "caller, listed"):
                 hits[kind] += value in given
             elif len(each.kinds) == 1:
                 hits[kind] += bool(wrong)
@@ -203,18 +241,21 @@ def learn(evidence: str, trials: Sequence[Trial]) -> Decision:
     return replace(rule, **limits)
 
 
+def heard_trials() -> Iterator[tuple[Trial, Repair]]:
+    return chain(*map(spoken_trials, domains("training")), demo_trials())
+
+
 def text_trials() -> list[Trial]:
-    spoken = [each for domain in domains("training") for each, _ in spoken_trials(domain)]
-    written = [each for domain in domains("training") for each in written_trials(domain)]
-    return [*spoken, *written, *caller_trials()]
+    unspoken = (kind(d) for kind in (written_trials, misspelt_trials) for d in domains("training"))
+    return [*(each for each, _ in heard_trials()), *chain(*unspoken), *caller_trials()]
 
 
 def audio_trials() -> list[Trial]:
     trials, check = [], None
-    for each, repair in (pair for domain in domains("training") for pair in spoken_trials(domain)):
+    for each, repair in heard_trials():
         request = each.request
-        if not check or check.clip != (clip := f"{request.said}, {request.preset}"):
-            clip = f"{request.said}, {request.preset}"
+        clip = f"{request.said}, {request.preset}"
+        if not check or check.clip != clip:
             check = CachedCheck(clip, request.samples, request.heard)
         trials.append(listened(each, repair, check) if each.weighing.heard.tokens else each)
     return trials

@@ -30,6 +30,7 @@ from noisyfs.repair.usage import Usage
 if TYPE_CHECKING:
     from noisyfs.speech.audio import Audio
 
+_CONTEXT = 60  # characters on either side of an NLU's span
 _VERSION = 2  # raise it whenever an answer could change, since it keys caches
 
 
@@ -171,9 +172,7 @@ class Repair(Usage):
         entries = self.resolver.lexicon.preferred(prefer) if prefer else []
         if unknown := {name for entry in entries for name in entry.meanings} - set(slots):
             raise NoisyfsError(f"`prefer` names {listing(unknown)}; the slots are {listing(slots)}")
-        if audio is None:
-            return self.resolver.rewrite(heard, self.strengths, entries)
-        return self.resolver.rewrite_with_audio(heard, self.strengths, entries, audio)
+        return self.resolver.rewrite(heard, self.strengths, entries, audio)
 
     def resolve(self, text: str, start: int, end: int, slot: str) -> Value | None:
         """Give the canonical value of `text[start:end]`, which an NLU took for this slot.
@@ -181,12 +180,14 @@ class Repair(Usage):
         Returns:
             None unless it is safe to act on. `candidates` then says what it may be.
         """
-        heard = Transcript(text, self.language)
-        if not (stretch := heard.stretch(start, end)) or cuts_number(heard, *stretch):
+        heard, offset = self._around(text, start, end, slot)
+        if not (stretch := heard.stretch(start - offset, end - offset)) or cuts_number(
+            heard, *stretch
+        ):
             return None
         if (value := self.catalogue.resolve(slot, text[start:end])) is not None:
             return value
-        first, last = heard.place(*stretch)
+        first, last = (offset + place for place in heard.place(*stretch))
         found = self._for_slot(text, start, end, slot)[0]
         return next((f.value for f in found if f.start <= first and last <= f.end), None)
 
@@ -194,14 +195,21 @@ class Repair(Usage):
         """Give the values that such a span may be, apart from a safe one, the likeliest first."""
         return self._for_slot(text, start, end, slot)[1]
 
+    def _around(self, text: str, start: int, end: int, slot: str) -> tuple[Transcript, int]:
+        """Give the whole words near some characters, which is all that bears on them, and where."""
+        first = text.rfind(" ", 0, max(start - _CONTEXT, 0)) + 1
+        last = text.find(" ", end + _CONTEXT)
+        return Transcript(text[first : last if last > 0 else None], self.language, (), slot), first
+
     def _for_slot(self, text: str, start: int, end: int, slot: str) -> list[list[Found]]:
         """Give the values of one slot that are found over some characters, and those suggested."""
         if (entity := entity_of(slot)) not in self.catalogue.slots:
             return [[], []]
-        rewriting = self.rewrite(text, slot=slot)
+        heard, offset = self._around(text, start, end, slot)
+        near = Rewriting("").followed_by(self.resolver.remembered(heard, self.strengths), offset)
         return [
             [f for f in part if entity_of(f.slot) == entity and f.start < end and start < f.end]
-            for part in (rewriting.found, rewriting.suggested)
+            for part in (near.found, near.suggested)
         ]
 
     def evidence(

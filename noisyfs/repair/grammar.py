@@ -112,6 +112,10 @@ class Grammar:
         backoff = max(kinds / (kinds + total), _LEAST_BACKOFF)
         return (1 - backoff) / total, backoff
 
+    def has_seen(self, before: Symbol, after: Symbol) -> bool:
+        """Whether an example has one symbol after another."""
+        return after in self._followers.get(before, _NONE)
+
     def chance(self, before: Symbol, after: Symbol) -> float:
         """The chance of one symbol after another."""
         (per_count, backoff), followers = self._weights(before), self._followers.get(before, _NONE)

@@ -7,7 +7,7 @@ Whisper's own liking for the words.
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 import regex
@@ -16,7 +16,7 @@ from rapidfuzz.distance import Levenshtein, Prefix
 from noisyfs.language import Language
 from noisyfs.repair.rewriting import Edit, edited
 from noisyfs.repair.transcript import Transcript
-from noisyfs.speech.audio import SAMPLE_RATE, split_at_pauses
+from noisyfs.speech.audio import SAMPLE_RATE, Audio, as_samples, split_at_pauses
 from noisyfs.speech.interfaces import Clip
 from noisyfs.speech.whisper.decoding import GreedyDecoder
 from noisyfs.speech.whisper.engine import WINDOW_SECONDS, Whisper
@@ -130,19 +130,16 @@ def _described(heard: list[np.ndarray], said: list[np.ndarray]) -> dict[str, flo
     return {name: float(value) for name, value in features.items()}
 
 
-def windows(samples: np.ndarray, heard: Transcript) -> Iterator[tuple[int, int, np.ndarray]]:
-    """Cut a recording into clips that Whisper can hold. Give each one's characters of the text."""
-    clips = split_at_pauses(samples, WINDOW_SECONDS)
+def checks(audio: Audio, heard: Transcript) -> Iterator[tuple[int, WhisperCheck]]:
+    """Cut a recording into clips that Whisper can hold. Give where each one's text ends."""
+    clips, language = split_at_pauses(as_samples(audio), WINDOW_SECONDS), heard.language
     cuts = [0]
     if len(clips) > 1 and heard.tokens:
-        recogniser, tokenise = whisper(heard.language), heard.language.tokenise
-        parts = [tokenise(recogniser.recognise(Clip(clip))) for clip in clips]
+        parts = [language.tokenise(whisper(language).recognise(Clip(clip))) for clip in clips]
         steps = Levenshtein.opcodes([token for part in parts for token in part], heard.tokens)
         for edge in accumulate(map(len, parts[:-1])):
-            token = next(
-                (min(s.dest_start + edge - s.src_start, s.dest_end) for s in steps if s[2] > edge),
-                len(heard.tokens),
-            )
-            is_inside = token < len(heard.tokens)
-            cuts.append(heard.place(token, token + 1)[0] if is_inside else len(heard.text))
-    return zip(cuts, [*cuts[1:], len(heard.text)], clips, strict=False)
+            later = (step for step in steps if step.src_end > edge)
+            places = (min(s.dest_start + edge - s.src_start, s.dest_end) for s in later)
+            cuts.append(heard.start_of(next(places, len(heard.tokens))))
+    for (start, end), clip in zip(pairwise([*cuts, len(heard.text)]), clips, strict=False):
+        yield end, WhisperCheck(clip, heard.text[start:end], language)

@@ -1,16 +1,18 @@
 """Gives a text its three answers: what is mended, what is suggested, and what is left alone."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from noisyfs.core.hashing import content_hash
+from noisyfs.corpus.catalogue import entity_of
 from noisyfs.repair.decision import decision
-from noisyfs.repair.grammar import Grammar
+from noisyfs.repair.grammar import EDGE, Grammar
 from noisyfs.repair.lattice import Lattice
 from noisyfs.repair.lexicon import Entry, Lexicon, Tokens, wording_probabilities
 from noisyfs.repair.proposals import Match, exact_matches
@@ -27,7 +29,9 @@ if TYPE_CHECKING:
     from noisyfs.speech.audio import Audio
 
 _LEAST_SUGGESTED, _MOST_SUGGESTED = 0.005, 5  # a probability; and a number, for each stretch
-_VALUES_PER_WORD = 0.1  # in a request that is phrased like none of the examples
+# In phrasing that the examples lack, a listed wording is taken to be this likely at each word, or
+# ten times its share of its slot if that is less. Only the commonest words of a language are more.
+_CHANCE_ANYWHERE = 3e-4
 # Past this chance of a new value, the NLU must read any spelling, so a right one is not respelt.
 _OPEN_SLOT = 0.2
 
@@ -37,6 +41,7 @@ class Resolver:
 
     def __init__(self, lexicon: Lexicon, usage: Usage, grammar: Grammar | None = None) -> None:
         self.lexicon, self._usage = lexicon, usage
+        self.remembered = lru_cache(256)(self.rewrite)  # an NLU's span is asked about twice
         if grammar:
             self.grammar = grammar
 
@@ -68,29 +73,36 @@ class Resolver:
 
         return Bias(self.grammar, {slot: self.wordings(slot) for slot in self.grammar.entities})
 
-    def rewrite_with_audio(
-        self, heard: Transcript, strengths: Strengths, preferred: Sequence[Entry], audio: "Audio"
-    ) -> Rewriting:
-        """Mend a text as its recording decides, one of Whisper's windows at a time."""
-        from noisyfs.repair.listening import WhisperCheck, windows
-        from noisyfs.speech.audio import as_samples
-
-        whole = Rewriting("")
-        for start, end, clip in windows(as_samples(audio), heard):
-            text = heard.text[start:end]
-            own = heard if text == heard.text else replace(heard, text=text, alternatives=())
-            part = self.rewrite(own, strengths, preferred, WhisperCheck(clip, text, heard.language))
-            whole = whole.followed_by(part, start)
-        return whole
-
     def rewrite(
         self,
         heard: Transcript,
         strengths: Strengths,
         preferred: Sequence[Entry] = (),
-        check: "WhisperCheck | None" = None,
+        audio: "Audio | None" = None,
     ) -> Rewriting:
-        """Mend a text. With a `check`, the recording decides."""
+        """Mend a text, in parts if it is long. With `audio`, the recording decides."""
+        parts: Iterable[tuple[int, WhisperCheck | None]]
+        if audio is None:
+            parts = zip(heard.cuts(), repeat(None))
+        else:
+            from noisyfs.repair.listening import checks
+
+            parts = checks(audio, heard)
+        whole, start = Rewriting(""), 0
+        for end, check in parts:
+            text = heard.text[start:end]
+            own = heard if text == heard.text else replace(heard, text=text, alternatives=())
+            whole = whole.followed_by(self._rewrite(own, strengths, preferred, check), start)
+            start = end
+        return whole
+
+    def _rewrite(
+        self,
+        heard: Transcript,
+        strengths: Strengths,
+        preferred: Sequence[Entry],
+        check: "WhisperCheck | None",
+    ) -> Rewriting:
         if not (heard.tokens and self.grammar.slots):
             return Rewriting(heard.text)
         answer, overruled = _Answer(heard), set[int]()
@@ -173,12 +185,7 @@ def _known_values(weighing: Weighing, changes: Sequence[Change]) -> list[Found]:
         slot = weighing.slot_of(*match)
         value, wording, prior = match.entry.meanings[grammar.entities[slot]]
         fit = weighing.lattice.context(match.start, match.end)[slot] + prior
-        # The examples are no gate: words that are rare elsewhere are the value in any phrasing.
-        words = heard.tokens[match.start : match.end]
-        rarity = prior + math.log(_VALUES_PER_WORD) - sum(math.log(grammar.alone(w)) for w in words)
-        chance = max(min(math.exp(min(fit, 0)), 1), float(np.exp(-np.logaddexp(0, -rarity))))
-        if heard.slot and len(words) == len(heard.tokens):
-            chance = 1.0
+        chance = _chance_of_value(weighing, match, slot, fit)
         # It may be a piece of a longer value, or another that sounds the same.
         chance *= 1 - max((c.said for c in changes if match.overlaps(c.proposal)), default=0)
         start, end = heard.place(match.start, match.end)
@@ -186,6 +193,20 @@ def _known_values(weighing: Weighing, changes: Sequence[Change]) -> list[Found]:
             wording = heard.text[start:end]
         ranked.append((-fit, Found(grammar.slots[slot], value, wording, start, end, chance)))
     return [found for _, found in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _chance_of_value(weighing: Weighing, match: Match, slot: int, fit: float) -> float:
+    """How likely a listed wording is meant as the value: "pay Will" has one, and "I will" none."""
+    (start, end, entry), heard, grammar = match, weighing.heard, weighing.grammar
+    _, wording, prior = entry.meanings[grammar.entities[slot]]
+    is_name = start and wording.istitle() and heard.written[start].istitle()
+    if is_name or (end - start == len(heard.tokens)):
+        return 1.0
+    anywhere = min(_CHANCE_ANYWHERE, 10 * math.exp(prior))
+    by_rarity = anywhere / (anywhere + math.prod(map(grammar.alone, heard.tokens[start:end])))
+    is_expected = grammar.has_seen(heard.tokens[start - 1] if start else EDGE, slot)
+    is_asked = heard.slot is not None and entity_of(heard.slot) == grammar.entities[slot]
+    return max(by_rarity, math.exp(min(fit, 0)) if is_expected or is_asked else 0)
 
 
 def _is_right(heard: Transcript, match: Match, is_open: bool) -> bool:

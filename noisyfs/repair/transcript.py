@@ -2,7 +2,7 @@
 
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from noisyfs.language import Language
 from noisyfs.language.tokens import locate
 from noisyfs.repair.lexicon import Tokens
 
+_LONGEST_PART = 48  # tokens
 _MOST_ALTERNATIVES = 32  # the longest n-best lists of hosted recognisers have 30
 
 
@@ -78,6 +79,28 @@ class Transcript:
         if text[:end].endswith(("<unk", "[unk")) and text.startswith((">", "]"), end):
             end += 1
         return start, end
+
+    def start_of(self, token: int) -> int:
+        """The character at which a token starts; past the last token, the end of the text."""
+        return self.place(token, token + 1)[0] if token < len(self.tokens) else len(self.text)
+
+    def cuts(self) -> Iterator[int]:
+        """Where each part of a long text ends, so that the cost of mending it grows evenly.
+
+        A part ends with a sentence if it can, and else before a very common word.
+        """
+
+        def merit(token: int) -> tuple[bool, float]:
+            gap = self._composed[self._ranges[token - 1][1] : self._ranges[token][0]]
+            return gap[:1] in ".?!。" and bool(gap), self.language.zipf_frequency(
+                self.tokens[token]
+            )
+
+        done = 0
+        while len(self.tokens) - done > _LONGEST_PART:
+            done = max(range(done + _LONGEST_PART // 2, done + _LONGEST_PART), key=merit)
+            yield self.start_of(done)
+        yield len(self.text)
 
     def stretch(self, start: int, end: int) -> tuple[int, int] | None:
         """The tokens that some characters touch."""

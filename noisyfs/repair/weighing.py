@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # Every slot is taken to be this open. People ask for what is not listed, even in a closed one.
 _NOVELTY = 0.3
+_MOST_RIVAL = 0.25  # with another value any likelier than this, beside its own, a change is a guess
 _PREFERENCE = math.log(10)  # a caller's own value is taken to be ten times as likely as another
 # What is worth Whisper's time: the likeliest few changes of each stretch, and of the whole clip.
 _LEAST_CHECKED, _CHECKED_RIVALS, _MOST_CHECKED = 0.004, 3, 12
@@ -147,7 +148,15 @@ class Weighing:
             if not alike[n, kept].any():
                 kept.append(n)
         kept.sort(key=lambda n: -totals[n])
-        return [changes[n]._replace(said=totals[n], harm=float(harm[n])) for n in kept]
+        is_tied = ((overlap & ~alike) * totals).max(axis=1) > _MOST_RIVAL * np.array(totals)
+        return [
+            changes[n]._replace(
+                is_allowed=changes[n].is_allowed and not is_tied[n],
+                said=totals[n],
+                harm=float(harm[n]),
+            )
+            for n in kept
+        ]
 
     def _favoured(
         self, changes: Sequence[Change], log_odds: np.ndarray, overlap: np.ndarray

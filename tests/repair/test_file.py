@@ -25,7 +25,7 @@ def test_fix_needs_no_torch():
     CAFE.save("cafe.json")
     program = (
         "import sys; from noisyfs.repair.file import load_repair\n"
-        "print(load_repair('cafe.json').fix('make me a dark rose latte'), 'torch' in sys.modules)"
+        "print(load_repair('cafe.json').fix('make me a dark roste latte'), 'torch' in sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert printed == "make me a dark roast latte False\n"

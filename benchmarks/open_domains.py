@@ -1,36 +1,30 @@
-"""What resolving values by sound gains in open domains, what harm it does, and how fast it is.
+"""What a catalogue and the repair gain from the text alone, where slots have thousands of values.
 
-    python benchmarks/repair.py snips --out noisyfs-out/snips   # needs its `asr` condition
-    python benchmarks/repair.py slurp
-    python benchmarks/repair.py nbest
-    python benchmarks/repair.py speed
+    python -m benchmarks.open_domains snips --out noisyfs-out/snips   # needs its `asr` condition
+    python -m benchmarks.open_domains slurp
+    python -m benchmarks.open_domains nbest
 
-All read `NOISYFS_DATA_DIR`. `benchmarks/barista.py` measures a closed domain.
+All read `NOISYFS_DATA_DIR`.
 """
 
 import argparse
 import gzip
 import json
-import random
-import statistics
-import tempfile
-import time
 from collections import Counter
-from pathlib import Path
-
-from outside import DATA, all_outside_pairs, outside_pairs
-from wordfreq import top_n_list
 
 import noisyfs
+from benchmarks.outside import DATA, all_outside_pairs
+from noisyfs import tokenise
 from noisyfs.core.groups import grouped
 from noisyfs.core.hashing import Draws
 from noisyfs.core.markdown import table
 from noisyfs.corpus.catalogue import Catalogue
 from noisyfs.corpus.slurp import published_hypotheses
 from noisyfs.corpus.utterance import Piece, Slot, Utterance
-from noisyfs.language.tokens import text_key, tokenise
+from noisyfs.language import ENGLISH
+from noisyfs.language.tokens import text_key
 from noisyfs.language.values import same_value
-from noisyfs.repair.file import Repair, load_repair
+from noisyfs.repair.file import Repair
 
 
 def is_right(slot, label, tokens):
@@ -154,7 +148,7 @@ def nbest(arguments):
             catalogue.add(slot, value)
             before, found, after = pieces.pop().text.partition(value)
             pieces += [Piece(before), Piece(found, Slot(slot)), Piece(after)]
-        rows.append(Utterance.from_pieces(pieces, "turn"))
+        rows.append(Utterance.from_pieces(pieces, "turn", language=ENGLISH))
     repair, held_out = (
         Repair.from_corpus(rows[: len(rows) // 2], catalogue),
         turns[len(rows) // 2 :],
@@ -176,32 +170,8 @@ def nbest(arguments):
     print(table(["Text", f"Values in it, of {total}", "Values that were not said"], lines))
 
 
-def speed(arguments):
-    """CPU time on SpokenVec's hypotheses, with SNIPS's values and made-up ones of common words."""
-    corpus, chance = noisyfs.read_corpus("snips"), random.Random(0)
-    texts = [heard for _, heard in outside_pairs("valid")]
-    words, lines = [word for word in top_n_list("en", 60_000) if word.isalpha()], []
-    for size in (10_000, 100_000):
-        catalogue = corpus.catalogue | Catalogue()
-        while len(catalogue) < size:
-            value = " ".join(chance.choices(words, k=chance.choice([1, 2, 2, 2, 3, 4])))
-            catalogue.add(chance.choice(["artist", "track", "city", "movie_name"]), value)
-        with tempfile.TemporaryDirectory() as folder:
-            Repair.from_corpus(corpus[::10], catalogue).save(path := Path(folder, "repair.json"))
-            start = time.process_time()
-            (repair := load_repair(path)).fix("hello")
-            loading, times = time.process_time() - start, []
-        for text in texts:
-            start = time.process_time()
-            repair.fix(text)
-            times.append(1000 * (time.process_time() - start))
-        mean, slow = statistics.mean(times), statistics.quantiles(times, n=20)[-1]
-        lines.append([f"{size:,}", f"{loading:.1f} s", f"{mean:.1f} ms", f"{slow:.1f} ms"])
-    print(table(["Values", "Loading", "`fix`, mean", "95th percentile"], lines))
-
-
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (snips, slurp, nbest, speed)}
+    jobs = {job.__name__: job for job in (snips, slurp, nbest)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--out", help="The SNIPS-fs benchmark's folder.")
