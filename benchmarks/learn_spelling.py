@@ -187,7 +187,7 @@ def _said(value, kind, heard_as, is_misheard, chance):
         if name.isalpha() and chance.random() < 0.3:
             name = spelled(name)
         elif is_misheard:
-            name = _misheard(name, chance)
+            name = chance.choice([_misheard(name, chance), *ENGLISH.respellings(name)[:3]])
         return f"{name} at {host}".replace(".", chance.choice([" dot ", " dot ", "."]))
     if kind == "brand":
         words = (
@@ -213,7 +213,9 @@ def _generated_requests(each=45):
                 listed if draw < 0.65 else neighbour if draw < 0.88 else chance.choice(strangers)
             )
             heard_as = chance.choice([value, listed if value == neighbour else value, neighbour])
-            is_misheard = chance.random() < 0.12 and len(spelling_of(value)) > 3
+            is_misheard = (
+                chance.random() < (0.4 if kind == "email" else 0.12) and len(spelling_of(value)) > 3
+            )
             said = _said(value, kind, heard_as if draw < 0.88 else value, is_misheard, chance)
             text, slot = chance.choice(_items(CARRIERS)).format(said), chance.choice([kind, None])
             prefer = {kind: [listed]} if chance.random() < 0.15 else {}

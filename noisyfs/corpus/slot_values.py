@@ -118,15 +118,15 @@ def stored_value(entry: Any) -> tuple[Value, list[str]]:
     `["Austin", "Dallas"]` is refused, since it may be two values or a value and its synonym.
     """
     match entry:
-        case [str(value), [str(wording)]]:  # nearly all of a long list
-            return value, [wording]
+        case [str(value), [str()] as wordings]:  # nearly all of a long list
+            return value, wordings
     parts = entry if isinstance(entry, list) else [entry]
     if len(parts) in (1, 2) and isinstance(value := parts[0], Value):
         wordings = parts[1] if len(parts) == 2 else []
         if isinstance(wordings, str) and text_key(wordings) == text_key(str(value)):
             return value, [wordings]
         if isinstance(wordings, list) and set(map(type, wordings)) <= {str}:
-            return value, wordings[:] or [str(value)]
+            return value, wordings or [str(value)]
     raise NoisyfsError(
         f'cannot read {quoted(entry)}. Write "Houston" for a value, or '
         '["NYC", ["NYC", "the big apple"]] for a value and all that is said for it.'

@@ -7,7 +7,7 @@ import re
 import tomllib
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -41,10 +41,12 @@ def spelling_of(text: str) -> str:
     return text.replace(_SEPARATOR, "").translate(_BARE)
 
 
-def spellings_of(texts: Iterable[str]) -> list[str]:
+def spellings_of(texts: Sequence[str]) -> list[str]:
     """Give `spelling_of` each of very many texts, quickly."""
-    clean = [text.replace(_SEPARATOR, "") for text in texts]
-    return _SEPARATOR.join(clean).translate(_BARE).split(_SEPARATOR) if clean else []
+    # `translate` is many times quicker on text that is all ASCII.
+    joined = _SEPARATOR.join([text if text.isascii() else spelling_of(text) for text in texts])
+    spellings = joined.translate(_BARE).split(_SEPARATOR)
+    return spellings if len(spellings) == len(texts) else list(map(spelling_of, texts))
 
 
 def shape_of(spelling: str) -> str:

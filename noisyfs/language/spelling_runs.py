@@ -156,7 +156,7 @@ class _Part(NamedTuple):
 def _parts(
     text: str, words: Sequence[Word], spellings: tuple[str, ...], language: Language
 ) -> Iterator[_Part]:
-    n = 0
+    n, is_after_sign = 0, False
     while n < len(words):
         word = words[n]
         gap = text[words[n - 1].end : word.start] if n else " "
@@ -169,8 +169,9 @@ def _parts(
         size, said = (step.size, step.characters) if is_spelled else (1, word.spelling)
         if sign := sign_at(spellings, n, language):
             (size, said), is_spelled = sign, False
-        elif gap in ("-", ".") and not (is_spelled and len(said) == 1):
+        elif gap in ("-", ".") and not (is_after_sign or (is_spelled and len(said) == 1)):
             yield _Part(n, n, gap, False, True)
+        is_after_sign = bool(sign)
         yield _Part(n, n + size, said or step.characters, is_spelled, " " not in gap)
         n += size
 

@@ -43,6 +43,7 @@ def test_spelling_is_read_however_it_is_written(code, text, spelled):
         ("en", "mail ana dot ruiz at example dot com please", "ana.ruiz@example.com"),
         ("en", "it is j a c k 42 at my site dot co dot uk and so on", "jack42@mysite.co.uk"),
         ("en", "Call mike underscore b at example.org.", "mike_b@example.org"),
+        ("en", "it is arna.ruiz-at-example.com", "arna.ruiz@example.com"),
         ("en", "to mary-jane@my-site.org.", "mary-jane@my-site.org"),
         ("de", "an jan Punkt roth at example Punkt de", "jan.roth@example.de"),
         ("fr", "c'est luc arobase example point fr", "luc@example.fr"),

@@ -90,8 +90,7 @@ def test_spelling_gives_a_value_that_is_on_no_list():
     text = "my last name is Grey, that's G-R-E-Y"
     assert (DESK.fix(text), values(DESK.find(text))) == (text, ["Grey"])
     assert DESK.fix("it's A-D-E-Y-E-M-I", slot="surname") == "it's Adeyemi"
-    result = DESK.rewrite("jo dot li at example dot org", slot="email")
-    assert values([*result.found, *result.suggested])[0] == "jo.li@example.org"
+    assert values(DESK.suggest("jo dot li at example dot org"))[0] == "jo.li@example.org"
     assert "W2 0AP" in values(DESK.suggest("whiskey 2 0 alpha papa", slot="postcode"))
 
 

@@ -54,15 +54,9 @@ def unlisted_option(stretch: SpelledStretch, listed: Sequence[Option]) -> Option
 
 
 def _may_be_acted_on(stretch: SpelledStretch, value: str) -> bool:
-    """Nothing could check a new code; and "look at example dot com" holds no address."""
-    if address := stretch.run.address:
-        name = address.partition("@")[0]
-        is_one_word = name == stretch.core[0].spelling and name.isalpha()
-        return not is_one_word or (
-            bool(stretch.slot) and name not in stretch.language.function_words
-        )
+    """Nothing could check a new code, or a new address, in which names are often misheard."""
     is_cut_short = stretch.reading in stretch.said_spelling != stretch.reading
-    return not (is_cut_short or any(map(str.isdigit, value)))
+    return not (is_cut_short or stretch.run.address or any(map(str.isdigit, value)))
 
 
 def _rest_of_name(stretch: SpelledStretch, count: int) -> list[Word]:
