@@ -4,7 +4,6 @@ A *value* is canonical: what the assistant acts on, such as `NYC` or the number 
 what a person says for it, such as "the big apple".
 """
 
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,35 +14,19 @@ from types import MappingProxyType
 from typing import Any
 
 from noisyfs.core.errors import NoisyfsError, located
-from noisyfs.core.records import (
-    JSON_SUFFIXES,
-    Record,
-    find_header,
-    is_json_lines,
-    read_records,
-    text_field,
-)
-from noisyfs.core.textfiles import filled_lines, kind_of, read_json
-from noisyfs.core.workbooks import is_workbook
+from noisyfs.core.textfiles import kind_of
 from noisyfs.corpus.slot_values import (
+    MOST_VALUES,
     SlotValues,
-    ValueList,
-    is_value,
+    check_size,
     listed_values,
     stored_value,
-    tidy,
 )
 from noisyfs.corpus.slot_values import Value as Value
+from noisyfs.corpus.slot_values import ValueLists as ValueLists
 from noisyfs.corpus.utterance import ROLE_SEPARATOR, Piece, Utterance
+from noisyfs.corpus.value_files import bare_lists, table_entries
 from noisyfs.language.tokens import text_key
-
-ValueLists = Mapping[str, ValueList]  # by slot
-MOST_VALUES = 500_000  # in a repair, and rows in a catalogue's file
-
-_SLOT = ("slot", "entity", "slot_name", "entity_name", "slot_type", "entity_type")
-_VALUE = ("value", "canonical", "canonical_value", "slot_value")
-_SYNONYM, _SYNONYMS = ("synonym", "alias", "variant"), ("synonyms", "aliases", "variants")
-_BETWEEN_SYNONYMS = re.compile(r"[;|\n]|(?<!\d),|,(?!\d)")
 
 
 def entity_of(slot: str) -> str:
@@ -64,15 +47,6 @@ def stated_synonyms(pieces: Iterable[Piece]) -> dict[str, Value]:
         for text, slot in pieces
         if slot and slot.value is not None and str(slot.value) != text
     }
-
-
-def check_size(count: int, what: str = "values") -> None:
-    """Refuse a catalogue that is too large to repair with."""
-    if count > MOST_VALUES:
-        raise NoisyfsError(
-            f"more than the limit of {MOST_VALUES:,} {what}. Keep those that a caller can ask "
-            "for, or make a repair for each region or customer."
-        )
 
 
 @dataclass(repr=False)
@@ -335,50 +309,13 @@ def read_catalogue(path: str | Path, slot: str | None = None) -> Catalogue:
     """
     if not (path := Path(path)).is_file():
         raise NoisyfsError(f"{path}: no such file. A catalogue is a table of slot, value, synonym.")
-    columns = (_VALUE,) if slot else (_SLOT, _VALUE)
-    if (lists := _bare_lists(path, slot or path.stem)) is not None:
+    if (lists := bare_lists(path, slot or path.stem)) is not None:
         with located(path):
             catalogue = Catalogue.from_values(lists)
     else:
         catalogue = Catalogue()
-        for count, (where, record) in enumerate(read_records(path, columns), 1):
-            with located(where):
-                check_size(count, "rows")
-                catalogue.add(*_entry(record, slot))
+        for entry in table_entries(path, slot):
+            catalogue.add(*entry)
     if not catalogue:
         raise NoisyfsError(f"{path}: holds no values")
     return catalogue
-
-
-def _bare_lists(path: Path, slot: str) -> ValueLists | None:
-    """Read a file that only lists values; give None for a table."""
-    if is_workbook(path):
-        return None
-    if path.suffix.lower() in JSON_SUFFIXES and not is_json_lines(path):
-        document = read_json(path)
-        if isinstance(document, list):
-            return None if any(isinstance(item, dict) for item in document) else {slot: document}
-        is_lists = isinstance(document, dict) and not any(
-            isinstance(item, Value) for item in document.values()
-        )
-        return document if is_lists else None
-    lines = [line for _, line in islice(filled_lines(path), MOST_VALUES + 2)]
-    with located(path):
-        check_size(len(lines) - 1, "rows")
-    if path.suffix.lower() != ".txt" or is_json_lines(path) or find_header(path, (_SLOT, _VALUE)):
-        return None
-    return {slot: filter(is_value, map(tidy, lines))}
-
-
-def _entry(record: Record, usual_slot: str | None) -> tuple[str, Value, list[str]]:
-    slot = (text_field(record, *_SLOT) or usual_slot or "").strip()
-    value = next((record[name] for name in _VALUE if record.get(name) not in (None, "")), None)
-    if not slot or not isinstance(value, Value) or not text_key(str(value)):
-        raise NoisyfsError("each row needs a slot and a value")
-    value, wordings = tidy(value) if isinstance(value, str) else value, [value]
-    for name, cell in record.items():
-        if name in _SYNONYMS and isinstance(cell, str):
-            wordings += _BETWEEN_SYNONYMS.split(cell)
-        elif name.rstrip("_0123456789") in (*_SYNONYM, *_SYNONYMS) and cell is not None:
-            wordings += cell if isinstance(cell, list) else [cell]
-    return tidy(slot), value, [text for text in map(tidy, map(str, wordings)) if text_key(text)]

@@ -13,6 +13,8 @@ from noisyfs.language.tokens import text_key
 
 Value = str | int | float
 ValueList = Iterable[Value] | Mapping[Value, Iterable[str]]  # values, or each with its synonyms
+ValueLists = Mapping[str, ValueList]  # by slot
+MOST_VALUES = 500_000  # in a repair, and rows in a catalogue's file
 
 
 class Keys(NamedTuple):
@@ -77,6 +79,15 @@ class SlotValues:
         wordings = self.wordings.pop(value, None)
         if wordings and self._keys:
             self._keys.remove(value, wordings)
+
+
+def check_size(count: int, what: str = "values") -> None:
+    """Refuse a catalogue that is too large to repair with."""
+    if count > MOST_VALUES:
+        raise NoisyfsError(
+            f"more than the limit of {MOST_VALUES:,} {what}. Keep those that a caller can ask "
+            "for, or make a repair for each region or customer."
+        )
 
 
 def tidy(text: str) -> str:

@@ -9,7 +9,7 @@ from rapidfuzz.distance import Levenshtein
 
 from noisyfs.language import Language
 from noisyfs.language.spelling import alphabet_of, spelling_of
-from noisyfs.language.spelling_steps import Step, Way, Word, read_words, sign_at
+from noisyfs.language.spelling_steps import LetterStep, Way, Word, read_words, sign_at
 
 _LONGEST_RUN = 80  # and characters, of a run; more than that is no value
 _CONTEXT = 3  # words on each side that may be part of the value, as in "data G P T"
@@ -55,7 +55,9 @@ def readings_of(words: Sequence[Word], count: int) -> list[str]:
     paths: list[list[tuple[int, str]]] = [[(0, "")], *([] for _ in words)]
     for n, word in enumerate(words):
         best = nsmallest(count, paths[n])
-        for rank, (size, characters, way) in enumerate(word.steps or [Step(1, "", Way.SILENT)]):
+        for rank, (size, characters, way) in enumerate(
+            word.steps or [LetterStep(1, "", Way.SILENT)]
+        ):
             if n + size <= len(words) and way != Way.INITIAL:
                 paths[n + size] += [(cost + rank, so_far + characters) for cost, so_far in best]
     return list(dict.fromkeys(reading for _, reading in nsmallest(count, paths[-1])))
@@ -161,7 +163,9 @@ def _parts(
         word = words[n]
         gap = text[words[n - 1].end : word.start] if n else " "
         step = (
-            word.steps[0] if word.steps else Step(1, spelling_of(text[slice(*word[:2])]), Way.WORD)
+            word.steps[0]
+            if word.steps
+            else LetterStep(1, spelling_of(text[slice(*word[:2])]), Way.WORD)
         )
         # "Mike" and "a" are letters only beside other letters.
         is_letter = step.size > 1 or _has_letter_beside(words, n) or not step.characters.isalpha()
@@ -189,7 +193,7 @@ def _as_said(words: Sequence[Word], parts: Sequence[_Part]) -> list[Word]:
     changed = list(words)
     for start, end, said, _, _ in parts:
         if end > start:
-            step = Step(end - start, spelling_of(said), Way.NAMED)
+            step = LetterStep(end - start, spelling_of(said), Way.NAMED)
             changed[start] = words[start]._replace(steps=(step,), is_sign_of_spelling=True)
     return changed
 

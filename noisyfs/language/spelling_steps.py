@@ -39,7 +39,7 @@ class Way(IntEnum):
     INITIAL = 6  # a code word of the speaker's own making, as in "mother echo golf"
 
 
-class Step(NamedTuple):
+class LetterStep(NamedTuple):
     """A reading of the next word, or of the next few."""
 
     size: int  # in words
@@ -53,7 +53,7 @@ class Word(NamedTuple):
     start: int
     end: int
     spelling: str  # a sign, such as `#`, stands for itself
-    steps: tuple[Step, ...]
+    steps: tuple[LetterStep, ...]
     is_sign_of_spelling: bool  # as a lone letter or a digit is, but not "a", "I" or "you"
 
     @property
@@ -87,13 +87,13 @@ class _Reader:
         has_hundreds = _hundred(language) in words
         self._names, self._first_words = _names(language, 1000 if has_hundreds else 100)
 
-    def steps(self, n: int, is_capitals: bool) -> list[Step]:
+    def steps(self, n: int, is_capitals: bool) -> list[LetterStep]:
         word, alphabet = self._words[n], self._alphabet
         single = self._single(n, is_capitals)
         steps = [*single, *self._repeated(n), *self._illustrated(n, single, alphabet)]
         steps.sort(key=lambda step: (step.way > Way.NAMED, -step.size, step.way))
         if len(word) > _LONGEST_CHUNK and word.isalpha() and steps[0].way > Way.NAMED:
-            steps.append(Step(1, word[0], Way.INITIAL))
+            steps.append(LetterStep(1, word[0], Way.INITIAL))
         return steps
 
     def opens_number(self, n: int) -> bool:
@@ -115,31 +115,37 @@ class _Reader:
             )
         return not start or word[0].isupper() or len(before) == 1
 
-    def _single(self, n: int, is_capitals: bool = False) -> list[Step]:
+    def _single(self, n: int, is_capitals: bool = False) -> list[LetterStep]:
         """Give the readings that need no other letter beside them."""
         word, steps = self._words[n], []
         if word in self._first_words:
-            steps += [Step(*found, Way.NAMED) for found in _phrases(self._words, n, self._names)]
+            steps += [
+                LetterStep(*found, Way.NAMED) for found in _phrases(self._words, n, self._names)
+            ]
         if word in self._alphabet.silent or word in self._fillers or word in "#._":
-            steps.append(Step(1, "", Way.SILENT))
-        steps += [Step(1, c, Way.HOMOPHONE) for c in self._alphabet.heard_as.get((word,), ())]
+            steps.append(LetterStep(1, "", Way.SILENT))
+        steps += [LetterStep(1, c, Way.HOMOPHONE) for c in self._alphabet.heard_as.get((word,), ())]
         if word.isalnum():
             is_letter = len(word) == 1 and (word.isascii() or word != word.upper())
             if is_letter or is_capitals or not word.isalpha():
-                steps.append(Step(1, word, Way.WRITTEN))
+                steps.append(LetterStep(1, word, Way.WRITTEN))
             else:
-                steps.append(Step(1, word, Way.CHUNK if len(word) <= _LONGEST_CHUNK else Way.WORD))
-        return steps or [Step(1, "", Way.SILENT)]
+                steps.append(
+                    LetterStep(1, word, Way.CHUNK if len(word) <= _LONGEST_CHUNK else Way.WORD)
+                )
+        return steps or [LetterStep(1, "", Way.SILENT)]
 
-    def _repeated(self, n: int) -> Iterator[Step]:
+    def _repeated(self, n: int) -> Iterator[LetterStep]:
         """Read "double l"; and "deux p", but not "deux quatre"."""
         for times in self._alphabet.repeats.get(self._words[n : n + 1], ()):
             for step in self._single(n + 1) if any(self._words[n + 1 : n + 2]) else ():
                 is_number = step.characters.isdigit() and self._words[n : n + 1] in self._names
                 if len(step.characters) == 1 and not is_number:
-                    yield Step(step.size + 1, step.characters * int(times), Way.NAMED)
+                    yield LetterStep(step.size + 1, step.characters * int(times), Way.NAMED)
 
-    def _illustrated(self, n: int, single: Sequence[Step], alphabet: Alphabet) -> Iterator[Step]:
+    def _illustrated(
+        self, n: int, single: Sequence[LetterStep], alphabet: Alphabet
+    ) -> Iterator[LetterStep]:
         """Read "b for Bob". The word is heard better than the letter, so it decides."""
         for link in alphabet.as_in:
             after = n + 1 + len(link)
@@ -149,7 +155,9 @@ class _Reader:
                 is_alike = not letters.isdisjoint(alphabet.alike.get(example[:1], ""))
                 if len(example) > 2 and example.isalpha() and (example[0] in letters or is_alike):
                     is_sure = example[0] in letters or not link[0].isdigit()
-                    yield Step(len(link) + 2, example[0], Way.NAMED if is_sure else Way.HOMOPHONE)
+                    yield LetterStep(
+                        len(link) + 2, example[0], Way.NAMED if is_sure else Way.HOMOPHONE
+                    )
 
 
 def _phrases(

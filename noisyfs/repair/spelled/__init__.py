@@ -12,7 +12,7 @@ from noisyfs.language.spelling_steps import Way
 from noisyfs.repair.decision import Decision, chances, decision
 from noisyfs.repair.lexicon import Entry, Lexicon
 from noisyfs.repair.spelled.listed import Preferred, listed_options
-from noisyfs.repair.spelled.stretch import Option, SpelledStretch
+from noisyfs.repair.spelled.stretch import SpelledOption, SpelledStretch
 from noisyfs.repair.spelled.unlisted import unlisted_option
 
 _LEAST_SUGGESTED = 0.002
@@ -67,7 +67,7 @@ def spelled_options(
     alternatives: Sequence[str] = (),
     slot: str | None = None,
     prefer: Sequence[Entry] = (),
-) -> Iterator[list[Option]]:
+) -> Iterator[list[SpelledOption]]:
     """Yield the rival values for each spelled stretch of a text."""
     language, entity = lexicon.language, slot and entity_of(slot)
     if not (runs := find_runs(text, language, is_answer=bool(slot))):
@@ -106,7 +106,7 @@ def _listed_size(stretch: SpelledStretch) -> int:
     return next((len(reading) for reading in readings if stretch.lexicon.spelt(reading)), 0)
 
 
-def _options(stretch: SpelledStretch, preferred: Preferred) -> list[Option]:
+def _options(stretch: SpelledStretch, preferred: Preferred) -> list[SpelledOption]:
     options = list(listed_options(stretch, preferred))
     if not (exact := [option for option in options if option.features["exact"]]):
         return [*options, *filter(None, [unlisted_option(stretch, options)])]
@@ -117,7 +117,7 @@ def _options(stretch: SpelledStretch, preferred: Preferred) -> list[Option]:
     return [each if each in exact else each._replace(is_allowed=False) for each in options]
 
 
-def weighed(options: Sequence[Option], rule: Decision) -> list[Spelled]:
+def weighed(options: Sequence[SpelledOption], rule: Decision) -> list[Spelled]:
     """Share the probability among one stretch's options, the likeliest first."""
     log_odds = rule.log_odds([option.features for option in options])
     said, harm = (each.tolist() for each in chances(log_odds, np.ones((len(options),) * 2)))

@@ -10,7 +10,7 @@ from noisyfs.language.spelling_runs import readings_of
 from noisyfs.repair.lexicon import Entry, Meaning
 from noisyfs.repair.spelled import guards
 from noisyfs.repair.spelled.alignment import COST_UNIT, MOST_CHARACTERS, Aligner, Alignment
-from noisyfs.repair.spelled.stretch import Option, SpelledStretch
+from noisyfs.repair.spelled.stretch import SpelledOption, SpelledStretch
 
 Preferred = Mapping[str, Entry]  # a caller's own entries, by their spellings
 _ALIGNED_VERSIONS = 8  # hypotheses; the rest are only looked up
@@ -20,7 +20,7 @@ _SHORTEST_SEARCHED = 3  # characters, unless a slot was asked for
 _COUNTED = ("stretched", "alike", "unlike", "extra", "stray", "missing", "cut_off")
 
 
-def listed_options(stretch: SpelledStretch, preferred: Preferred) -> Iterator[Option]:
+def listed_options(stretch: SpelledStretch, preferred: Preferred) -> Iterator[SpelledOption]:
     """Yield the listed values that are likeliest over all the hypotheses."""
     if not (spellings := _spellings(stretch, preferred)):
         return
@@ -87,7 +87,7 @@ def _option(
     meaning: Meaning,
     alignments: Sequence[Alignment],
     nearest: Alignment,
-) -> Option | None:
+) -> SpelledOption | None:
     """Describe a value, given its alignment with each hypothesis and the best of those."""
     first, run, wording = alignments[0], stretch.run, meaning.wording
     words = run.words[min(first.start, run.core.start) : max(first.end, run.core.stop)]
@@ -121,4 +121,4 @@ def _option(
         "in another slot": bool(stretch.slot) and slot != stretch.slot,
     }
     start, end, mended = stretch.placed(words, wording)
-    return Option(start, end, slot, meaning.value, mended, features, is_allowed)
+    return SpelledOption(start, end, slot, meaning.value, mended, features, is_allowed)

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from noisyfs.corpus.catalogue import Value
 from noisyfs.language.spelling_runs import Run, readings_of, said_before
-from noisyfs.language.spelling_steps import Step, Way, Word
+from noisyfs.language.spelling_steps import LetterStep, Way, Word
 from noisyfs.repair.lexicon import Lexicon
 
 _READINGS = 8
 _NEIGHBOURS = 3  # words on each side
 
 
-class Option(NamedTuple):
+class SpelledOption(NamedTuple):
     """A value that some characters may spell.
 
     Attributes:
@@ -129,10 +129,10 @@ def is_clean(words: Sequence[Word]) -> bool:
     return all(way <= Way.SILENT and len(set(chars)) <= 1 for _, chars, way in _usual_steps(words))
 
 
-def _usual_steps(words: Sequence[Word]) -> list[Step]:
+def _usual_steps(words: Sequence[Word]) -> list[LetterStep]:
     steps, n = [], 0
     while n < len(words):
-        steps.append(words[n].steps[0] if words[n].steps else Step(1, "", Way.WORD))
+        steps.append(words[n].steps[0] if words[n].steps else LetterStep(1, "", Way.WORD))
         n += steps[-1].size
     return steps
 

@@ -7,13 +7,15 @@ from itertools import dropwhile, takewhile
 
 from noisyfs.language.spelling import alphabet_of, is_code, shape_of, spelling_of
 from noisyfs.language.spelling_steps import Word
-from noisyfs.repair.spelled.stretch import Option, SpelledStretch, is_clean
+from noisyfs.repair.spelled.stretch import SpelledOption, SpelledStretch, is_clean
 
 _SHORTEST = 3  # characters
 _NEAR = 0.4  # of a listed value's characters, the most that differ if it is to lend its slot
 
 
-def unlisted_option(stretch: SpelledStretch, listed: Sequence[Option]) -> Option | None:
+def unlisted_option(
+    stretch: SpelledStretch, listed: Sequence[SpelledOption]
+) -> SpelledOption | None:
     """Offer what was spelled as a new value of the slot asked for, or of a listed one's near it."""
     address = stretch.run.address
     near = [o for o in listed if o.features["share edited"] <= _NEAR or o.features["was said"]]
@@ -50,7 +52,7 @@ def unlisted_option(stretch: SpelledStretch, listed: Sequence[Option]) -> Option
     }
     is_allowed = _may_be_acted_on(stretch, value) and not stretch.lexicon.catalogue.is_closed(slot)
     start, end, wording = stretch.placed(words, value)
-    return Option(start, end, slot, value, wording, features, is_allowed)
+    return SpelledOption(start, end, slot, value, wording, features, is_allowed)
 
 
 def _may_be_acted_on(stretch: SpelledStretch, value: str) -> bool:
