@@ -115,13 +115,14 @@ LAUNCHER = """
 import pathlib, resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run([sys.executable, *sys.argv[1:]], check=True)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-pathlib.Path("usage").write_text(f"{time.perf_counter() - start} {peak}")
+used, seconds = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter() - start
+usage = f"{seconds} {used.ru_maxrss / 1024} {used.ru_utime + used.ru_stime}"
+pathlib.Path("usage").write_text(usage)
 """
 
 
 def measure(arguments, folder, environment=None):
-    """Seconds, and peak memory in MB."""
+    """Seconds, peak memory in MB, and CPU seconds."""
     (folder / "texts.txt").touch()
     done = subprocess.run(
         [sys.executable, "-c", LAUNCHER, *arguments],
@@ -181,7 +182,7 @@ def column(options, scale, is_call, hub):
                 write_gold(folder)
             command = ["-m", "noisyfs", *shlex.split(line.format(**sizes))]
             script = ["-c", TIMED_CALL.format(call=call.format(**sizes))]
-            seconds, memory = measure(script if is_call else command, folder, environment)
+            seconds, memory, _ = measure(script if is_call else command, folder, environment)
             seconds = float((folder / "seconds").read_text()) if is_call else seconds
             print(title, scale, "API" if is_call else "CLI", f"{seconds:.1f}", file=sys.stderr)
             yield title, f"{seconds:.1f} s, {memory:,.0f} MB"

@@ -136,7 +136,7 @@ AWKWARD = {
 }
 GARBLES = {
     "Gotham": "Gothem",
-    "Metropolis": "Metropoliss",
+    "Metropolis": "Mettropolis",
     "Narnia": "Narnya",
     "Mordor": "Mordorr",
     "mastercard": "masterkard",
