@@ -188,7 +188,7 @@ def test_fit_keeps_the_catalogue_and_predict_takes_a_repair_and_recordings(cli, 
     assert "known slot values" in cli("fit cafe.yml --catalogue more.csv").stdout
     assert "drink: flat wite -> FLAT_WHITE" in cli("predict", "can I have a flat wite").stdout
     CAFE.save("cafe.json")
-    piper = Piper()
+    piper = Piper(language=ENGLISH)
     speech = piper.speak("Can I get a twelve ounce cappuccino?", piper.voices[0], 1.0)
     write("clips/monday/one.flac", encode(speech))
     cache = empty_cache()

@@ -48,7 +48,7 @@ def next_steps(found: Findings) -> Iterator[str]:
             remedy = "This is noisyfs's stand-in: audit your own with `--endpoint` or `--llm`"
         yield f"The NLU accepts only {written:.1f}% of the requests even in writing. {remedy}."
     elif blame[NLU] > blame[RECOGNISER]:
-        yield f"The NLU spoilt {counted(blame[NLU], 'value')} that it was given. Add examples of them."
+        yield f"The NLU spoilt {counted(blame[NLU], 'value')} that it was given. Add examples."
     if blame[REPAIR]:
         remedy = "" if found["repair_listened"] else " Give it the audio, with `fix(text, audio=)`."
         yield f"The repair spoilt {counted(blame[REPAIR], 'value')}.{remedy}"
