@@ -22,7 +22,7 @@ class Share(TypedDict):
     cases: int
 
 
-class Change(TypedDict):
+class PairedChange(TypedDict):
     """How the same cases fare after a change, in points."""
 
     mean: float
@@ -52,7 +52,9 @@ def wilson(rate: float, cases: float) -> tuple[float, float]:
     return max(centre - spread, 0) / (cases + _Z**2), min((centre + spread) / (cases + _Z**2), 1)
 
 
-def change(before: Sequence[bool], after: Sequence[bool], groups: Sequence[Hashable]) -> Change:
+def change(
+    before: Sequence[bool], after: Sequence[bool], groups: Sequence[Hashable]
+) -> PairedChange:
     """Compare the outcomes of the same cases, in the same order."""
     steps = [int(new) - int(old) for old, new in zip(before, after, strict=True)]
     sizes, cases, gains = Counter(groups), len(steps), Counter[Hashable]()
@@ -63,7 +65,7 @@ def change(before: Sequence[bool], after: Sequence[bool], groups: Sequence[Hasha
     # Half a group that gains and half that loses (Agresti and Min 2005): few changes prove little.
     spread = _Z * math.sqrt(_variance(residuals, cases) + 1 / (len(sizes) + 2) ** 2)
     chances, gained = _sign_flips(gains.values()), sum(gain for gain in gains.values() if gain > 0)
-    return Change(
+    return PairedChange(
         mean=_percent(mean),
         interval=[_percent(max(mean - spread, -1)), _percent(min(mean + spread, 1))],
         broken=steps.count(-1),

@@ -70,7 +70,7 @@ def group(*options: Decorator) -> Decorator:
     return apply
 
 
-class Option(click.Option):
+class TopicOption(click.Option):
     """An option that `--help` lists under a topic."""
 
     def __init__(self, *arguments: Any, topic: str, **details: Any) -> None:
@@ -78,7 +78,7 @@ class Option(click.Option):
         self.topic = topic
 
 
-class Command(click.Command):
+class TopicCommand(click.Command):
     """A command whose help has its own options first, then the others by topic."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -89,11 +89,11 @@ class Command(click.Command):
                 formatter.write_dl([r for o in topics[topic] if (r := o.get_help_record(ctx))])
 
 
-command = partial(click.command, cls=Command)
+command = partial(click.command, cls=TopicCommand)
 
 
 def option(*flags: str, topic: str, **details: Any) -> Decorator:
-    return click.option(*flags, cls=Option, topic=topic, **details)
+    return click.option(*flags, cls=TopicOption, topic=topic, **details)
 
 
 _PARSERS: dict[Any, tuple[Callable[[str], Any], str]] = {

@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 @dataclass
-class Entry(Generic[T]):
+class FileEntry(Generic[T]):
     """What a file gives for one utterance."""
 
     value: T
@@ -37,16 +37,18 @@ class Entry(Generic[T]):
     record: Record  # the row as it was read; the first, of a list with a row for each rank
 
 
-def _entry(value: T, record: Record, where: str, column: str, is_named: bool = True) -> Entry[T]:
+def _entry(
+    value: T, record: Record, where: str, column: str, is_named: bool = True
+) -> FileEntry[T]:
     id, reference = text_field(record, "id"), text_field(record, "reference")
     if not value or (is_named and not (id or reference)):
         raise NoisyfsError(f"a row needs `{column}`, and `id` or `reference`")
-    return Entry(value, where, id, reference, record)
+    return FileEntry(value, where, id, reference, record)
 
 
 def _join(
-    entries: Iterable[Entry[T]], utterances: Sequence[Utterance], path: Path
-) -> list[Entry[T]]:
+    entries: Iterable[FileEntry[T]], utterances: Sequence[Utterance], path: Path
+) -> list[FileEntry[T]]:
     """Each utterance's entry: by its id, else its exact text, else its text less punctuation."""
     text_key = language_of_rows(utterances, "the corpus").text_key
     by_id, by_text, by_key = defaultdict(list), defaultdict(list), defaultdict(list)
@@ -81,14 +83,16 @@ def _join(
     return joined
 
 
-def hypothesis_entries(path: Path, by_intent: bool = False) -> Iterator[Entry[list[Alternative]]]:
+def hypothesis_entries(
+    path: Path, by_intent: bool = False
+) -> Iterator[FileEntry[list[Alternative]]]:
     """An entry for each row, but the ranked rows of one utterance make one list.
 
     With `by_intent`, a row that has its own `intent` needs no `id` or `reference`.
     """
     names = ("id", "reference", "intent") if by_intent else ("id", "reference")
-    entries: list[tuple[Entry[list[Alternative]], list[float]]] = []
-    open_lists: dict[object, tuple[Entry[list[Alternative]], list[float]]] = {}
+    entries: list[tuple[FileEntry[list[Alternative]], list[float]]] = []
+    open_lists: dict[object, tuple[FileEntry[list[Alternative]], list[float]]] = {}
     for where, record in read_records(path, [names, ("hypothesis", *LIST_COLUMNS)]):
         with located(where):
             is_labelled = by_intent and bool(record.get("intent"))

@@ -11,7 +11,7 @@ from noisyfs.assistant.audit.cases import Case
 from noisyfs.assistant.audit.conversions import is_date
 from noisyfs.assistant.audit.scores import Scores
 from noisyfs.assistant.audit.stored import Fault, Understood, stored_faults, understood
-from noisyfs.assistant.statistics import Change, change
+from noisyfs.assistant.statistics import PairedChange, change
 from noisyfs.core.groups import grouped
 
 # The shares of false alarms that the statistical test is allowed: for each overall score, and for
@@ -100,7 +100,7 @@ class ChangedCase(CaseRow):
     heard_before: str
 
 
-class Shift(Change):
+class Shift(PairedChange):
     """One score of the examples, before and after."""
 
     before: float

@@ -45,7 +45,7 @@ class FailingCase(CaseRow):
     fails_in_writing: bool | None  # None where there is no transcript
 
 
-class Deployment(TypedDict):
+class RepairScores(TypedDict):
     """How the same cases fare with one way of using a repair."""
 
     name: str  # before, text or audio
@@ -100,7 +100,7 @@ class Findings(Rankings):
     repair: str | None
     repair_sha256: str | None
     repair_listened: bool
-    deployments: list[Deployment]
+    deployments: list[RepairScores]
     acceptance: Share | None  # the headline, with its interval
     wrong_value: Share | None  # and the share of requests with a wrong or invented value
     clean: Scores  # each metric on the text as written
@@ -112,12 +112,14 @@ class Findings(Rankings):
     commands: list[StoredCommand]
 
 
-def deployments(sides: Mapping[str, Sequence[Case]], check: Mapping[str, Any]) -> list[Deployment]:
+def deployments(
+    sides: Mapping[str, Sequence[Case]], check: Mapping[str, Any]
+) -> list[RepairScores]:
     """A row for each way of using a repair. `check` is what `harden` stored in it."""
     stored = check.get("command_acceptance")
     held_out = {"audio": stored.get("after")} | stored if isinstance(stored, dict) else {}
     return [
-        Deployment(
+        RepairScores(
             name=name,
             command_acceptance=scores["command_acceptance"],
             wrong_value=scores["wrong_value"],

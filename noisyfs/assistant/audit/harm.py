@@ -94,7 +94,8 @@ def harm_of(value: HeardValue, language: Language) -> str:
         meant = list(filter(language.is_unit, said))
         if is_usable and units and meant and not language.same_value(["1", *meant], ["1", *units]):
             return "unit"
-    if language.is_reversed(set(said), set(heard)):
+    # One word changed, since a garbled name may well hold an "off" or a "no".
+    if len(set(said) ^ set(heard)) <= 2 and language.is_reversed(set(said), set(heard)):
         return "reversed"
     is_homophone = language.sound_of(said).phonemes == language.sound_of(heard).phonemes
     return "homophone" if is_homophone else "garbled"

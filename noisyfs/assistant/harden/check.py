@@ -16,7 +16,7 @@ from noisyfs.assistant.crossvalidation import assign_folds
 from noisyfs.assistant.harden.harm import Harm, is_clear_harm
 from noisyfs.assistant.harden.speaking import Selection
 from noisyfs.assistant.nlu import NluUnderTest
-from noisyfs.assistant.statistics import Change, change, share
+from noisyfs.assistant.statistics import PairedChange, change, share
 from noisyfs.core.groups import grouped, in_turn
 from noisyfs.core.hashing import content_hash
 from noisyfs.corpus.corpus import Corpus
@@ -130,10 +130,10 @@ class Check:
         accepted = (list(map(_is_accepted_in_writing, self._cases[w])) for w in (None, way))
         return self._change(*accepted)["p_drop"] <= _CLEAR_DROP
 
-    def _gain(self, way: Deployment, other: Deployment | None) -> Change:
+    def _gain(self, way: Deployment, other: Deployment | None) -> PairedChange:
         return self._change(*([case.accepted for case in self._cases[w]] for w in (other, way)))
 
-    def _change(self, *before_and_after: Sequence[bool]) -> Change:
+    def _change(self, *before_and_after: Sequence[bool]) -> PairedChange:
         before, after = before_and_after
         return change(before, after, [case.command.group for case in self._cases[None]])
 
