@@ -15,7 +15,7 @@ from noisyfs.speech.piper.engine import Piper
 from tests.support.audits import Rewriter, bot
 from tests.support.builders import marked, read_rows, write
 from tests.support.models import Overlap
-from tests.support.nlu import standing_in
+from tests.support.nlu import Keywords, standing_in
 from tests.support.repairs import CAFE, CAFE_ROWS, MENU, catalogue_of
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -114,6 +114,11 @@ def test_a_span_is_resolved_or_has_candidates_and_the_audio_is_not_overruled():
     )
     assert (sure["resolved"], sure["candidates"], unsure["resolved"]) == ("latte", [], None)
     assert [each["value"] for each in unsure["candidates"]] == ["latte", "mocha"]
+    far = noisyfs.Pipeline(repair=Unsure.of({}), nlu=Keywords({}, {"lotte": ("drink", "lotte")}))
+    assert (
+        slots_of(far.parse(" lotte ".join(["and so on"] * 30)))
+        == [("drink", "lotte", "latte")] * 29
+    )
     (heard,) = pipeline.parse("a lotte now", audio=np.zeros(800))["slots"]
     assert (heard["resolved"], heard["candidates"]) == (None, [])
 
