@@ -21,8 +21,8 @@ def with_evidence(
     candidates: Candidates, words: EmbeddedWords, labels: Sequence[str], repair: Repair
 ) -> Candidates:
     """Favour the spans that are a known value, or lie where the examples have that slot."""
-    found = (repair.evidence(tokens, labels) for tokens in words.utterances)
-    ratios, posteriors = zip(*found, strict=True)
+    found = {tokens: repair.evidence(tokens, labels) for tokens in set(words.utterances)}
+    ratios, posteriors = zip(*map(found.__getitem__, words.utterances), strict=True)
     # A new value often holds a known one, so the more open a slot is, the less a match counts.
     trust = 1 - np.array([repair.novelty.get(entity_of(label), 0.5) for label in labels])
     by_value = trust * np.concatenate(ratios).clip(*_BY_VALUE)
