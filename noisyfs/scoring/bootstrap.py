@@ -13,7 +13,7 @@ _MOST_GROUPS = 5_000  # more utterances than this are resampled in fixed groups,
 
 @lru_cache(maxsize=8)
 def _resamples(size: int) -> np.ndarray:
-    """How many more times than once each of `size` units is drawn, (resamples, size)."""
+    """Resample `size` units, and give each one's count less 1: (resamples, size)."""
     random = np.random.RandomState(size)
     rows = [np.bincount(random.randint(size, size=size), minlength=size) for _ in range(RESAMPLES)]
     return np.array(rows, np.float32) - 1

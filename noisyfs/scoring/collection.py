@@ -153,7 +153,7 @@ def _merged(groups: list[_Group], may_join: Callable[[Result, Result], bool]) ->
 
 
 def _titles(groups: list[_Group]) -> list[str]:
-    """Titles for benchmarks of one corpus, by the first thing that tells them all apart."""
+    """Title benchmarks of one corpus by their split, shots, folder or tokeniser, if need be."""
     firsts = [group[0] for group in groups]
     titles = [r.benchmark + f" {r.split}" * (r.split != "test") for r in firsts]
     if len(set(titles)) == len(titles):

@@ -151,7 +151,7 @@ def _evaluate(
 
 
 class _Resolved(NamedTuple):
-    """The model that the user named."""
+    """The model that the user named, with a way to get it for each seed."""
 
     name: str  # for its result
     identity: tuple[object, ...]  # what the user chose; retraining or an upgrade leaves it alone
@@ -181,7 +181,7 @@ def _resolve(model: Any, benchmark: Benchmark, device: str, options: dict[str, A
 def _name_and_identity(
     model: str | Path, settings: Settings, options: dict[str, Any], benchmark: Benchmark
 ) -> tuple[str, tuple[object, ...]]:
-    """For a built-in model, given by its method's name or by a folder."""
+    """Name and identify a built-in model, which the user gave by its method or as a folder."""
     if model == settings.method:
         return settings_name(settings), (settings.method, changed_settings(settings))
     folder, written = Path(model).resolve(), find_settings(model)

@@ -105,7 +105,7 @@ class Metric:
 
     @property
     def influence(self) -> np.ndarray:
-        """Each query's first-order share in the error of the mean."""
+        """Give each query's influence on the mean, to first order, for the bootstrap."""
         episode = self.layout.episode_of
         score, sizes = self.by_episode[episode], np.bincount(episode)[episode]
         within = (self._above - score * self._below) / np.maximum(self._totals, 1)[episode]

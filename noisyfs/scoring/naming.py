@@ -24,7 +24,7 @@ def changed_settings(settings: Settings) -> dict[str, Any]:
 
 
 def settings_name(settings: Settings) -> str:
-    """Such as `recommended-no-label-names`: the model's own name, and what that leaves unsaid."""
+    """Name a model after its method and its changed settings: `recommended-no-label-names`."""
     changed = changed_settings(settings)
     unsaid = {name: value for name, value in changed.items() if name not in _IN_OWN_NAME}
     if settings.encoder.partition("@")[0] == type(settings).encoder:

@@ -10,8 +10,8 @@ import numpy as np
 
 from noisyfs.core.outputs import Output
 from noisyfs.core.versioned import Document, FileFormat
-from noisyfs.language.tokens import TOKENISER_VERSION
 from noisyfs.language.equivalence import VALUE_RULE_VERSION
+from noisyfs.language.tokens import TOKENISER_VERSION
 from noisyfs.scoring.bootstrap import describe, difference
 from noisyfs.scoring.metrics import METRICS, PREDICTED_SLOT_METRICS, Layout, Metric, column
 from noisyfs.scoring.summary import (
@@ -46,7 +46,7 @@ class ConditionScores:
         return np.array(self.distinct_counts)[self.outcomes]
 
     def total(self, name: str) -> int:
-        """One of the `Counts`, over all queries."""
+        """Sum one of the `Counts` over all queries."""
         return int(column(self.counts, name).sum())
 
     @property
@@ -87,7 +87,7 @@ class Result:
         return Metric(name, self.conditions[condition].counts, self.layout)
 
     def metrics(self, condition: str) -> dict[MetricName, Metric]:
-        """Those that have something to count, less the slot metrics of a model that gives none."""
+        """Give the metrics that have a score. A model that gives no slots has none for slots."""
         omitted = PREDICTED_SLOT_METRICS if self.omits_slots else ()
         found = {name: self.metric(condition, name) for name in METRICS if name not in omitted}
         return {name: metric for name, metric in found.items() if metric}

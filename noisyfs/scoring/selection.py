@@ -55,7 +55,7 @@ class Selection:
         return [c for c in self.benchmark.conditions if self.split in self.benchmark.splits(c)]
 
     def checked(self, conditions: Sequence[str] | None) -> list[str]:
-        """Those named, or else all, in the benchmark's order."""
+        """Check the conditions' names, and give them in the benchmark's order. None means all."""
         for name in set(conditions or ()) - set(self.conditions):
             self.benchmark.episodes(name, self.split)  # says what is there instead
         return [name for name in self.conditions if not conditions or name in conditions]

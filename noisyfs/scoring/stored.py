@@ -31,7 +31,7 @@ def _stored(path: Path) -> Result | None:
 
 
 def free_name(benchmark: Benchmark, name: str, identity: str, split: str) -> str:
-    """`name`, unless another model's result has it, as when two folders are called the same."""
+    """Give `name`, with a suffix if another model's result already has it."""
     old = _stored(result_path(benchmark, name, split))
     if not old or old.model.get("identity", identity) == identity:
         return name
@@ -41,7 +41,7 @@ def free_name(benchmark: Benchmark, name: str, identity: str, split: str) -> str
 
 
 def current_part(result: Result, benchmark: Benchmark) -> Result:
-    """Only the conditions that the benchmark still has, with the same rows."""
+    """Keep only the conditions whose rows the benchmark still has, unchanged."""
     conditions = {
         name: scores
         for name in benchmark.conditions
@@ -57,7 +57,7 @@ def _is_same_run(a: Result, b: Result) -> bool:
 
 
 def scored_before(result: Result, benchmark: Benchmark) -> dict[str, ConditionScores]:
-    """What the very same model is stored as scoring, on these episodes as they are now."""
+    """Give the stored scores that still hold: for the same model, episodes and rows."""
     old = _stored(result_path(benchmark, result.name, result.split))
     if old and "fingerprint" in result.model and _is_same_run(old, result):
         return current_part(old, benchmark).conditions
@@ -79,7 +79,7 @@ def keep_result(result: Result, benchmark: Benchmark) -> None:
 
 
 def _is_within(path: Path, result: Result) -> bool:
-    """Whether the file says nothing that `result` does not, not even in an edit."""
+    """Whether the file can be replaced: it is unedited, and `result` has all its scores."""
     old = _stored(path)
     return (
         old is not None

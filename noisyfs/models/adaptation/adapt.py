@@ -161,7 +161,7 @@ def _tokenised(source: Texts, columns: Sequence[str], language: Language) -> lis
 
 
 def _texts(path: Path, columns: Sequence[str]) -> Iterator[tuple[object, str]]:
-    """A corpus, a table or JSON with one of `columns`, or else a text on each line."""
+    """Read texts from a corpus, a table or JSON with one of `columns`, or plain lines."""
     if path.is_dir() or path.suffix.lower() in _CORPUS_SUFFIXES:
         yield from ((path, row.text) for row in load_corpus(path))
         return

@@ -59,7 +59,7 @@ class Baseline(BuiltInModel):
         """Fill the gradients for one step after another, yielding the episodes that each used."""
 
     def trainable(self, rows: Sequence[Utterance]) -> nn.Module:
-        """All that pre-training on these rows updates."""
+        """Give the modules that pre-training on these rows updates."""
         return nn.ModuleDict({"encoder": self.encoder})
 
     def labels(self, rows: Sequence[Utterance]) -> Labels:
@@ -76,7 +76,7 @@ class Baseline(BuiltInModel):
 
     @torch.no_grad()
     def encode_cached(self, utterances: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
-        """The encoder's output, worked out once for each utterance while its weights stand."""
+        """Run the BiLSTM, caching each utterance's states until the weights next change."""
         with _LOCK:
             known = {
                 tokens: self._states[tokens] for tokens in utterances if tokens in self._states

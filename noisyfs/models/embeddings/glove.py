@@ -33,7 +33,7 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def read_glove(path: Path) -> dict[str, np.ndarray]:
-    """Some words hold spaces, so the numbers are split off from the right."""
+    """Read the vectors. Some words hold spaces, so the numbers are split off from the right."""
     size = min((len(line.split()) - 1 for _, line in islice(_lines(path), 100)), default=0)
     if size < 1:
         raise NoisyfsError(f"{path}: expected lines of a word and its numbers")
@@ -50,7 +50,7 @@ def read_glove(path: Path) -> dict[str, np.ndarray]:
 
 
 class GloVe(Embedder):
-    """An unknown word is a vector of zeros."""
+    """Looks each word up in GloVe. An unknown word is a vector of zeros."""
 
     def __init__(self, path: str | None = None) -> None:
         super().__init__()

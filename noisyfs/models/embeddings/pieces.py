@@ -62,7 +62,7 @@ def _joined(tokens: Tokens) -> tuple[str, Offsets]:
 
 
 def _pool(ranges: Offsets, offsets: Offsets, pieces: np.ndarray) -> np.ndarray:
-    """(pieces, size) to (1 + tokens, size): the mean of all pieces, then of each token's."""
+    """Average all the pieces, then each token's: from (pieces, size) to (1 + tokens, size)."""
     (starts, ends), (firsts, lasts) = (np.reshape(each, (-1, 2)).T for each in (offsets, ranges))
     members = np.zeros((len(ranges) + 1, len(pieces)), np.float32)
     members[0, : len(offsets)] = 1

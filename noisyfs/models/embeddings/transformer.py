@@ -53,7 +53,7 @@ class TransformerEmbedder(PieceEmbedder):
         return self._hidden(**inputs)
 
     def _packed(self, ids: list[list[int]], first_position: int) -> list[np.ndarray]:
-        """Several texts to a row, each masked from the others, so that little is padding."""
+        """Encode several texts to a row, each masked from the others, to save on padding."""
         import torch
 
         total = sum(map(len, ids))

@@ -71,7 +71,7 @@ class Recommended(BuiltInModel):
             self.embedder = self._new_embedder()
 
     def _variants(self, rows: Iterable[Utterance]) -> dict[int, Utterance]:
-        """Simulate ASR errors, by row number. They help the intents, and made the tagger worse."""
+        """Make a misheard copy of each row, by number. Only the intents learn from these."""
         numbered = enumerate(rows if self.settings.noise_aware else ())
         found = ((n, row, _variant(row)) for n, row in numbered)
         return {n: noisy for n, row, noisy in found if noisy.tokens not in ((), row.tokens)}

@@ -20,7 +20,6 @@ from noisyfs.corpus.utterance import Utterance
 from noisyfs.language import ENGLISH, Language, language_named
 from noisyfs.models.embeddings.base import Embedder
 from noisyfs.models.embeddings.quantised import QuantisedEmbedder
-from noisyfs.models.recommended.corrections import EVIDENCE, readings
 from noisyfs.models.recommended.cues import cue_log_odds
 from noisyfs.models.recommended.encoders import KnownEncoder, shipped_weights
 from noisyfs.models.recommended.metatrain import ship
@@ -32,6 +31,7 @@ from noisyfs.models.recommended.practice_speech import (
     practice_speech,
     template_rows,
 )
+from noisyfs.models.recommended.readings import EVIDENCE, readings
 from noisyfs.models.recommended.scorer import Scorer
 from noisyfs.models.recommended.slots import SlotFiller
 from noisyfs.models.recommended.words import EmbeddedWords
