@@ -36,10 +36,8 @@ def is_converted(value: object) -> bool:
     return is_date(value) or bool(_OTHER_FORMS.fullmatch(str(value)))
 
 
-def expected_answer(command: Command, written: Answer | None) -> Answer:
+def expected_answer(command: Command, written: Answer) -> Answer:
     """A command's label, with each value that the NLU converts in writing as it converts it."""
-    if written is None:
-        return command.label
     label, language = command.label, command.language
     places = matches(label, written, language)
     spare = [value for place, value in enumerate(written.values) if place not in places]

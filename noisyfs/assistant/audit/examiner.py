@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 
-from noisyfs.assistant.audit.cases import Case
+from noisyfs.assistant.audit.cases import Case, Damage
 from noisyfs.assistant.audit.commands import Command, Take
 from noisyfs.assistant.audit.conversions import expected_answer, is_date
 from noisyfs.assistant.audit.damage import assess
@@ -52,30 +51,40 @@ class Examiner:
         asked = [(typed, own) for own in typed_sets] + [(commands, h) for h in (plain, *mended)]
         answers = iter(self._ask([pair for both in asked for pair in zip(*both, strict=True)]))
         written = [dict(zip(typed, answers, strict=False)) for _ in typed_sets]
-        expected = {c: self._expected(c, written[0].get(c)) for c in dict.fromkeys(commands)}
+        in_writing = {c: self._expected(c, answer) for c, answer in written[0].items()}
         catalogue, found = self._corpus.catalogue, list[list[Case]]()
         for heard in (plain, *mended):
             pairs = [(command, each.raw) for command, each in zip(commands, heard, strict=True)]
-            damages = assess(pairs, catalogue, self._corpus.language)
-            unrepaired: Sequence[Case | None] = found[0] if found else [None] * len(takes)
-            typed_answers = written[bool(found)]
-            found.append(
-                [
-                    Case(t, h, damage, expected[c], answer, typed_answers.get(c), catalogue, before)
-                    for t, c, h, damage, answer, before in zip(
-                        takes,
-                        commands,
-                        heard,
-                        damages,
-                        islice(answers, len(takes)),
-                        unrepaired,
-                        strict=True,
+            cases = []
+            for place, damage in enumerate(assess(pairs, catalogue, self._corpus.language)):
+                take, answer = takes[place], next(answers)
+                expected = in_writing.get(take.command) or self._heard_expected(
+                    take, damage, answer
+                )
+                typed_answer = written[bool(found)].get(take.command)
+                before = found[0][place] if found else None
+                cases.append(
+                    Case(
+                        take,
+                        heard[place],
+                        damage,
+                        expected,
+                        answer,
+                        typed_answer,
+                        catalogue,
+                        before,
                     )
-                ]
-            )
+                )
+            found.append(cases)
         return found
 
-    def _expected(self, command: Command, written: Answer | None) -> Answer:
+    def _heard_expected(self, take: Take, damage: Damage, answer: Answer) -> Answer:
+        """With no transcript, the conversion of a value that was heard right has to be trusted."""
+        label, converted = take.command.label, self._expected(take.command, answer)
+        values = zip(label.values, converted.values, damage.harms, strict=True)
+        return replace(label, values=tuple(own if harm else new for own, new, harm in values))
+
+    def _expected(self, command: Command, written: Answer) -> Answer:
         now = expected_answer(command, written)
         earlier, labelled = self._converted.get(command, command.label), command.label
         values = zip(now.values, earlier.values, labelled.values, strict=True)

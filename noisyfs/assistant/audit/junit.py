@@ -43,6 +43,10 @@ def junit_xml(found: Findings) -> str:
         test = add("intents", row["intent"], row["intent"], acceptance)
         if row["unscored"]:
             SubElement(test, "skipped", message=row["unscored"])
+    for intent in sorted(
+        filter(None, failures.keys() - {row["intent"] for row in found["intents"]})
+    ):
+        add("intents", intent, intent, None)  # it was tested only on listed values
     counts = {"tests": "testcase", "failures": "*/failure", "skipped": "*/skipped"}
     totals = {name: str(len(suite.findall(path))) for name, path in counts.items()}
     root = Element("testsuites", totals, errors="0")

@@ -137,6 +137,13 @@ def test_converted_values_are_judged_by_the_answer_to_the_written_text():
     }
 
 
+def test_a_conversion_is_trusted_in_a_log_with_no_transcript_if_its_words_were_heard():
+    heard = ("book it tomorrow", "book it today")
+    rows = [{"hypothesis": text, "intent": "book", "time": "tomorrow"} for text in heard]
+    found = audit(TRIPS, speech=None, model=Duckling(), hypotheses=write_rows("log.jsonl", rows))
+    assert [case["heard"] for case in found["failing_cases"]] == ["book it today"]
+
+
 @pytest.mark.parametrize(
     ("said", "given", "is_right"),
     [
