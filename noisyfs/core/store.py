@@ -31,7 +31,7 @@ class Store:
     """
 
     def __init__(self, name: str, durable: bool = False, folder: Path | None = None) -> None:
-        """Open a store. A `durable` one, for paid results, survives a power cut and has no limit."""
+        """Open a store. A `durable` one, for paid results, outlives a power cut and any limit."""
         self.path = (folder or cache_dir()) / f"{name}.sqlite"
         self._lock = threading.Lock()
         try:

@@ -39,7 +39,7 @@ class English(Language):
     def _readings(self, token: str) -> tuple[str, ...]:
         return readings(token)
 
-    readings = Memo(WORDS, _readings)
+    readings = Memo(PHRASES, _readings)  # a number has many, and a plain word's are quick
 
     def speakable(self, text: str) -> str:
         return speakable(text)

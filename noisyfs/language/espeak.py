@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 # eSpeak has one voice for the whole process. Hold this around any call into it, Piper's too.
@@ -13,8 +13,18 @@ _MARKS = str.maketrans("", "", "ˈˌːʲ ")
 
 @cache
 def _phonemiser() -> Any:
+    from piper import espeakbridge
     from piper.phonemize_espeak import EspeakPhonemizer
 
+    # Piper sets the voice for every text, which leaks 1.3 kB and takes three times as long as a
+    # word. Skip it while the voice stays the same, in the bridge, where every caller passes.
+    set_voice, initialize = lru_cache(maxsize=1)(espeakbridge.set_voice), espeakbridge.initialize
+
+    def start_again(data_folder: str) -> None:
+        set_voice.cache_clear()
+        initialize(data_folder)
+
+    vars(espeakbridge).update(set_voice=set_voice, initialize=start_again)
     return EspeakPhonemizer()
 
 

@@ -7,8 +7,8 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, cast
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
-# Entries in a cache. A corpus has fewer distinct words than this, and a server's memory levels off.
-WORDS, PHRASES = 2**15, 2**13
+# Entries in a cache. SNIPS's 12,000 distinct words fit, and a server's memory soon levels off.
+WORDS, PHRASES = 2**14, 2**12
 
 
 class Memo(Generic[Arguments, Returned]):

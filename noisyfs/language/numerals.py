@@ -5,6 +5,8 @@ from functools import lru_cache
 
 from num2words import num2words
 
+from noisyfs.language.memo import PHRASES
+
 _ROMAN = re.compile(r"(?!x+l$|liv$|lix$|l.?$)(xl|l?x{0,3})(ix|iv|v?i{0,3})")
 _ROMAN_DIGITS = {"i": 1, "v": 5, "x": 10, "l": 50}
 MONTHS = (
@@ -13,7 +15,7 @@ MONTHS = (
 )
 
 
-@lru_cache(maxsize=10_000)
+@lru_cache(maxsize=PHRASES)
 def spell(number: int, kind: str = "cardinal") -> str:
     """A `cardinal` or an `ordinal` in words, with only spaces between them."""
     return re.sub(r"[,\-]+ ?", " ", num2words(number, to=kind))

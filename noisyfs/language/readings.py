@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, lru_cache
 from itertools import islice, product
 
-from noisyfs.language.memo import WORDS
+from noisyfs.language.memo import PHRASES
 from noisyfs.language.numbers import SCALES
 from noisyfs.language.numerals import spell, spell_fraction
 from noisyfs.language.tokens import is_currency, is_number
@@ -218,7 +218,7 @@ def american(word: str) -> str:
     return _american_spellings().get(word, word)
 
 
-@lru_cache(maxsize=WORDS)
+@lru_cache(maxsize=PHRASES)
 def spellings(word: str) -> tuple[str, ...]:
     """The letters of each way to say or spell a word."""
     found = [*map(letters, readings(word)), *readings(american(word))[:1]]

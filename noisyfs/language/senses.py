@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from noisyfs.language import numbers
 from noisyfs.language.measures import amount_senses, unit_name, unit_senses, units_at
-from noisyfs.language.memo import PHRASES, WORDS
+from noisyfs.language.memo import PHRASES
 from noisyfs.language.numbers import NUMBER_WORDS, SAID, WRITTEN, Sense, Whole, Words
 from noisyfs.language.numerals import roman_value
 from noisyfs.language.readings import SIGNS, in_spoken_order, spellings
@@ -39,7 +39,7 @@ class SenseGraph(NamedTuple):
     senses: tuple[tuple[Sense, ...], ...]
 
 
-@lru_cache(maxsize=WORDS)
+@lru_cache(maxsize=PHRASES)
 def _words_of(token: str) -> tuple[str, ...]:
     """Take a token apart: `-1/2` is "minus", `1`, `/`, `2`."""
     if token in PLURAL_NUMBERS:

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import noisyfs
 from noisyfs.core.spans import spans_of
 from noisyfs.corpus.read import load_corpus
-from noisyfs.language import ENGLISH, LANGUAGES, language_named, stored_language
+from noisyfs.language import ENGLISH, LANGUAGES, espeak, language_named, stored_language
 from noisyfs.language.detection import other_language
 from noisyfs.speech.piper.voices import default_voices
 from tests.support.builders import marked
@@ -195,6 +195,16 @@ def test_two_languages_in_two_threads_sound_as_they_do_in_one():
             assert list(pool.map(sounds, ["de", "fr"])) == alone and alone[0] != alone[1]
     finally:
         sys.setswitchinterval(interval)
+
+
+def test_sounds_stay_right_after_another_user_of_espeak():
+    from piper.phonemize_espeak import EspeakPhonemizer
+
+    english = espeak.phonemes("water", "en-us")
+    other = EspeakPhonemizer()  # which starts eSpeak again
+    assert espeak.phonemes("water", "en-us") == english
+    assert "".join(other.phonemize("de", "water")[0]).startswith("v")
+    assert espeak.phonemes("water", "en-us") == english
 
 
 def test_a_language_travels_as_its_code():
