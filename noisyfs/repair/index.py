@@ -1,12 +1,15 @@
 """Finds, among very many values, the few that could be heard somewhere in a text.
 
 Phonemising 100,000 names takes seconds, so values are filed under rough keys, which can be made
-from letters as well as from phonemes. A text is looked up by the keys from both.
+from letters as well as from phonemes. N-grams of the keys narrow a long list, and edit distance
+ranks what is left.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist
 
 from noisyfs.language.sounds import Sound
 
@@ -30,6 +33,10 @@ _HASH_BITS = 18
 # Of a misheard value's n-grams, the share that is expected in the text. This and their sizes gave
 # the best recall, among 100,000 values, of misheard SNIPS training values and EVI's tuning names.
 _EXPECTED_SHARE = 0.22
+_MOST_PAIRS, _LEAST_RANKED = 100_000, 400  # of a stretch and a row, and rows
+# Edits per sound at which a long value ranks with a short one. It gave the best recall of the
+# misheard values of `benchmarks/domains/training.toml`, in lists of 300 to 20,000.
+USUAL_EDITS = 0.35
 
 
 def _as_bytes(text: str) -> bytes:
@@ -94,12 +101,16 @@ def _is_first(ordered: np.ndarray) -> np.ndarray:
 
 
 class SoundIndex:
-    """An inverted index from the n-grams of rough keys, each weighted by its rarity."""
+    """Rows' rough keys, and an inverted index from their n-grams, each weighted by its rarity."""
 
     def __init__(self, letters: Sequence[str], phonemes: Sequence[str] | None = None) -> None:
         """Index rows by their letters, and by their phonemes where those are at hand."""
         spelt = _as_bytes(_SEPARATOR.join(letters))
         keys = _keys_of_letters(spelt) if phonemes is None else _keys_of_phonemes(phonemes)
+        self._spellings = [
+            np.array(each.split(b"\0"), object) for each in (spelt, _without_repeats(keys))
+        ]
+        self._sizes = np.mean([list(map(len, each)) for each in self._spellings], 0, np.float32)
         rows, hashes = _grams(spelt, keys).T
         self._rows = rows.copy()
         self._starts = np.searchsorted(hashes, np.arange(2**_HASH_BITS + 1, dtype=np.int32))
@@ -109,20 +120,44 @@ class SoundIndex:
         self._expected = _EXPECTED_SHARE * totals
         self._scales = 1 / np.sqrt(self._expected + 10)
 
-    def search(self, texts: Sequence[Sound], count: int, rows: range) -> list[int]:
-        """Give the `count` rows, of these, that are most fully present in the texts."""
-        if count >= len(rows):
-            return list(rows)
-        spelt = _as_bytes(_SEPARATOR.join(text.letters for text in texts))
-        keys = _keys_of_letters(spelt) + b"\0" + _keys_of_phonemes([t.phonemes for t in texts])
+    def search(
+        self, stretches: Sequence[Sound], handicaps: Sequence[float], count: int, rows: range
+    ) -> list[int]:
+        """Give the `count` rows, of these, that are nearest to any stretch, plus its handicap."""
+        spelt = _as_bytes(_SEPARATOR.join(stretch.letters for stretch in stretches))
+        keys = _keys_of_phonemes([stretch.phonemes for stretch in stretches])
+        most, ranked = (
+            max(_MOST_PAIRS // len(stretches), _LEAST_RANKED),
+            np.arange(rows.start, rows.stop),
+        )
+        if len(rows) > most:
+            ranked = self._most_present(spelt, keys + b"\0" + _keys_of_letters(spelt), most, rows)
+        if len(ranked) <= count:
+            return ranked.tolist()
+        edits = sum(
+            cdist(
+                ours.split(b"\0"),
+                theirs[ranked].tolist(),
+                scorer=Levenshtein.distance,
+                dtype=np.int16,
+            )
+            for ours, theirs in zip((spelt, _without_repeats(keys)), self._spellings, strict=True)
+        )
+        nearest = (edits + 2 * np.array(handicaps, np.float32)[:, None]).min(axis=0) / 2
+        sizes = self._sizes[ranked]
+        shortfall = (nearest - USUAL_EDITS * sizes) / np.sqrt(sizes + 1)
+        return ranked[np.argpartition(shortfall, count)[:count]].tolist()
+
+    def _most_present(self, spelt: bytes, keys: bytes, count: int, rows: range) -> np.ndarray:
+        """Give the rows whose n-grams are most fully present in some letters and keys."""
         hashes = _grams(spelt, keys)[:, 1]
         hashes = hashes[_is_first(hashes)]
         starts, ends = self._starts[hashes], self._starts[hashes + 1]
         postings = [self._rows[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
         if not postings:
-            return []
+            return np.arange(0)
         weights = np.repeat(self._weights[hashes].astype(float), ends - starts)
         shared = np.bincount(np.concatenate(postings, dtype=np.intp), weights, len(self._expected))
         part = slice(rows.start, rows.stop)
         shortfall = (self._expected[part] - shared[part]) * self._scales[part]
-        return (np.argpartition(shortfall, count)[:count] + rows.start).tolist()
+        return np.argpartition(shortfall, count)[:count] + rows.start

@@ -19,9 +19,10 @@ Tokens = tuple[str, ...]
 LONGEST_VALUE = 12  # tokens; a longer one is resolved only where it is written exactly
 _REMEMBERED = 30_000  # entries, and sounds of words: more than that and memory would only grow
 _LEAST_UNUSED_SHARE = 0.25  # of a slot's probability, spread evenly whatever the examples use
-_SEARCHED, _ALWAYS_TRIED = 80, 24  # wordings compared with a text: by the index, and the most used
+_SHORT_LIST = 80  # wordings, which are all compared with a text
+_SEARCHED, _ALWAYS_TRIED = 40, 24  # wordings compared with a text: by the index, and the most used
 # A longer list's candidates are seldom remembered, and each takes 0.06 ms to pronounce.
-_LONG_LIST, _SEARCHED_IF_LONG = 20_000, 32
+_LONG_LIST, _SEARCHED_IF_LONG = 20_000, 24
 _SAMPLED = 2_000  # values of a slot, for `words` and `lengths`
 
 
@@ -177,13 +178,20 @@ class Lexicon:
         rows = (row for layer in self.layers for row in layer.spelt(spelling))
         return self._entries_of(self._tokens(wording) for _, _, wording in rows)
 
-    def candidates(self, texts: Sequence[Sound], slot: str | None = None) -> list[Entry]:
-        """Give the entries that are worth comparing with these texts, of one slot or of all."""
+    def candidates(
+        self, stretches: Sequence[Sound], handicaps: Sequence[float], slot: str | None
+    ) -> list[Entry]:
+        """Give the entries that are worth comparing with some stretches, of one slot or of all.
+
+        A handicap is in edits, and makes nearness to its stretch count for less.
+        """
         slot, phrases = slot and entity_of(slot), list(self._commonest)
         for layer in self.layers:
             rows = layer.rows_of(slot)
             count = _SEARCHED if len(rows) <= _LONG_LIST else _SEARCHED_IF_LONG
-            found = rows if len(rows) <= count else sorted(layer.index.search(texts, count, rows))
+            found: Sequence[int] = rows
+            if len(rows) > _SHORT_LIST:
+                found = sorted(layer.index.search(stretches, handicaps, count, rows))
             phrases += [self._tokens(layer.wordings[row]) for row in found]
         entries = self._entries_of(phrases)
         return entries if slot is None else [entry for entry in entries if slot in entry.meanings]

@@ -12,10 +12,12 @@ from rapidfuzz.process import cdist
 
 from noisyfs.language import Language
 from noisyfs.language.sounds import UNKNOWN_WORDS, Sound, join
+from noisyfs.repair.index import USUAL_EDITS
 from noisyfs.repair.lexicon import LONGEST_VALUE, Entry, Lexicon
 from noisyfs.repair.transcript import Transcript
 
 Pair = tuple[int, int, Entry, float]  # a stretch of tokens, an entry, and the edits between them
+_Stretch = tuple[int, int, float, str, str, str]  # its place, its handicap and its sound
 
 # These bound the search. What it finds is weighed by the learned decision.
 _FARTHEST = 0.72  # edits per sound
@@ -23,6 +25,7 @@ _WINDOW = 2 * LONGEST_VALUE  # the stretches that start in this many tokens shar
 _MOST_ALTERNATIVES, _MOST_READINGS = 8, 3
 _MOST_COMPARED, _MOST_PLACES, _MOST_AT_TOKEN = 300, 4, 5  # pairs: of a window, an entry, a token
 _RANK_EDITS = 0.3  # what a lower-ranked hypothesis starts with
+_EVERYDAY_ZIPF, _EVERYDAY_EDITS = 5, 1  # in a long list, something is near every common word
 _UNKNOWN_EDITS = 4  # a recogniser's `<unk>` excuses so many missing sounds
 
 
@@ -44,13 +47,17 @@ def near_pairs(
     """
     tokens, versions = heard.tokens, _versions(lexicon, heard)
     unknowns = np.array([0, *accumulate(token in UNKNOWN_WORDS for token in tokens)])
+    is_everyday = [heard.language.zipf_frequency(token) > _EVERYDAY_ZIPF for token in tokens]
     for first in range(0, len(tokens), _WINDOW):
         last = min(first + _WINDOW, len(tokens))
-        texts = [join(sounds[first : last + lexicon.reach]) for sounds, _ in versions]
-        found = (*preferred, *lexicon.candidates(texts, heard.slot))
+        stretches = list(_heard(lexicon.stretches(range(first, last), len(tokens)), versions))
+        sounds = [Sound(*stretch[3:]) for stretch in stretches]
+        handicaps = [
+            extra + _EVERYDAY_EDITS * all(is_everyday[a:b]) for a, b, extra, *_ in stretches
+        ]
+        found = (*preferred, *lexicon.candidates(sounds, handicaps, heard.slot))
         if entries := list({entry.tokens: entry for entry in found}.values()):
-            stretches = lexicon.stretches(range(first, last), len(tokens))
-            yield from _nearest(stretches, versions, unknowns, entries, exact)
+            yield from _nearest(stretches, unknowns, entries, exact)
 
 
 @lru_cache(20_000)
@@ -86,7 +93,7 @@ def _versions(lexicon: Lexicon, heard: Transcript) -> list[_Version]:
 
 def _heard(
     stretches: Sequence[tuple[int, int]], versions: Sequence[_Version]
-) -> Iterator[tuple[int, int, float, str, str, str]]:
+) -> Iterator[_Stretch]:
     """Yield each distinct version of each stretch: its place, its handicap and its spellings."""
     seen = set()
     for sounds, handicap in versions:
@@ -99,14 +106,13 @@ def _heard(
 
 
 def _nearest(
-    stretches: Sequence[tuple[int, int]],
-    versions: Sequence[_Version],
+    stretches: Sequence[_Stretch],
     unknowns: np.ndarray,
     entries: Sequence[Entry],
     exact: Set[tuple[int, int]],
 ) -> Iterator[Pair]:
     """Compare each stretch with each entry, and keep the nearest few at each token."""
-    starts, ends, handicaps, *spellings = zip(*_heard(stretches, versions), strict=True)
+    starts, ends, handicaps, *spellings = zip(*stretches, strict=True)
     wanted = list(zip(*(entry.sound for entry in entries), strict=True))
     # As `Sound.distance`, for all pairs at once.
     edits = sum(
@@ -119,8 +125,8 @@ def _nearest(
         missing = sizes - np.array(list(map(len, spellings[-1])))[:, None]
         excused = _UNKNOWN_EDITS * (unknowns[list(ends)] - unknowns[list(starts)])
         edits = (edits - missing.clip(0, excused[:, None])).clip(0)
-    closeness = ((_FARTHEST * sizes - edits) / np.sqrt(sizes + 1)).ravel().round(4)
-    near = np.flatnonzero(closeness >= 0)
+    closeness = ((USUAL_EDITS * sizes - edits) / np.sqrt(sizes + 1)).ravel().round(4)
+    near = np.flatnonzero(edits <= _FARTHEST * sizes)
     lengths = np.subtract(ends, starts)[near // len(entries)]
     # The nearest first, and of two as near, the shorter: a word at its edge must earn its place.
     order = near[np.lexsort((lengths, -closeness[near]))[:_MOST_COMPARED]]

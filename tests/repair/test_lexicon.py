@@ -4,6 +4,7 @@ import pytest
 
 from noisyfs.corpus.catalogue import Catalogue
 from noisyfs.language import ENGLISH, language_named
+from noisyfs.language.sounds import join
 from noisyfs.repair.lexicon import Lexicon
 
 NAMES = ["Shaun Knight", "Philippa Wright", "Xavier Cheung", "Apollo 13", "Zoë O'Neill"]
@@ -19,8 +20,10 @@ def invented(count):
 
 
 def near(lexicon, text, slot=None):
-    sound = lexicon.language.sound_of(lexicon.language.tokenise(text))
-    return {m.value for e in lexicon.candidates([sound], slot) for m in e.meanings.values()}
+    words = lexicon.sounds(lexicon.language.tokenise(text))
+    stretches = [join(words[a:b]) for a, b in lexicon.stretches(range(len(words)), len(words))]
+    entries = lexicon.candidates(stretches, [0] * len(stretches), slot)
+    return {meaning.value for entry in entries for meaning in entry.meanings.values()}
 
 
 @pytest.mark.parametrize("count", [300, 25_000], ids=["by phonemes", "by letters"])
