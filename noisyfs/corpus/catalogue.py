@@ -193,7 +193,7 @@ class Catalogue:
     def without(self, values: ValueLists) -> "Catalogue":
         """Give a frozen copy that lacks these values, and all their wordings."""
         hidden = Catalogue.from_values(values)
-        changed, gone = self._copy_to_change(hidden.slots), set()
+        changed, gone = self._copy_to_change(hidden.slots), set[Value]()
         for slot in set(hidden.slots).intersection(self.slots):
             gone.update(hidden.values(slot))
             for value in hidden.values(slot):

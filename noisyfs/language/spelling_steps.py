@@ -74,7 +74,7 @@ def read_words(text: str, language: Language) -> list[Word]:
         is_sure = bool(steps) and (steps[0].way <= Way.NAMED or reader.opens_number(n))
         is_everyday = is_sure and steps[0].size == 1 and word in reader.everyday
         is_sign = is_sure and (not is_everyday or reader.stands_as_letter(n, text, match))
-        found.append(Word(*match.span(), word, steps, is_sign))
+        found.append(Word(match.start(), match.end(), word, steps, is_sign))
     return found
 
 

@@ -110,7 +110,9 @@ class SoundIndex:
         self._spellings = [
             np.array(each.split(b"\0"), object) for each in (spelt, _without_repeats(keys))
         ]
-        self._sizes = np.mean([list(map(len, each)) for each in self._spellings], 0, np.float32)
+        self._sizes = (
+            np.add(*(np.fromiter(map(len, each), np.float32) for each in self._spellings)) / 2
+        )
         rows, hashes = _grams(spelt, keys).T
         self._rows = rows.copy()
         self._starts = np.searchsorted(hashes, np.arange(2**_HASH_BITS + 1, dtype=np.int32))
