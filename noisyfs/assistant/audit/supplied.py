@@ -25,7 +25,7 @@ from noisyfs.core.records import (
     text_field,
 )
 from noisyfs.core.textfiles import read_json
-from noisyfs.corpus.catalogue import entity_of
+from noisyfs.corpus.catalogue import entity_of, loose_name
 from noisyfs.corpus.corpus import NO_INTENT, Corpus
 from noisyfs.corpus.utterance import MAX_CHARACTERS, Utterance
 from noisyfs.hypotheses.hypothesis import Hypothesis, Request
@@ -132,6 +132,7 @@ class _Labeller:
         self._by_id = {command.row.id: command for command in reversed(commands) if command.row}
         self._by_text = grouped(commands, lambda command: command.key[1])
         self.language, self._is_bare = corpus.language, not has_labels(corpus)
+        self._loose_intents = {loose_name(intent): intent for intent in self._intents}
         self._by_column = {_plain(label): label for label in self.slots}
         self.set_aside: dict[str, list[str]] = {}
         self.ignored_columns: set[str] = set()
@@ -145,6 +146,8 @@ class _Labeller:
                     f"the reference is over the limit of {MAX_CHARACTERS:,} characters"
                 )
             values = self._values(record) if intent else ()
+        if intent not in self._intents:
+            intent = self._loose_intents.get(loose_name(intent), intent)
         self.ignored_columns |= {
             column
             for column in record.keys() - _READ

@@ -242,7 +242,7 @@ def test_a_log_names_slots_loosely_needs_no_id_and_has_its_other_columns_named(c
     rows = [marked(f"a [{drink}](coffeeDrink)", "order") for drink in ("latte", "mocha")]
     nlu = Keywords({"a": "order"}, {name: ("coffeeDrink", name) for name in ("latte", "mocha")})
     table = "Hypothesis,Intent,Coffee Drink,Cup Size,Speaker\na latte,order,latte,big,x\n"
-    log = write("log.csv", table + "a mocha,order,latte,,y\n")
+    log = write("log.csv", table + "a mocha,Order.,latte,,y\n")
     found = audit(rows, speech=None, model=nlu, hypotheses=log)
     assert [(row["name"], row["wrong_value"]) for row in found["by_voice"]] == [
         ("y", 100),
