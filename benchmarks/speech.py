@@ -1,9 +1,10 @@
 """Times the speech round trip against what a user could run instead, and compares error rates.
 
     pip install faster-whisper
-    python -m benchmarks.speech speed --dataset snips --rivals loop,batched,transformers
-    python -m benchmarks.speech noise --dataset snips
-    python -m benchmarks.speech edges
+    python -m benchmarks.speech speed --rivals loop,batched,transformers
+    python -m benchmarks.speech fidelity --count 1000
+    python -m benchmarks.speech noise --datasets snips
+    python -m benchmarks.speech edges --datasets snips
 
 Model loading is left out of every timing. Run it on an idle machine.
 """
@@ -15,11 +16,11 @@ import resource
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+import noisyfs
 from noisyfs.core.cores import core_count
 from noisyfs.core.files import cache_dir
 from noisyfs.core.hashing import Draws
@@ -32,7 +33,6 @@ from noisyfs.speech.engines import round_trip
 from noisyfs.speech.interfaces import Clip
 from noisyfs.speech.options import Speech
 from noisyfs.speech.piper.voices import default_voices, voice_files
-from noisyfs.speech.whisper.engine import Whisper
 
 MODEL = "base.en"
 GREEDY = {"beam_size": 1, "temperature": 0, "without_timestamps": True}
@@ -41,14 +41,20 @@ GRAPHS = cache_dir("graphs")
 CONVERTED = cache_dir("benchmarks")
 
 
-def sample(dataset, count):
-    intents = builtin_corpora()[dataset]["intents"]["test"]
-    texts = sorted({row.text for row in read_corpus(dataset) if row.intent in intents})
-    return Draws("speech benchmark").sample(texts, count)
+def sample(datasets, count):
+    """So many rows of the corpora's test intents, from each in turn."""
+    samples = []
+    for name in datasets:
+        intents = builtin_corpora()[name]["intents"]["test"]
+        rows = {row.text: row for row in read_corpus(name) if row.intent in intents}
+        samples.append(
+            [rows[text] for text in Draws("speech benchmark").sample(sorted(rows), count)]
+        )
+    return [row for turn in zip(*samples, strict=False) for row in turn][:count]
 
 
 def stock_piper(threads):
-    """Piper as it ships, returning a function from a take to 16 kHz samples."""
+    """Piper as it ships, returning a function from a request to 16 kHz samples."""
     import onnxruntime
     from piper import PiperVoice, SynthesisConfig
 
@@ -59,8 +65,8 @@ def stock_piper(threads):
         voice.session = onnxruntime.InferenceSession(voice_files(name)[0], options)
     config = SynthesisConfig(noise_scale=0, noise_w_scale=0)
 
-    def speak(take):
-        chunks = list(voices[take.voice].synthesize(reworded(take.text), config))
+    def speak(request):
+        chunks = list(voices[request.voice].synthesize(reworded(request.text), config))
         samples = np.concatenate([chunk.audio_float_array for chunk in chunks])
         return resample(samples, chunks[0].sample_rate)
 
@@ -87,14 +93,14 @@ def transcribe(model, samples, language=ENGLISH):
 def loop():
     speak, model = stock_piper(CORES), faster_whisper(MODEL)
 
-    def run(takes):
+    def run(requests):
         hypotheses, speaking = [], 0.0
-        for take in takes:
+        for request in requests:
             start = time.perf_counter()
-            samples = speak(take)
+            samples = speak(request)
             speaking += time.perf_counter() - start
             hypotheses.append(transcribe(model, samples))
-        print(f"  (the loop spent {1000 * speaking / len(takes):.0f} ms a clip in Piper)")
+        print(f"  (the loop spent {1000 * speaking / len(requests):.0f} ms a clip in Piper)")
         return hypotheses
 
     return run
@@ -107,8 +113,8 @@ def batched():
     speak = stock_piper(1)
     pipeline = BatchedInferencePipeline(faster_whisper(MODEL, 1, CORES))
 
-    def run_batch(takes):
-        clips = [speak(take) for take in takes]
+    def run_batch(requests):
+        clips = [speak(request) for request in requests]
         ends = np.cumsum([len(clip) for clip in clips]) / SAMPLE_RATE
         times = [{"start": a, "end": b} for a, b in zip([0, *ends], ends, strict=False)]
         joined = np.concatenate(clips)
@@ -117,9 +123,9 @@ def batched():
         )
         return [segment.text for segment in segments]
 
-    def run(takes):
+    def run(requests):
         with ThreadPoolExecutor(CORES) as pool:
-            batches = pool.map(run_batch, (takes[i : i + 8] for i in range(0, len(takes), 8)))
+            batches = pool.map(run_batch, (requests[i : i + 8] for i in range(0, len(requests), 8)))
             return [text for batch in batches for text in batch]
 
     return run
@@ -131,41 +137,51 @@ def transformers():
     speak = stock_piper(CORES)
     recognise = pipeline("automatic-speech-recognition", f"openai/whisper-{MODEL}")
     options = {"batch_size": 8, "generate_kwargs": {"num_beams": 1}}
-    return lambda takes: [row["text"] for row in recognise(list(map(speak, takes)), **options)]
+    return lambda requests: [
+        row["text"] for row in recognise(list(map(speak, requests)), **options)
+    ]
 
 
-def timed(run, takes):
+def timed(run, requests):
     start = time.perf_counter()
-    hypotheses = run(takes)
-    return hypotheses, len(takes) / (time.perf_counter() - start)
+    hypotheses = run(requests)
+    return hypotheses, len(requests) / (time.perf_counter() - start)
 
 
-def speed(texts, rivals, slow_count):
-    trip = round_trip(Speech(), ENGLISH)
-    trip.hear([trip.request("warming up", voice) for voice in default_voices(ENGLISH)])
-    takes = [trip.request(text) for text in texts]
-    ours, rate = timed(trip.hear, takes)
-    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"noisyfs: {rate:.2f}/s, WER {ENGLISH.normalised_wer(texts, ours):.2f}, {memory:.0f} MiB")
-    cache_audio_only = replace(trip, recogniser=SecondHearing(language=ENGLISH))
-    hearing = (
-        1000 / timed(cache_audio_only.hear, [cache_audio_only.request(t) for t in texts[:60]])[1]
-    )
-    print(f"  (recognition alone: {hearing:.0f} ms a clip)")
+def speed(rows, rivals, rival_count):
+    texts, rates, heard = [row.text for row in rows], {}, {}
+    for name, exact in {"noisyfs": False, "--exact-audio": True}.items():
+        trip = round_trip(Speech(exact_audio=exact), ENGLISH)
+        trip.hear([trip.request("warming up", voice) for voice in default_voices(ENGLISH)])
+        requests = [trip.request(text) for text in texts]
+        heard[name], rates[name] = timed(trip.hear, requests)
+        memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(f"{name}: {rates[name]:.2f}/s, peak so far {memory:.0f} MiB", flush=True)
     for rival in rivals:
-        count = len(takes) if rival == "loop" else slow_count
+        count = len(requests) if rival == "loop" else rival_count
         run = {"loop": loop, "batched": batched, "transformers": transformers}[rival]()
-        run(takes[:2])
-        theirs, their_rate = timed(run, takes[:count])
+        run(requests[:2])
+        theirs, their_rate = timed(run, requests[:count])
+        ratios = ", ".join(f"{name} is {rate / their_rate:.1f}x" for name, rate in rates.items())
+        wers = compare(texts[:count], heard["noisyfs"][:count], theirs)
+        print(f"{rival} on {count}: {their_rate:.2f}/s; {ratios}; {wers}", flush=True)
+
+
+def fidelity(rows, preset):
+    """8-bit speech beside exact speech. The intervals are paired, over resampled utterances."""
+    found = [noisyfs.transcribe(rows, Speech(exact_audio=e, preset=preset)) for e in (False, True)]
+    draws = np.random.default_rng(0).integers(len(rows), size=(2000, len(rows)))
+    shares = {"WER": ("normalised_errors", "normalised_words"), "Values": ("values_kept", "values")}
+    for name, (part, whole) in shares.items():
+        fast, exact = (100 * np.array([row[part] for row in each]) for each in found)
+        total = np.array([row[whole] for row in found[0]])
+        low, high = np.percentile((fast - exact)[draws].sum(1) / total[draws].sum(1), [2.5, 97.5])
         print(
-            f"{rival} on {count}: {their_rate:.2f}/s, noisyfs is {rate / their_rate:.2f}x; "
-            + compare(texts[:count], ours[:count], theirs),
-            flush=True,
+            f"{name} on {len(rows)}: {fast.sum() / total.sum():.2f}, exact "
+            f"{exact.sum() / total.sum():.2f}; the difference is {low:+.2f} to {high:+.2f}"
         )
-
-
-class SecondHearing(Whisper):
-    """The same recogniser under another cache key, to time it on audio that is already spoken."""
+    same = np.mean([a["tokens"] == b["tokens"] for a, b in zip(*found, strict=True)])
+    print(f"{same:.0%} of hypotheses have the same words")
 
 
 def compare(texts, ours, theirs):
@@ -218,20 +234,23 @@ def edges(texts):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("check", choices=["speed", "noise", "edges"])
-    parser.add_argument("--dataset", default="snips")
+    parser.add_argument("check", choices=["speed", "fidelity", "noise", "edges"])
+    parser.add_argument("--datasets", default="snips,top,atis")
     parser.add_argument("--count", type=int, default=300)
+    parser.add_argument("--preset", default="clean", help="for fidelity")
     parser.add_argument("--rivals", default="loop")
-    parser.add_argument("--slow-count", type=int, default=48, help="for rivals but the loop")
+    parser.add_argument("--rival-count", type=int, default=48, help="for rivals but the loop")
     options = parser.parse_args()
-    texts = sample(options.dataset, options.count)
+    rows = sample(options.datasets.split(","), options.count)
     with tempfile.TemporaryDirectory() as empty_cache:
         os.environ["NOISYFS_CACHE_DIR"] = empty_cache
         Path(empty_cache, "graphs").symlink_to(GRAPHS)
         if options.check == "speed":
-            speed(texts, list(filter(None, options.rivals.split(","))), options.slow_count)
+            speed(rows, list(filter(None, options.rivals.split(","))), options.rival_count)
+        elif options.check == "fidelity":
+            fidelity(rows, options.preset)
         else:
-            {"noise": noise, "edges": edges}[options.check](texts)
+            {"noise": noise, "edges": edges}[options.check]([row.text for row in rows])
 
 
 if __name__ == "__main__":

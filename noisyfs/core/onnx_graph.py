@@ -19,6 +19,12 @@ RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
 _WEIGHT_LEVELS = 63
 
 
+def int8_weights(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An (inputs, outputs) matrix as integers, and the scale of each output."""
+    scales = np.maximum(np.abs(matrix).max(axis=0), 1e-8) / _WEIGHT_LEVELS
+    return np.rint(matrix / scales).astype(np.int8), scales
+
+
 class Graph:
     """Appends nodes to a graph. An input that is not a tensor's name becomes a constant."""
 
@@ -47,6 +53,12 @@ class Graph:
         self.proto.node.append(self._onnx.helper.make_node(operator, names, [output], **attributes))
         return output
 
+    def with_outputs(self, count: int, operator: str, *inputs: str) -> list[str]:
+        """Append a node that has several outputs."""
+        outputs = [self._new_name() for _ in range(count)]
+        self.proto.node.append(self._onnx.helper.make_node(operator, inputs, outputs))
+        return outputs
+
     def input(self, name: str, shape: list[int | None], dtype: type = np.float32) -> str:
         kind = self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self.proto.input.append(self._onnx.helper.make_tensor_value_info(name, kind, shape))
@@ -66,10 +78,15 @@ class Graph:
 
     def int8_product(self, x: str, weight: np.ndarray) -> str:
         """Multiply (..., inputs) by an (inputs, outputs) matrix, in 8-bit integers."""
-        scale = np.maximum(np.abs(weight).max(axis=0), 1e-8) / _WEIGHT_LEVELS
-        rounded, peak = self._quantise(x)
-        operands = rounded, np.rint(weight / scale).astype(np.int8), 1 / 127, scale, np.uint8(128)
+        (rounded, peak), (weights, scales) = self._quantise(x), int8_weights(weight)
+        operands = rounded, weights, 1 / 127, scales, np.uint8(128)
         return self("Mul", self("MatMulIntegerToFloat", *operands, domain=RUNTIME), peak)
+
+    def drop_unused_constants(self) -> None:
+        used = {name for node in self.proto.node for name in node.input}
+        for index in reversed(range(len(self.proto.initializer))):
+            if self.proto.initializer[index].name not in used:
+                del self.proto.initializer[index]
 
     def to_bytes(self) -> bytes:
         helper = self._onnx.helper

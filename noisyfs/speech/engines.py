@@ -64,7 +64,7 @@ def synthesiser(speech: Speech, language: Language) -> Synthesiser:
     if speech.tts == "piper":
         if speech.tts_model:
             raise NoisyfsError("a Piper voice is its own model: name it with --voices")
-        return Piper(**voices, language=language)
+        return Piper(**voices, exact=speech.exact_audio, language=language)
     if speech.tts == "espeak":
         return ESpeak(**voices, language=language)
     if speech.tts == "coqui":

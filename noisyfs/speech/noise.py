@@ -69,7 +69,7 @@ def _coloured(slope: float) -> np.ndarray:
 
 @loaded_once
 def _babble() -> np.ndarray:
-    piper, store = Piper(language=ENGLISH), Store("audio")
+    piper, store = Piper(exact=True, language=ENGLISH), Store("audio")
     key = content_hash("babble", piper.settings, _CHATTER)
     if (content := store.get(key)) is None:
         turns = [piper.speak(line, piper.voices[n % 2], 1.0) for n, line in enumerate(_CHATTER)]

@@ -22,6 +22,7 @@ class EngineOptions(Options):
     tts: "str | Synthesiser" = option("piper", "piper, espeak, coqui, polly or MODULE:CLASS.")
     tts_model: str | None = option(None, "Coqui's model or Polly's engine.")
     voices: Sequence[str] | None = option(None, "Voices to draw from.", flag="--voice")
+    exact_audio: bool = option(False, "Run Piper in full precision, not in 8 bits.")
     pronunciations: "str | Path | Mapping[str, str] | None" = option(
         None, "A table of `word` and `say`, for names that are spoken wrongly.", path="always"
     )

@@ -23,7 +23,7 @@ from noisyfs.speech.acoustics import Acoustics, degrade
 from noisyfs.speech.budget import Budget, Estimate
 from noisyfs.speech.executors import Workers, local_workers, ray_workers, run_bounded
 from noisyfs.speech.interfaces import Alternative, Clip, ClipError, Engine, Recogniser, Synthesiser
-from noisyfs.speech.migration import migrate_paid_results
+from noisyfs.speech.migration import CacheMigration
 from noisyfs.speech.noise import NoiseSource
 from noisyfs.speech.pronunciations import Pronunciation, Pronunciations
 from noisyfs.speech.requests import ClipRequest, Recording, hypothesis_key
@@ -57,6 +57,10 @@ class RoundTrip:
     @cached_property
     def _hypothesis_store(self) -> Store:
         return _store("hypotheses", self.recogniser)
+
+    @property
+    def _migration(self) -> CacheMigration:
+        return CacheMigration(self.synthesiser, self.recogniser)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -112,17 +116,23 @@ class RoundTrip:
         self, requests: Iterable[ClipRequest]
     ) -> tuple[dict[str, bytes], list[ClipRequest]]:
         """The cached results by key, and the distinct requests that have none."""
-        store, distinct = self._hypothesis_store, {request.key: request for request in requests}
-        migrate_paid_results(store, self.synthesiser, self.recogniser, distinct.values())
-        found = {key: content for key in distinct if (content := store.get(key)) is not None}
-        return found, [request for key, request in distinct.items() if key not in found]
+        found, pending, store = {}, [], self._hypothesis_store
+        for key, request in {request.key: request for request in requests}.items():
+            if (content := store.get(key)) is None:
+                content = self._migration.hypothesis(store, request)
+            if content is None:
+                pending.append(request)
+            else:
+                found[key] = content
+        return found, pending
+
+    def _unspoken(self, requests: Iterable[ClipRequest]) -> list[ClipRequest]:
+        """Those that need speech which the cache does not hold."""
+        has_audio = self._migration.has_audio
+        return [r for r in requests if not (r.recording or has_audio(self._audio_store, r))]
 
     def _estimate(self, pending: list[ClipRequest]) -> Estimate:
-        unspoken = {
-            request.source_key: request.script
-            for request in pending
-            if not request.recording and request.source_key not in self._audio_store
-        }
+        unspoken = {request.source_key: request.script for request in self._unspoken(pending)}
         cost = sum(map(self.synthesiser.cost_usd, unspoken.values())) if self.synthesiser else 0.0
         speaking = cost
         for request in pending:
@@ -236,7 +246,7 @@ class RoundTrip:
 
     def audio(self, requests: Sequence[ClipRequest]) -> Iterator[np.ndarray]:
         """What the recogniser heard. Audio that has left the cache is spoken again."""
-        lost = [r for r in requests if not r.recording and r.source_key not in self._audio_store]
+        lost = self._unspoken(requests)
         engines: list[Engine] = []
         if lost and self.synthesiser:
             engines = [self.synthesiser]

@@ -27,13 +27,27 @@ def work_left(rows, **options):
     return source.estimate(), source.settings
 
 
-@pytest.fixture
-def old_cache(empty_cache):
-    empty_cache()
-    for name, entries in json.loads(OLD_CACHE.read_text()).items():
+def restore(path):
+    for name, entries in json.loads(path.read_text()).items():
         for key, value in entries.items():
             Store(name, durable=True).put(key, b64decode(value))
     return [marked(text) for text in OLD_TEXTS]
+
+
+@pytest.fixture
+def old_cache(empty_cache):
+    empty_cache()
+    return restore(OLD_CACHE)
+
+
+@pytest.mark.parametrize("options", [{}, {"exact_audio": True}, {"asr": "transcribe"}])
+def test_what_the_second_release_cached_is_used_as_it_is(empty_cache, options):
+    empty_cache()
+    rows = restore(Path(__file__).with_name("cache_v2.json"))  # its keys, with made-up content
+    heard = noisyfs.transcribe(rows, noisyfs.Speech(**options))
+    assert [row["hypothesis"] for row in heard] == [f"cached: {text}" for text in OLD_TEXTS]
+    estimate, _ = work_left(rows, preset="car", **options)
+    assert (estimate.to_speak, estimate.to_recognise) == (0, 3)
 
 
 @pytest.mark.parametrize("tts", ["polly", "piper"])
@@ -58,7 +72,9 @@ def test_an_adopted_paid_result_does_not_outlive_an_edit_of_its_voice(old_cache)
     assert work_left(old_cache, voices=voices, **OLD_OPTIONS)[0].to_recognise == 3
 
 
-@pytest.mark.parametrize("change", ["configuration", "graph", "wording", "pronunciation"])
+@pytest.mark.parametrize(
+    "change", ["configuration", "graph", "precision", "wording", "pronunciation"]
+)
 def test_whatever_changes_a_voice_changes_its_keys_and_settings(monkeypatch, change):
     options = {"voices": [local_voice()], "asr": Scripted({})}
 
@@ -72,6 +88,8 @@ def test_whatever_changes_a_voice_changes_its_keys_and_settings(monkeypatch, cha
         local_voice(inference={"length_scale": 2})
     elif change == "graph":
         monkeypatch.setattr(piper, "_GRAPH_VERSION", 99)
+    elif change == "precision":
+        options["exact_audio"] = True
     elif change == "wording":
         monkeypatch.setattr(piper, "reworded", str.upper)
     else:

@@ -26,13 +26,17 @@ _GRAPH_VERSION = 1  # it keys the cache, so raise it when the same words would s
 _LONGEST_SENTENCE = 300  # characters
 
 
+def _precision(exact: bool) -> str:
+    return "float32" if exact else "int8"
+
+
 @loaded_once
 def _config(model: VoiceModel) -> dict[str, Any]:
     return read_json(voice_files(model.source)[1])
 
 
 @loaded_once
-def _load_voice(model: VoiceModel, graph_version: int) -> "PiperVoice":
+def _load_voice(model: VoiceModel, exact: bool) -> "PiperVoice":
     from noisyfs.speech.piper.loaded import LoadedVoice
 
     if VoiceModel.find(model.source) != model:
@@ -43,18 +47,25 @@ def _load_voice(model: VoiceModel, graph_version: int) -> "PiperVoice":
     def rewrite() -> bytes:
         from noisyfs.speech.piper.graph import speed_up
 
-        return speed_up(voice_files(model.source)[0])
+        return speed_up(voice_files(model.source)[0], exact)
 
-    session = cached_session(f"piper-{model.sha256[:40]}-v{graph_version}", rewrite)
+    name = f"piper-{model.sha256[:40]}-v{_GRAPH_VERSION}-{_precision(exact)}"
+    session = cached_session(name, rewrite)
     return LoadedVoice(model.source, _config(model), session)
 
 
 class Piper(Synthesiser):
-    """Local speech with no sampling noise, so that a text always gives the same audio."""
+    """Local speech with no sampling noise, so that a text always gives the same audio.
+
+    Unless it is `exact`, most of the voice is computed in 8 bits.
+    """
 
     thread_safe = True
 
-    def __init__(self, voices: Sequence[str] = (), *, language: Language) -> None:
+    def __init__(
+        self, voices: Sequence[str] = (), exact: bool = False, *, language: Language
+    ) -> None:
+        self._exact = exact
         self._named, self._language = tuple(voices or default_voices(language)), language
 
     @cached_property
@@ -76,12 +87,19 @@ class Piper(Synthesiser):
             "voice_sha256": {name: model.sha256 for name, model in models.items()},
             "config_sha256": {name: model.config_sha256 for name, model in models.items()},
             "graph": _GRAPH_VERSION,
+            # Exact audio is what earlier releases made, so their baselines still compare with it.
+            **({} if self._exact else {"precision": _precision(self._exact)}),
         }
 
     def voice_settings(self, voice: str) -> dict[str, Any]:
         model = self._voices[voice].model
         hashes = {"sha256": model.sha256, "config": model.config_sha256}
-        return {"engine": "piper", **hashes, "graph": _GRAPH_VERSION}
+        return {
+            "engine": "piper",
+            **hashes,
+            "graph": _GRAPH_VERSION,
+            "precision": _precision(self._exact),
+        }
 
     def wording(self, text: str) -> str:
         if self._language != ENGLISH:  # eSpeak reads their numbers and units itself
@@ -91,7 +109,7 @@ class Piper(Synthesiser):
         return "".join(parts)
 
     def _model(self, voice: str) -> "PiperVoice":
-        return _load_voice(self._voices[voice].model, _GRAPH_VERSION)
+        return _load_voice(self._voices[voice].model, self._exact)
 
     @contextmanager
     def running(self) -> Iterator[None]:

@@ -1,7 +1,9 @@
-"""Rewrites a Piper voice's graph so that it gives the same audio with less arithmetic.
+"""Rewrites a Piper voice's flow and decoder, so that ONNX Runtime runs them faster.
 
-Nothing is quantised: samples differ from the original graph's by rounding alone. The text encoder
-and the duration predictor are left as they are, so every clip keeps its exact length.
+Exact, the audio differs from the original graph's by rounding alone. Otherwise the products of the
+wide layers are in 8 bits. Sums, skip connections and the narrow last stage stay in floats, since
+rounding there is heard as hiss. The text encoder and the duration predictor are never touched, so
+every clip keeps its length.
 """
 
 from dataclasses import dataclass
@@ -10,15 +12,11 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from noisyfs.core.onnx_graph import Graph
+from noisyfs.core.onnx_graph import RUNTIME, Graph, int8_weights
 
-_POINTS = np.array([0, 1, -1, 2, -2, 1 / 2, -1 / 2, 4 / 3, -3 / 4])
-_TILE = len(_POINTS) + 1  # the last point is at infinity
-_MAX_TAPS = 7
-# With fewer channels the transforms cost more than they save, and a plain convolution wins.
-_WIDE = 64
-# From here on the weights outweigh the signal, and are worth packing ahead of time.
-_VERY_WIDE = 192
+_WIDE = 64  # channels; with fewer, a convolution in floats beats a product in 8 bits
+_BLOCK = 16  # channels that ONNX Runtime's convolution computes at once
+_END = 2**62
 
 
 @dataclass(frozen=True)
@@ -41,68 +39,107 @@ class _Convolution:
         taps = self.weight.shape[2]
         if self.stride > 1:
             return bool(taps == 2 * self.stride == 4 * self.padding)
-        return bool(taps <= _MAX_TAPS and 2 * self.padding == self.dilation * (taps - 1))
+        return bool(2 * self.padding == self.dilation * (taps - 1))
 
 
-def _evaluate_at_points(size: int) -> np.ndarray:
-    return np.vstack([np.vander(_POINTS, size, increasing=True), np.eye(size)[-1]])
+class _Rewriter:
+    """Adds the replacements of a voice's nodes to its graph, in their order.
+
+    From its first upsampling on, the decoder holds either a (frame, channel) matrix, for products,
+    or an image of one row, for the runtime's two-dimensional convolutions.
+    """
+
+    def __init__(self, graph: Graph, exact: bool) -> None:
+        self._g, self._exact = graph, exact
+        self._rounded: dict[str, list[str]] = {}
+        self.channels = 0  # of the decoder's stage; none before its first upsampling
+        self.is_image = False
+
+    def _product(
+        self, frames: str, kernel: np.ndarray, bias: np.ndarray, gap: int, pad: int
+    ) -> str:
+        """A convolution with a (tap, in, out) kernel, as one product of matrices."""
+        g, matrix = self._g, kernel.reshape(-1, kernel.shape[2])
+        if self._exact:
+            return g("Gemm", self._side_by_side(frames, len(kernel), gap, pad, ""), matrix, bias)
+        if frames not in self._rounded:
+            self._rounded[frames] = g.with_outputs(3, "DynamicQuantizeLinear", frames)
+        rounded, scale, zero = self._rounded[frames]
+        taps = self._side_by_side(rounded, len(kernel), gap, pad, zero)
+        weights, scales = int8_weights(matrix)
+        return g(
+            "MatMulIntegerToFloat", taps, weights, scale, scales, zero, "", bias, domain=RUNTIME
+        )
+
+    def _side_by_side(self, frames: str, taps: int, gap: int, pad: int, zero: str) -> str:
+        """For each output frame, a row of the input frames that it draws on."""
+        if taps == 1:
+            return frames
+        g, reach = self._g, gap * (taps - 1)
+        padded = g("Pad", frames, [pad, 0, pad, 0], zero)
+        shifted = (g("Slice", padded, [s], [s - reach or _END]) for s in range(0, reach + 1, gap))
+        return g("Concat", *shifted, axis=1)
+
+    def _on_frames(self, frames: str, conv: _Convolution) -> str:
+        return self._product(frames, conv.weight.T, conv.bias, conv.dilation, conv.padding)
+
+    def _as_frames(self, x: str) -> str:
+        return self._g("Transpose", self._g("Squeeze", x, [0]))
+
+    def in_own_layout(self, x: str, conv: _Convolution) -> str:
+        """A convolution that takes and gives (1, channel, frame), as the original does."""
+        return self._g(
+            "Unsqueeze", self._g("Transpose", self._on_frames(self._as_frames(x), conv)), [0]
+        )
+
+    def upsample(self, x: str, conv: _Convolution) -> str:
+        """A transposed convolution, in which each output draws on two neighbouring frames."""
+        g, (inputs, outputs, _) = self._g, conv.weight.shape
+        if not self.channels:
+            x = self._as_frames(x)
+        elif self.is_image:
+            x = g("Reshape", g("Transpose", x, perm=[0, 2, 3, 1]), [-1, inputs])
+        kernel = conv.weight.reshape(inputs, outputs, 2, conv.stride).transpose(2, 0, 3, 1)[::-1]
+        y = self._product(x, kernel.reshape(2, inputs, -1), np.tile(conv.bias, conv.stride), 1, 1)
+        y = g("Slice", g("Reshape", y, [-1, outputs]), [conv.padding], [-conv.padding])
+        self.channels, self.is_image = outputs, self._exact or outputs < _WIDE
+        if not self.is_image:
+            return y
+        image = g("Transpose", g("Reshape", y, [1, 1, -1, outputs]), perm=[0, 3, 1, 2])
+        return self.scaled(image, 1)
+
+    def scaled(self, image: str, factor: float) -> str:
+        """A multiple of an image, written as a convolution.
+
+        The runtime keeps an image in its blocked layout only across convolutions and sums, and
+        converting to and fro costs more than this does.
+        """
+        weight = np.full((self.channels, 1, 1, 1), float(factor))
+        return self._g("Conv", image, weight, group=self.channels)
+
+    def convolve(self, x: str, conv: _Convolution) -> str:
+        """A convolution in the decoder. The last, with one channel, gives (1, 1, sample)."""
+        g, is_last = self._g, len(conv.weight) == 1
+        pads = [0, conv.padding] * 2
+        if not self.is_image:
+            y = self._on_frames(x, conv)
+        elif is_last:  # one channel costs as much as a block, so make each channel a sample
+            shifts = [((0, 0), (n, _BLOCK - 1 - n)) for n in range(_BLOCK)]
+            weight = np.stack([np.pad(conv.weight[0], shift) for shift in shifts])[:, :, None]
+            y = g("Conv", x, weight, conv.bias.repeat(_BLOCK), pads=pads, strides=[1, _BLOCK])
+            y = g("Transpose", y, perm=[0, 2, 3, 1])
+        else:
+            weight = conv.weight[:, :, None]
+            y = g("Conv", x, weight, conv.bias, pads=pads, dilations=[1, conv.dilation])
+        return g("Reshape", y, [1, 1, -1]) if is_last else y
 
 
-def _winograd(g: Graph, frames: str, conv: _Convolution) -> str:
-    """Minimal filtering (Lavin and Gray 2016): 10 products a tile, where 24 to 30 were."""
-    outputs, inputs, taps = conv.weight.shape
-    if taps == 1:
-        return g("Add", g("MatMul", frames, conv.weight[:, :, 0].T), conv.bias)
-    step, gap = _TILE - taps + 1, conv.dilation
-    length = g("Shape", frames, end=1)
-    starts = g("Unsqueeze", g("Range", 0, g("Squeeze", length), step * gap), [1])
-    starts = g("Reshape", g("Add", starts, np.arange(gap)), [-1])
-    padded = g("Pad", frames, [conv.padding, 0, conv.padding + _TILE * gap, 0])
-    tiles = g("Gather", padded, g("Add", starts, gap * np.arange(_TILE)[:, None]))
-    tiles = g("MatMul", np.linalg.inv(_evaluate_at_points(_TILE)).T, g("Reshape", tiles, [0, -1]))
-    tiles = g("Reshape", tiles, [_TILE, -1, inputs])
-    kernels = np.einsum("pt,oit->pio", _evaluate_at_points(taps), conv.weight)
-    if inputs >= _VERY_WIDE:
-        per_point = [g("MatMul", g("Gather", tiles, p), kernels[p]) for p in range(_TILE)]
-        products = g("Concat", *per_point, axis=0)
-    else:
-        products = g("MatMul", tiles, kernels)
-    y = g("MatMul", _evaluate_at_points(step).T, g("Reshape", products, [_TILE, -1]))
-    y = g("Transpose", g("Reshape", y, [step, -1, gap * outputs]), perm=[1, 0, 2])
-    return g("Add", g("Slice", g("Reshape", y, [-1, outputs]), [0], length), conv.bias)
-
-
-def _upsample(g: Graph, frames: str, conv: _Convolution) -> str:
-    """A transposed convolution as one product: each output draws on two neighbouring frames."""
-    inputs, outputs, _ = conv.weight.shape
-    pairs = g("Concat", g("Pad", frames, [0, 0, 1, 0]), g("Pad", frames, [1, 0, 0, 0]), axis=1)
-    kernel = conv.weight.reshape(inputs, outputs, 2, conv.stride).transpose(2, 0, 3, 1)
-    y = g("Gemm", pairs, kernel.reshape(2 * inputs, -1), np.tile(conv.bias, conv.stride))
-    y = g("Slice", g("Reshape", y, [-1, outputs]), [conv.padding], [-conv.padding])
-    if outputs >= _WIDE:
-        return y
-    return g("Transpose", g("Reshape", y, [1, 1, -1, outputs]), perm=[0, 3, 1, 2])
-
-
-def _as_frames(g: Graph, x: str) -> str:
-    return g("Transpose", g("Squeeze", x, [0]))
-
-
-def _decoder_convolution(g: Graph, x: str, conv: _Convolution) -> str:
-    """Wide stages hold (frame, channel) matrices; the narrow last one holds a one-row image."""
-    if conv.stride > 1:
-        return _upsample(g, x, conv)
-    if conv.weight.shape[1] >= _WIDE:
-        return _winograd(g, x, conv)
-    pads, dilations = [0, conv.padding] * 2, [1, conv.dilation]
-    y = g("Conv", x, conv.weight[:, :, None], conv.bias, pads=pads, dilations=dilations)
-    return g("Squeeze", y, [2]) if len(conv.weight) == 1 else y
-
-
-def speed_up(voice_file: Path) -> bytes:
+def speed_up(voice_file: Path, exact: bool) -> bytes:
+    """The rewritten voice. Layers of a kind that is not known here are left as they are."""
     model = onnx.load(voice_file)
-    stored = {tensor.name: tensor for tensor in model.graph.initializer}
     nodes = list(model.graph.node)
+    stored = {tensor.name: tensor for tensor in model.graph.initializer}
+    stored |= {node.output[0]: node.attribute[0].t for node in nodes if node.op_type == "Constant"}
     convolutions = {
         node.name: _Convolution.read(node, stored)
         for node in nodes
@@ -110,19 +147,28 @@ def speed_up(voice_file: Path) -> bytes:
     }
     decoder = [conv for name, conv in convolutions.items() if name.startswith("/dec/")]
     # The decoder's layouts change all together or not at all.
-    decoder_fits = "/dec/cond/Conv" not in convolutions and all(
-        conv.is_supported and (conv.stride == 1 or len(conv.weight) >= _WIDE) for conv in decoder
-    )
+    hop = np.prod([conv.stride for conv in decoder])
+    decoder_fits = hop % _BLOCK == 0 and all(conv.is_supported for conv in decoder)
     del model.graph.node[:], model.graph.value_info[:]
+    model.opset_import.add(domain=RUNTIME, version=1)
     g = Graph(model.graph)
+    rewriter = _Rewriter(g, exact)
     for node in nodes:
-        conv = convolutions.get(node.name)
-        if conv and node.name.startswith("/flow/") and conv.is_supported:
-            y = _winograd(g, _as_frames(g, node.input[0]), conv)
-            g("Unsqueeze", g("Transpose", y), [0], output=node.output[0])
-        elif conv and node.name.startswith("/dec/") and decoder_fits:
-            x = _as_frames(g, node.input[0]) if conv is decoder[0] else node.input[0]
-            g("Identity", _decoder_convolution(g, x, conv), output=node.output[0])
+        conv, x = convolutions.get(node.name), next(iter(node.input), "")
+        in_decoder = decoder_fits and node.name.startswith("/dec/")
+        if conv and in_decoder and conv.stride > 1:
+            y = rewriter.upsample(x, conv)
+        elif conv and in_decoder and rewriter.channels:
+            y = rewriter.convolve(x, conv)
+        elif conv and conv.stride == 1 and conv.is_supported:
+            y = rewriter.in_own_layout(x, conv)
+        elif in_decoder and rewriter.is_image and node.op_type == "LeakyRelu":
+            y = g("LeakyRelu", rewriter.scaled(x, 1), alpha=node.attribute[0].f)
+        elif in_decoder and rewriter.is_image and node.op_type == "Div":
+            y = rewriter.scaled(x, 1 / onnx.numpy_helper.to_array(stored[node.input[1]]))
         else:
             model.graph.node.append(node)
+            continue
+        g("Identity", y, output=node.output[0])
+    g.drop_unused_constants()
     return bytes(model.SerializeToString())
