@@ -1,5 +1,6 @@
 """Where engines run: on this machine's cores, or on a Ray cluster."""
 
+import logging
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -67,7 +68,7 @@ def ray_workers(address: str, gpu_engine: Engine | None) -> Iterator[Workers]:
     connects = not ray.is_initialized()
     try:
         if connects:
-            ray.init(address=address, log_to_driver=False, logging_level="ERROR")
+            ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, RuntimeError, ValueError) as error:
         raise NoisyfsError(f"cannot reach a Ray cluster at {address}: {error}") from None
     task = ray.remote(max_retries=_RETRIES_AFTER_A_CRASH, max_calls=0)(_call_on_cluster)
