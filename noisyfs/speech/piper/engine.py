@@ -87,8 +87,7 @@ class Piper(Synthesiser):
             "voice_sha256": {name: model.sha256 for name, model in models.items()},
             "config_sha256": {name: model.config_sha256 for name, model in models.items()},
             "graph": _GRAPH_VERSION,
-            # Exact audio is what earlier releases made, so their baselines still compare with it.
-            **({} if self._exact else {"precision": _precision(self._exact)}),
+            "precision": _precision(self._exact),
         }
 
     def voice_settings(self, voice: str) -> dict[str, Any]:
