@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from Levenshtein import distance
+from Levenshtein import editops
 
 from noisyfs.channel.mistakes import Step, Tokens, kind_of_mistake, steps_between, word_class
 from noisyfs.channel.model import SIMULATED, Channel, Counts, phrases_at
@@ -19,6 +20,7 @@ from noisyfs.language.detection import other_language
 
 _Pair = tuple[Tokens, Tokens]
 _FOLDS, _MOST_HELD_OUT, _FEWEST_TO_CALIBRATE = 5, 3_000, 100
+_ROUNDS = 8
 
 
 def learn_channel(
@@ -46,7 +48,7 @@ def _learn(texts: Iterable[tuple[str, str]], language: Language) -> Channel:
     if not ordered:
         raise NoisyfsError("a channel needs at least one reference with words in it")
     steps = {pair: list(steps_between(*pair, language)) for pair in ordered}
-    return replace(_count(ordered, steps, language), scale=_scale(ordered, steps, language))
+    return replace(_count(ordered, steps, language), **_calibration(ordered, steps, language))
 
 
 def _read_pairs(path: Path) -> Iterator[tuple[str, str]]:
@@ -81,7 +83,7 @@ def _count(
     for said, _ in pairs:
         seen.update(p for n in range(len(said)) for p in phrases_at(said, n) if p in confusions)
     tables = seen, dict(confusions), classes, insertions, insertion_rate
-    return Channel(len(pairs), *tables, language=language.code)
+    return Channel(len(pairs), *tables, language=language.code, takes_nearest=True)
 
 
 def _class_shares(
@@ -89,34 +91,85 @@ def _class_shares(
 ) -> dict[str, Counts]:
     """For each class of word, the rate of each kind of mistake.
 
-    Each distinct word counts once, since an unseen word is not like the most frequent ones.
+    Each occurrence counts, since the unseen words of a new intent are often its commonest ones.
     """
     mistakes: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for step, count in steps:
         if step.said and step.said != step.heard:
             for name in ("any", word_class(step.said[0], language)):
-                mistakes[name][kind_of_mistake(step, language)] += count / seen[step.said[0]]
-    sizes = Counter(word_class(word, language) for word in seen) + Counter(any=len(seen))
+                mistakes[name][kind_of_mistake(step, language)] += count
+    sizes = Counter(any=seen.total())
+    for word, count in seen.items():
+        sizes[word_class(word, language)] += count
     return {
         name: {kind: round(total / size, 4) for kind, total in sorted(mistakes[name].items())}
         for name, size in sorted(sizes.items())
     }
 
 
-def _scale(pairs: list[_Pair], steps: dict[_Pair, list[Step]], language: Language) -> float:
-    """The strength at which held-out references get as many errors as their real hypotheses."""
+class _Spread(NamedTuple):
+    """How the errors of some hypotheses lie."""
+
+    substitutions: int
+    deletions: int
+    insertions: int
+    in_runs: int  # errors that come straight after another
+    with_errors: int  # hypotheses
+
+    @classmethod
+    def of(cls, pairs: Iterable[tuple[Sequence[str], Sequence[str]]]) -> "_Spread":
+        kinds, in_runs, with_errors = Counter[str](), 0, 0
+        for said, heard in pairs:
+            edits = editops(said, heard)
+            kinds.update(kind for kind, _, _ in edits)
+            places = {place for _, place, _ in edits}
+            in_runs += len(places.intersection(place + 1 for place in places))
+            with_errors += bool(places)
+        return cls(kinds["replace"], kinds["delete"], kinds["insert"], in_runs, with_errors)
+
+
+def _calibration(
+    pairs: list[_Pair], steps: dict[_Pair, list[Step]], language: Language
+) -> dict[str, Any]:
+    """The channel's settings at which held-out references get the `_Spread` of their hypotheses."""
     texts = sorted({said for said, _ in pairs})
     if len(texts) < _FEWEST_TO_CALIBRATE:
-        return 1.0
+        return {}
     shuffled = Draws("calibration").sample(texts, len(texts))
-    trials: list[tuple[Channel, Tokens, Tokens]] = []
+    folds: list[tuple[Channel, list[_Pair]]] = []
     for fold in range(_FOLDS):
-        if len(trials) < _MOST_HELD_OUT:
+        if sum(len(held_out) for _, held_out in folds) < _MOST_HELD_OUT:
             held = set(shuffled[fold::_FOLDS][:_MOST_HELD_OUT])
             channel = _count([pair for pair in pairs if pair[0] not in held], steps, language)
-            trials += [(channel, *pair) for pair in pairs if pair[0] in held]
-    real, scale = sum(distance(said, heard) for _, said, heard in trials), 1.0
-    for _ in range(3):
-        made = sum(distance(said, c.mishear(said, 0, scale)) for c, said, _ in trials)
-        scale *= min(max((real + 10) / (made + 10), 0.5), 2)  # a few errors say little
-    return round(scale, 3)
+            folds.append((channel, [pair for pair in pairs if pair[0] in held]))
+    real = _Spread.of(pair for _, held_out in folds for pair in held_out)
+    settings: dict[str, Any] = {"scale": 1.0, "burst": 1.0, "clear_share": 0.0, "run_on": 0.0}
+    settings["insertion_rate"] = folds[0][0].insertion_rate
+    for _ in range(_ROUNDS):
+        made = _Spread.of(
+            (said, tuned.mishear(said, seed, 1))
+            for channel, held_out in folds
+            for tuned in [replace(channel, **settings)]
+            for seed, (said, _) in enumerate(held_out)
+        )
+        settings = _nearer(settings, real, made)
+    return {name: round(value, 4) for name, value in settings.items()}
+
+
+def _nearer(settings: dict[str, Any], real: _Spread, made: _Spread) -> dict[str, Any]:
+    """Move each setting by the count that it mostly decides."""
+    # The added counts keep a few errors from saying much.
+    substitutions, deletions, insertions, in_runs, with_errors = (
+        min(max((wanted + 10) / (found + 10), 0.5), 2)
+        for wanted, found in zip(real, made, strict=True)
+    )
+    was_unclear = 1 - settings["clear_share"]
+    unclear = min(was_unclear * with_errors / substitutions**0.5, 1)
+    missing_deletions = (real.deletions - substitutions * made.deletions) / (sum(real[:3]) + 10)
+    return {
+        "scale": settings["scale"] * substitutions * was_unclear / unclear,
+        "burst": max(settings["burst"] * in_runs / substitutions, 1),
+        "clear_share": 1 - unclear,
+        "run_on": min(max(settings["run_on"] + missing_deletions, 0), 0.5),
+        "insertion_rate": settings["insertion_rate"] * insertions / substitutions,
+    }

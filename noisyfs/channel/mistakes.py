@@ -1,7 +1,8 @@
-"""Cuts a reference and its hypothesis into single mistakes, and names their kinds."""
+"""Cuts a reference and its hypothesis into single mistakes, names their kinds, and invents more."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
+from os.path import commonprefix
 from typing import NamedTuple
 
 from Levenshtein import opcodes
@@ -11,12 +12,22 @@ from noisyfs.language.sounds import UNKNOWN_WORDS, join
 
 Tokens = tuple[str, ...]
 LONGEST_PHRASE = 4
-KINDS = ("dropped", "swapped", "respelled", "split", "merged", "spelled_out", "unknown")
+KINDS = (
+    "dropped",
+    "swapped",
+    "respelled",
+    "split",
+    "merged",
+    "spelled_out",
+    "unknown",
+    "inflected",
+)
 _SHAPES = [(1, 1), (1, 0), (0, 1)] + [
     shape for size in range(2, LONGEST_PHRASE + 1) for shape in ((1, size), (size, 1))
 ]
 _LONGEST_RUN = 16  # longer ones are a recogniser that went astray, and are paired word by word
 _RARE = 3.0
+_SHORTEST_STEM, _LONGEST_ENDING = 3, 3
 
 
 class Step(NamedTuple):
@@ -70,6 +81,13 @@ def word_class(word: str, language: Language) -> str:
     return f"zipf {max(rarity, 1)}, {'short' if len(word) < 6 else 'long'}"
 
 
+def _shares_stem(word: str, other: str) -> bool:
+    """Whether two words differ only in a short ending, as `light` and `lights` do."""
+    stem = len(commonprefix([word, other]))
+    ending = max(len(word), len(other)) - stem
+    return stem >= max(_SHORTEST_STEM, min(len(word), len(other)) - 1) and ending <= _LONGEST_ENDING
+
+
 def kind_of_mistake(step: Step, language: Language) -> str:
     """Which of `KINDS` a step is."""
     said, heard = step
@@ -83,4 +101,40 @@ def kind_of_mistake(step: Step, language: Language) -> str:
         return "spelled_out"
     if len(heard) > 1:
         return "split"
+    if _shares_stem(said[0], heard[0]):
+        return "inflected"
     return "respelled" if language.zipf_frequency(heard[0]) < _RARE else "swapped"
+
+
+def _other_forms(word: str, language: Language) -> list[str]:
+    """The real words that it becomes with an ending more or fewer."""
+    forms = {form for end in language.endings for form in (word + end, word.removesuffix(end))}
+    return sorted(f for f in forms - {word} if _shares_stem(word, f) and language.zipf_frequency(f))
+
+
+def invented_mistake(
+    kind: str, ahead: Tokens, choose: Callable[[list[Tokens]], Tokens], language: Language
+) -> Step:
+    """A mistake of this kind, or the nearest that can be found, for the first word of `ahead`."""
+    word = ahead[:1]
+    if kind == "dropped":
+        return Step(word, ())
+    if kind == "unknown":
+        return Step(word, ("unk",))
+    if (
+        kind == "spelled_out"
+        or word_class(word[0], language).startswith("digits")
+        or word[0][-1] in "+#-"
+    ):
+        return Step(word, tuple(language.tokenise(language.readings(word[0])[0])))
+    if kind == "inflected" and (forms := _other_forms(word[0], language)):
+        return Step(word, (max(forms, key=language.zipf_frequency),))
+    if kind == "merged" and len(ahead) > 1:
+        run_together = [("".join(ahead),)] if all(map(str.isalpha, ahead)) else []
+        if choices := language.sound_alikes(ahead, 1) or run_together:
+            return Step(ahead, choose(choices))
+    choices = language.sound_alikes(word, 2) if kind == "split" else []
+    if kind != "respelled":
+        choices = choices or language.sound_alikes(word, 1)
+    choices = choices or [(spelling,) for spelling in language.respellings(word[0])] or [()]
+    return Step(word, choose(choices))

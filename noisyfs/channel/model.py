@@ -4,10 +4,18 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from noisyfs.channel.mistakes import KINDS, LONGEST_PHRASE, Step, Tokens, word_class
+from noisyfs.channel.mistakes import (
+    KINDS,
+    LONGEST_PHRASE,
+    Step,
+    Tokens,
+    invented_mistake,
+    word_class,
+)
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.hashing import Draws, content_hash
 from noisyfs.core.outputs import Output
@@ -19,6 +27,17 @@ SIMULATED = "simulated"  # the recogniser's name in options, settings and rows
 DEFAULT_FILE = Path(__file__).with_name("default.json")
 _PRIOR = 1.0  # a word's class counts as much as this many occurrences of the word itself
 _MOST_LIKELY = 0.95
+# In clear speech each chance is raised to this power, which leaves only the hardest words at risk.
+# With it, the rarest values are misheard as often as in SLURP (`benchmarks.people`).
+_CLEAR_POWER = 3
+# Fields that came after the first format. Left out at these values, they keep its hashes valid.
+_LATER_FIELDS = {
+    "language": "en",
+    "clear_share": 0,
+    "burst": 1,
+    "run_on": 0,
+    "takes_nearest": False,
+}
 
 Counts = Mapping[str, int | float]  # whole counts stay whole, since the hash covers them
 
@@ -38,12 +57,21 @@ class Channel:
     insertion_rate: float  # for each word said
     scale: float = 1.0  # on every chance, so that held-out text gets the real number of errors
     language: str = ENGLISH.code
+    # Real errors bunch together. With these defaults, each is drawn on its own.
+    clear_share: float = 0.0  # of the utterances, in which only the hardest words are misheard
+    burst: float = (
+        1.0  # on the chance for a word with no context: the first, or one after a mistake
+    )
+    run_on: float = 0.0  # the chance that a mistake also takes away the next word
+    takes_nearest: bool = False  # of the words that sound like an unseen one, and not any of them
 
     def __post_init__(self) -> None:
         tables = [self.seen, self.insertions, *self.confusions.values(), *self.classes.values()]
-        least = min(self.insertion_rate, self.scale, *(n for t in tables for n in t.values()))
+        rates = [self.insertion_rate, self.scale, self.clear_share, self.burst, self.run_on]
+        least = min(*rates, *(count for table in tables for count in table.values()))
         kinds = {kind for shares in self.classes.values() for kind in shares}
-        if least < 0 or not kinds <= set(KINDS) or self.confusions.keys() - self.seen.keys():
+        is_in_range = least >= 0 and self.clear_share <= 1
+        if not is_in_range or not kinds <= set(KINDS) or self.confusions.keys() - self.seen.keys():
             raise NoisyfsError("its counts do not fit together")
 
     @classmethod
@@ -60,9 +88,7 @@ class Channel:
 
     def _fields(self) -> dict[str, Any]:
         found = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        if self.language == ENGLISH:  # as in the files and hashes from before it was recorded
-            del found["language"]
-        return found
+        return {name: value for name, value in found.items() if value != _LATER_FIELDS.get(name)}
 
     @cached_property
     def sha256(self) -> str:
@@ -86,34 +112,47 @@ class Channel:
 
     def steps(self, tokens: Sequence[str], seed: int, strength: float) -> Iterator[Step]:
         """Draw what each word or phrase is heard as, and the words inserted between them."""
+        # The power lets a greater strength reach more of the utterances.
+        is_clear = self.clear_share > 0 and (
+            Draws("clear", seed, tokens).uniform() < self.clear_share**strength
+        )
         draws, strength, position = Draws("channel", seed, tokens), strength * self.scale, 0
+        is_after_mistake = False
         while position < len(tokens):
-            step = self._step(tokens, position, draws, strength)
+            if is_after_mistake and self.run_on and draws.uniform() < self.run_on:
+                step = Step((tokens[position],), ())
+            else:
+                burst = self.burst if is_after_mistake or not position else 1
+                step = self._step(tokens, position, draws, strength * burst, is_clear)
             if _spoils_amount(tokens, position, step):
                 step = Step(step.said, step.said)
             yield step
+            is_after_mistake = step.said != step.heard
             position += len(step.said)
-            is_inserted = self.insertions and draws.uniform() < strength * self.insertion_rate
+            may_insert = self.insertions and not is_clear
+            is_inserted = may_insert and draws.uniform() < strength * self.insertion_rate
             if is_inserted and not any(map(is_symbol, tokens[position - 1 : position + 1])):
                 yield Step((), (_weighted(self.insertions, draws.uniform()),))
 
-    def _step(self, tokens: Sequence[str], position: int, draws: Draws, strength: float) -> Step:
+    def _step(
+        self, tokens: Sequence[str], position: int, draws: Draws, strength: float, is_clear: bool
+    ) -> Step:
+        def is_misheard(phrase: str, mistakes: float) -> bool:
+            chance = min(strength * mistakes / (self.seen.get(phrase, 0) + _PRIOR), _MOST_LIKELY)
+            return draws.uniform() < (chance**_CLEAR_POWER if is_clear else chance)
+
         word = tokens[position]
         for phrase in phrases_at(tokens, position) if word in self._opens_phrase else ():
-            if found := self.confusions.get(phrase):
-                chance = strength * sum(found.values()) / (self.seen[phrase] + _PRIOR)
-                if draws.uniform() < min(chance, _MOST_LIKELY):
-                    return Step(tuple(phrase.split()), _split(_weighted(found, draws.uniform())))
+            if (found := self.confusions.get(phrase)) and is_misheard(phrase, sum(found.values())):
+                return Step(tuple(phrase.split()), _split(_weighted(found, draws.uniform())))
         found, shares, learned, borrowed = self._odds(word)
-        chance = strength * (learned + borrowed) / (self.seen.get(word, 0) + _PRIOR)
-        if draws.uniform() >= min(chance, _MOST_LIKELY):
+        if not is_misheard(word, learned + borrowed):
             return Step((word,), (word,))
         if draws.uniform() * (learned + borrowed) < learned:
             return Step((word,), _split(_weighted(found, draws.uniform())))
-        kind = _weighted(shares, draws.uniform())
-        return _invented_mistake(
-            kind, tuple(tokens[position : position + 2]), draws, self._language
-        )
+        kind, ahead = _weighted(shares, draws.uniform()), tuple(tokens[position : position + 2])
+        choose = itemgetter(0) if self.takes_nearest else draws.choice
+        return invented_mistake(kind, ahead, choose, self._language)
 
     @cached_property
     def _opens_phrase(self) -> set[str]:
@@ -126,7 +165,12 @@ class Channel:
         return found, shares, sum(found.values()), _PRIOR * sum(shares.values())
 
 
-_FORMAT = FileFormat("noisyfs-channel", "a channel. `noisyfs learn-channel` makes one.", Channel)
+_FORMAT = FileFormat(
+    "noisyfs-channel",
+    "a channel. `noisyfs learn-channel` makes one.",
+    Channel,
+    {1: lambda document: document},
+)
 
 
 @cache
@@ -163,27 +207,3 @@ def _weighted(counts: Counts, share: float) -> str:
     """Draw a key in proportion to its count, given a uniform `share` from 0 to 1."""
     left = share * sum(counts.values())
     return next((name for name, n in counts.items() if (left := left - n) < 0), next(iter(counts)))
-
-
-def _invented_mistake(kind: str, ahead: Tokens, draws: Draws, language: Language) -> Step:
-    """A mistake of this kind, or the nearest that can be found, for the first word of `ahead`."""
-    word = ahead[:1]
-    if kind == "dropped":
-        return Step(word, ())
-    if kind == "unknown":
-        return Step(word, ("unk",))
-    if (
-        kind == "spelled_out"
-        or word_class(word[0], language).startswith("digits")
-        or word[0][-1] in "+#-"
-    ):
-        return Step(word, tuple(language.tokenise(language.readings(word[0])[0])))
-    if kind == "merged" and len(ahead) > 1:
-        run_together = [("".join(ahead),)] if all(map(str.isalpha, ahead)) else []
-        if choices := language.sound_alikes(ahead, 1) or run_together:
-            return Step(ahead, draws.choice(choices))
-    choices = language.sound_alikes(word, 2) if kind == "split" else []
-    if kind != "respelled":
-        choices = choices or language.sound_alikes(word, 1)
-    choices = choices or [(spelling,) for spelling in language.respellings(word[0])] or [()]
-    return Step(word, draws.choice(choices))

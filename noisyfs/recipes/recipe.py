@@ -9,6 +9,7 @@ from typing import Any, get_args, get_origin
 from noisyfs.benchmark.asr import AsrStep
 from noisyfs.benchmark.options import AsrOptions, BuildSettings, PerturbOptions
 from noisyfs.core.errors import NoisyfsError, listing, located
+from noisyfs.core.http.address import Address, is_loopback
 from noisyfs.core.options import Options, option, value_type
 from noisyfs.core.plugins import is_plugin
 from noisyfs.core.textfiles import read_toml
@@ -103,14 +104,24 @@ def _value(field: Field[Any], value: Any, folder: Path) -> Any:
             return _range(value)
         if get_origin(kind) is Sequence:
             return [validated(get_args(kind)[0], item, strict=True) for item in items]
-        value = validated(kind, value, strict=True)
+        value = validated(str if field.metadata.get("path") else kind, value, strict=True)
     if key in ("tts", "asr", "support_asr", "model") and is_plugin(value):
         raise NoisyfsError(f"`{key}` must name a built-in, since a recipe runs no code of its own")
+    if key in ("asr", "support_asr") and _is_remote(value):
+        raise NoisyfsError(
+            f"`{key}` can only be an address on this machine, so that a stranger's recipe sends "
+            "no key or recording away. Use `noisyfs build-asr` for any other."
+        )
     is_named = key == "dataset" and (is_builtin(value) or value.startswith(HUB_PREFIX))
     when = None if is_named else field.metadata.get("path")
     return (
         str(folder / value) if when and (when == "always" or (folder / value).exists()) else value
     )
+
+
+def _is_remote(engine: str) -> bool:
+    example = "http://127.0.0.1:8000/v1"
+    return "://" in engine and not is_loopback(Address.parse(engine, "a URL", example).host)
 
 
 def _range(value: Any) -> Range:

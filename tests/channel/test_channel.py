@@ -8,6 +8,7 @@ import datasets
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from Levenshtein import distance
 
 import noisyfs
 from noisyfs.channel.mistakes import steps_between
@@ -71,6 +72,22 @@ def test_a_symbol_stays_with_its_digits():
 
 def test_the_shipped_channel_keeps_the_hash_that_stored_benchmarks_name():
     assert noisyfs.Channel.load().sha256.startswith("c306bba7cb380dee8a897c62f807c962")
+
+
+def test_it_learns_that_errors_come_in_few_utterances_and_in_runs():
+    def heard(number, words):
+        return words if number % 3 else [words[0], "uh", *words[4:]]
+
+    said = [ENGLISH.tokenise(row.text) for row in DEMO if len(row.tokens) > 4]
+    pairs = [(" ".join(words), " ".join(heard(n, words))) for n, words in enumerate(said)]
+    noisyfs.learn_channel(pairs).save("bunched.json")
+    channel = noisyfs.Channel.load("bunched.json")
+    errors = [
+        distance(words, channel.mishear(words, seed, 1)) for words in said for seed in range(3)
+    ]
+    hit = [count for count in errors if count]
+    assert len(hit) / len(errors) == pytest.approx(1 / 3, abs=0.1)
+    assert sum(hit) / len(hit) > 2
 
 
 def test_the_wer_on_unseen_utterances_is_within_two_points_of_a_real_recogniser(data):

@@ -13,7 +13,7 @@ def test_each_slot_stays_on_its_words_and_the_text_spells_the_tokens(row, mode, 
     noisy = TextNoise(mode, rate)(row)
     assert [span.label for span in noisy.spans] == [span.label for span in row.spans]
     assert (noisy.id, noisy.intent) == (row.id, row.intent)
-    respelled = noisyfs.Utterance.from_pieces(noisy.pieces, row.intent)
+    respelled = noisyfs.Utterance.from_pieces(noisy.pieces, row.intent, language=row.language)
     assert respelled.tokens == tuple(token.lower() for token in noisy.tokens)
     assert respelled.tags == noisy.tags
 

@@ -79,6 +79,8 @@ def test_a_recipe_cannot_agree_to_spend(cli):
         ('dataset = "demo"\nbuild.seeds = "0,1"', "`seeds`: must be a valid integer"),
         ('dataset = "demo"\nasr.max_cost = 9', "[[asr]] number 1: unknown key 'max_cost'"),
         ('dataset = "demo"\nscore.model = "os:abort"', "must name a built-in"),
+        ('dataset = "demo"\nasr.asr = "https://asr.invalid/v1"', "an address on this machine"),
+        ('dataset = "demo"\nasr.repair = 3', "`repair`: must be a valid string"),
         ('dataset = "demo"\nscore.model = "gpt"', "r.toml: gpt is not a model"),
         ('dataset = "demo"\nasr = [{}, {}]', "have one `name`"),
     ],
