@@ -1,62 +1,77 @@
 """Writes the tables and the figure of docs/results.md, and the cards, from the four benchmarks.
 
-python benchmarks/paper.py noisyfs-out/snips noisyfs-out/atis noisyfs-out/top noisyfs-out/slurp
+    python -m benchmarks.paper noisyfs-out/snips noisyfs-out/atis noisyfs-out/top noisyfs-out/slurp
+
+With `--only-noise` it writes just the table of the noise that people make, from whatever results
+there are, and needs no speech conditions.
 """
 
+import argparse
 import json
 import re
 import statistics
-import sys
 from pathlib import Path
 
 import noisyfs
 from noisyfs.benchmark.card import render_card
 from noisyfs.core.markdown import table
 from noisyfs.report.figures import paper_figures
-from noisyfs.report.tables import paper_tables
-from noisyfs.scoring.metrics import HEADLINE, METRICS
+from noisyfs.scoring.metrics import HEADLINE
 from noisyfs.scoring.stored import current_part, result_path
 
 DOCS = Path(__file__).parents[1] / "docs"
 BASELINES = ("finetune", "maml", "proto")
 MODELS = (*BASELINES, "recommended")
 EPISODES_BY_C = 4  # of each seed, for the conditions that only Figure 2 needs
-# Li et al.'s Tables 2 and 3, with BERT: accuracy, then F1, on SNIPS-fs, ATIS-fs and TOP-fs. After
-# a slash comes the mean absolute difference from clean.
+NOISES = ("disfluency_query_100", "correction_query_100", "values_query_100", "labels_support_20")
+# Li et al.'s Tables 2 and 3, with BERT: accuracy/F1 on SNIPS-fs, ATIS-fs and TOP-fs.
 PAPER = """
-clean finetune 83.6 69.9 57.7 19.6 20.1 15.7
-clean maml 87.4 71.1 57.6 33.0 26.3 22.9
-clean proto 90.9 75.3 61.9 45.4 42.7 35.4
-remove_c1 finetune 83.4/3.1 69.3/4.1 57.4/4.0 18.9/1.1 19.8/1.1 15.3/0.9
-remove_c1 maml 87.3/4.3 71.3/11.5 58.8/10.7 32.6/5.2 25.9/3.8 22.3/4.4
-remove_c1 proto 90.7/0.8 75.0/0.3 61.3/1.3 44.8/1.5 42.5/0.4 35.2/0.2
-replace_c1 finetune 83.2/1.9 69.4/0.6 57.1/1.6 18.8/1.7 20.0/1.1 15.5/1.0
-replace_c1 maml 87.5/2.0 71.0/5.3 57.5/4.9 32.8/3.2 25.6/1.8 22.8/1.5
-replace_c1 proto 90.9/0.9 75.2/0.4 62.1/1.7 45.5/1.7 42.6/0.6 35.1/0.3
-asr_paper_wer finetune 79.4 66.9 53.3 17.5 19.2 14.5
-asr_paper_wer maml 83.3 68.1 54.0 26.7 20.7 18.8
-asr_paper_wer proto 89.0 75.0 59.9 41.1 39.7 33.2
+clean finetune 83.6/19.6 69.9/20.1 57.7/15.7
+clean maml 87.4/33.0 71.1/26.3 57.6/22.9
+clean proto 90.9/45.4 75.3/42.7 61.9/35.4
+remove_c1 finetune 83.4/18.9 69.3/19.8 57.4/15.3
+remove_c1 maml 87.3/32.6 71.3/25.9 58.8/22.3
+remove_c1 proto 90.7/44.8 75.0/42.5 61.3/35.2
+replace_c1 finetune 83.2/18.8 69.4/20.0 57.1/15.5
+replace_c1 maml 87.5/32.8 71.0/25.6 57.5/22.8
+replace_c1 proto 90.9/45.5 75.2/42.6 62.1/35.1
+asr_paper_wer finetune 79.4/17.5 66.9/19.2 53.3/14.5
+asr_paper_wer maml 83.3/26.7 68.1/20.7 54.0/18.8
+asr_paper_wer proto 89.0/41.1 75.0/39.7 59.9/33.2
 """
 
 
-def beside_the_paper(ours):
+def both_scores(result, condition):
+    return "/".join(f"{result.metric(condition, metric).mean:.1f}" for metric in HEADLINE)
+
+
+def beside_the_paper(by_benchmark):
     paper = {tuple(cells[:2]): cells[2:] for cells in map(str.split, PAPER.strip().splitlines())}
     rows = []
-    for condition, model, *cells in ours.rows:
-        rows.append([condition, model, *cells])
-        if theirs := paper.get((condition, model)):
-            rows.append(["", "in the paper", *(re.sub("/(.*)", r" (\1)", c) for c in theirs)])
-    return table(ours.header, rows)
+    for condition in ("clean", "remove_c1", "replace_c1", "asr", "asr_paper_wer"):
+        for model in MODELS:
+            cells = [both_scores(results[model], condition) for results in by_benchmark]
+            if theirs := paper.get((condition, model)):
+                cells = list(map("{} ({})".format, cells, theirs))
+            rows.append([condition, model, *cells])
+    titles = [results["proto"].benchmark for results in by_benchmark]
+    return table(["Condition", "Model", *titles], rows)
 
 
-def what_was_run(results):
-    sizes = {}
-    for result in results:
-        seeds = len(set(result.layout.seeds))
-        size = f"{len(result.layout.seeds) // seeds} × {seeds}"
-        sizes.setdefault(result.name, {})[result.benchmark] = size
-    titles = list(dict.fromkeys(result.benchmark for result in results))
-    return table(["Episodes × seeds", *titles], [[m, *s.values()] for m, s in sizes.items()])
+def peoples_noise(by_benchmark):
+    rows = [
+        [
+            result.benchmark,
+            model,
+            len(result.layout.seeds),
+            *(both_scores(result, c) for c in ("clean", *NOISES)),
+        ]
+        for results in by_benchmark
+        for model, result in results.items()
+        if result.conditions.keys() >= set(NOISES)
+    ]
+    modes = [name.partition("_")[0] for name in NOISES]
+    return table(["Benchmark", "Model", "Episodes", "clean", *modes], rows)
 
 
 def claims(by_benchmark, by_c):
@@ -101,17 +116,14 @@ def claims(by_benchmark, by_c):
 def people_and_synthesis(results):
     """Each model's loss to people's speech, and to synthetic speech of the same WER."""
     rows = []
-    for metric in (*HEADLINE, "value_recall"):
-        for name, result in results.items():
-            found = result.summary()["conditions"]
-            changes = (found[heard][metric]["from_clean"] for heard in ("human", "synthetic"))
-            cells = (
-                "{:.1f} ({:.1f} to {:.1f})".format(c["signed"], *c["interval"]) for c in changes
-            )
-            rows.append(
-                [METRICS[metric].title, name, f"{found['clean'][metric]['mean']:.1f}", *cells]
-            )
-    return table(["Metric", "Model", "Clean", "Change, people", "Change, synthetic"], rows)
+    for name, result in results.items():
+        found = result.summary()["conditions"]
+        cells = (
+            "/".join(f"{found[heard][metric]['from_clean']['signed']:.1f}" for metric in HEADLINE)
+            for heard in ("human", "synthetic")
+        )
+        rows.append([name, both_scores(result, "clean"), *cells])
+    return table(["Model", "Clean", "Change, people", "Change, synthetic"], rows)
 
 
 def conditions(benchmarks):
@@ -129,29 +141,40 @@ def conditions(benchmarks):
 
 
 def stored(benchmark):
+    paths = {name: result_path(benchmark, name) for name in MODELS}
     return {
-        name: current_part(noisyfs.Result.load(result_path(benchmark, name)), benchmark)
-        for name in MODELS
+        name: current_part(noisyfs.Result.load(path), benchmark)
+        for name, path in paths.items()
+        if path.exists()
     }
 
 
-def main(folders):
+def write_parts(parts):
+    page = (DOCS / "results.md").read_text()
+    for name, part in parts.items():
+        marked = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
+        page = marked.sub(lambda match, part=part: f"{match[1]}\n{part}\n\n{match[2]}", page)
+    (DOCS / "results.md").write_text(page)
+
+
+def main(folders, only_noise):
     *benchmarks, slurp = map(noisyfs.Benchmark.open, folders)
     by_benchmark, on_slurp = list(map(stored, benchmarks)), stored(slurp)
+    write_parts({"noise": peoples_noise([*by_benchmark, on_slurp])})
+    if only_noise:
+        return
     by_c = [
         {m: noisyfs.evaluate(m, each, episodes=EPISODES_BY_C, name=f"{m}-by-c") for m in MODELS}
         for each in benchmarks
     ]
-    results = [result for found in by_benchmark for result in found.values()]
-    summaries = [result.summary() for result in results]
-    parts = {name: beside_the_paper(ours) for name, ours in paper_tables(summaries).items()}
-    parts["runs"] = what_was_run([*results, *on_slurp.values()])
-    parts |= {"claims": claims(by_benchmark, by_c), "slurp": people_and_synthesis(on_slurp)}
-    parts["conditions"] = conditions([*benchmarks, slurp])
-    page = (DOCS / "results.md").read_text()
-    generated = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-    page = generated.sub(lambda match: f"{match[1]}\n{parts[match[2]]}\n\n{match[3]}", page)
-    (DOCS / "results.md").write_text(page)
+    write_parts(
+        {
+            "paper": beside_the_paper(by_benchmark),
+            "claims": claims(by_benchmark, by_c),
+            "slurp": people_and_synthesis(on_slurp),
+            "conditions": conditions([*benchmarks, slurp]),
+        }
+    )
     swept = [r.summary() | {"name": name} for found in by_c for name, r in found.items()]
     (DOCS / "figure2.png").write_bytes(paper_figures(swept)["figure2.png"])
     for benchmark in (*benchmarks, slurp):
@@ -160,4 +183,7 @@ def main(folders):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs=4)
+    parser.add_argument("--only-noise", action="store_true")
+    main(**vars(parser.parse_args()))

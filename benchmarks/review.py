@@ -1,6 +1,6 @@
 """Times the review page and the report on a small and a ten times larger input.
 
-    python benchmarks/review.py
+    python -m benchmarks.review
 
 The page is timed in headless Chromium, with every row already edited, which is its slowest state.
 """

@@ -1,6 +1,6 @@
 """Our text noise beside the real noisy sets of Sengupta, Krone and Mansour (2021).
 
-    python benchmarks/text_noise.py
+    python -m benchmarks.text_noise
 
 Our noise is put on the same utterances, at the rate that changes as many words. The recommended
 model is fitted to ten training rows of each intent, five times over.
@@ -9,11 +9,11 @@ model is fitted to ten training rows of each intent, five times over.
 import statistics
 
 from Levenshtein import editops
-from outside import DATA
 from rapidfuzz.fuzz import ratio
 from rapidfuzz.process import extractOne
 
 import noisyfs
+from benchmarks.outside import DATA
 from noisyfs.core.groups import grouped
 from noisyfs.core.hashing import Draws
 from noisyfs.core.markdown import table

@@ -159,7 +159,7 @@ def _calibration(
 def _nearer(settings: dict[str, Any], real: _Spread, made: _Spread) -> dict[str, Any]:
     """Move each setting by the count that it mostly decides."""
     # The added counts keep a few errors from saying much.
-    substitutions, deletions, insertions, in_runs, with_errors = (
+    substitutions, _, insertions, in_runs, with_errors = (
         min(max((wanted + 10) / (found + 10), 0.5), 2)
         for wanted, found in zip(real, made, strict=True)
     )

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
-from os.path import commonprefix
 from typing import NamedTuple
 
 from Levenshtein import opcodes
+from rapidfuzz.distance import Prefix
 
 from noisyfs.language import Language
 from noisyfs.language.sounds import UNKNOWN_WORDS, join
@@ -83,7 +83,7 @@ def word_class(word: str, language: Language) -> str:
 
 def _shares_stem(word: str, other: str) -> bool:
     """Whether two words differ only in a short ending, as `light` and `lights` do."""
-    stem = len(commonprefix([word, other]))
+    stem = Prefix.similarity(word, other)
     ending = max(len(word), len(other)) - stem
     return stem >= max(_SHORTEST_STEM, min(len(word), len(other)) - 1) and ending <= _LONGEST_ENDING
 

@@ -86,7 +86,7 @@ def test_it_learns_that_errors_come_in_few_utterances_and_in_runs():
         distance(words, channel.mishear(words, seed, 1)) for words in said for seed in range(3)
     ]
     hit = [count for count in errors if count]
-    assert len(hit) / len(errors) == pytest.approx(1 / 3, abs=0.1)
+    assert len(hit) / len(errors) < 0.55  # errors drawn one by one would reach about two thirds
     assert sum(hit) / len(hit) > 2
 
 

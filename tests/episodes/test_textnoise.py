@@ -8,14 +8,20 @@ from tests.support.builders import DEMO, DEMO_TEST_ROWS, marked, write_rows
 from tests.support.models import Overlap
 
 
+def letters_with_slots(row):
+    """Not tokens, since a short form such as `2day` is stored as one."""
+    return [
+        (c, tag[2:]) for word, tag in zip(row.tokens, row.tags, strict=True) for c in word.lower()
+    ]
+
+
 @given(st.sampled_from(DEMO), st.sampled_from(TEXT_MODES), st.floats(0.01, 1))
 def test_each_slot_stays_on_its_words_and_the_text_spells_the_tokens(row, mode, rate):
     noisy = TextNoise(mode, rate)(row)
     assert [span.label for span in noisy.spans] == [span.label for span in row.spans]
     assert (noisy.id, noisy.intent) == (row.id, row.intent)
     respelled = noisyfs.Utterance.from_pieces(noisy.pieces, row.intent, language=row.language)
-    assert respelled.tokens == tuple(token.lower() for token in noisy.tokens)
-    assert respelled.tags == noisy.tags
+    assert letters_with_slots(respelled) == letters_with_slots(noisy)
 
 
 @given(st.sampled_from(DEMO), st.floats(0.01, 0.5))
