@@ -33,6 +33,7 @@ RARE_NAMES = """Okonkwo Adeyemi Szymanski Nguyen Przybylski Venkatesan Mbeki Tsv
 Quigley Abara Dlamini Ferreira Gunawardena Ivaskiv Jaramillo Kowalczyk Lindqvist Mwangi Nakamura
 Oyelaran Papadakis Rasmussen Siddiqui Thackeray Uchenna Vasquez Wojcik Xiong Yilmaz Zielinski Ng Li
 Oh"""
+SHORT_NAMES = "Al Jo Ed Li Ng Oh Bo Ann Dan Joe Lee Kim Sam Tom Eve Ian Max Zoe"
 BRANDS = """Data GPT; Smart TV; Pay UK; BBC One; AC DC; Sky HD; USB hub; Cloud SQL; Open CV;
 NHS app; Chat BPM; LED strip; HDMI switch; Radio WXP; Team GB; heater 2; heater 3; zone 12; line 4;
 KLM; UPS"""
@@ -126,15 +127,24 @@ def _lists(chance):
                 if "'" not in spelling
             ],
         )
+        yield "surname", chance.sample(SHORT_NAMES.split(), min(size, 12))
+        yield (
+            "dose",
+            [drawn(chance.choice(["99 MG", "999 ML", "vitamin A", "size AA"])) for _ in range(4)],
+        )
         yield "brand", chance.sample(_items(BRANDS), min(size, 15))
 
 
 def _neighbour(value, kind, chance):
     first, space, last = value.rpartition(" ")
-    if kind in ("surname", "person") and (others := ENGLISH.respellings(last.lower())):
+    if kind in ("surname", "person"):
+        others = ENGLISH.respellings(last.lower()) + [
+            last.lower() + ending for ending in ("e", "s", "a")
+        ]
         real = [other for other in others if ENGLISH.zipf_frequency(other) > 2]
         return first + space + chance.choice(real or others).capitalize()
-    n = chance.choice([n for n, char in enumerate(value.partition("@")[0]) if char.isalnum()])
+    places = [n for n, char in enumerate(value.partition("@")[0]) if char.isalnum()]
+    n = chance.choice([n for n in places if kind != "dose" or not value[n].islower()])
     pool = string.digits if value[n].isdigit() else string.ascii_lowercase
     other = chance.choice(pool.replace(value[n].lower(), ""))
     return value[:n] + (other.upper() if value[n].isupper() else other) + value[n + 1 :]
@@ -189,6 +199,8 @@ def _said(value, kind, heard_as, is_misheard, chance):
         elif is_misheard:
             name = chance.choice([_misheard(name, chance), *ENGLISH.respellings(name)[:3]])
         return f"{name} at {host}".replace(".", chance.choice([" dot ", " dot ", "."]))
+    if kind == "dose":
+        return " ".join(spelled(word) if word.isupper() else word for word in value.split())
     if kind == "brand":
         words = (
             spelled(w) if w.isupper() else f"#{w}" if w.isdigit() else w for w in value.split()

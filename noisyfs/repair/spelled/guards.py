@@ -28,15 +28,18 @@ class Claim:
         self._stretch, self._words, self._slot, self._wording = stretch, words, slot, wording
         self._spelling, self._parts = spelling_of(wording), list(map(spelling_of, wording.split()))
 
-    def joins_separate_things(self) -> bool:
-        """Whether it runs numbers together, as in "2 50 dollar cards" or "heater 2 to 5"."""
+    def is_baseless(self) -> bool:
+        """Whether it needs a mark, or runs numbers together, as "2 50 dollar cards" would be."""
         stretch, spelling = self._stretch, self._spelling
+        if _MEANINGFUL_MARK.search(self._wording) and "@" not in self._wording:
+            return True
         if spelling.isdigit() and len(spelling) <= _LONGEST_AMOUNT and self._slot != stretch.slot:
             return len(self._words) < 3 or any(
                 len(w.steps[0][1]) != 1 for w in self._words if w.steps
             )
         if spelling.isalpha() or self._words[0].is_sign_of_spelling:
             return False
+        # "Heater 2 to 5" is not heater 225, if heater 2 is listed.
         tokens = tuple(stretch.language.tokenise(stretch.written(self._words)))
         return any(stretch.lexicon.get(tokens[:size]) for size in range(2, len(tokens)))
 
@@ -45,7 +48,7 @@ class Claim:
         if (address := self._stretch.run.address) or "@" in self._wording:
             return address == self._wording.casefold()
         is_name = self._spelling.isalpha()
-        if _MEANINGFUL_MARK.search(self._wording) or alignment.cut_off > (1 if is_name else 0):
+        if alignment.cut_off > (1 if is_name else 0):
             return False
         return is_name or not (alignment.unspelled and alignment.edits)
 

@@ -94,7 +94,7 @@ def _option(
     spoken = [n for n, word in enumerate(words) if not word.is_silent]
     words = words[spoken[0] : spoken[-1] + 1] if spoken else words  # not "number" or "um"
     claim = guards.Claim(stretch, words, slot, wording)
-    if claim.joins_separate_things():
+    if claim.is_baseless():
         return None
     is_another = claim.is_another(first)
     is_exact = not (first.edits or is_another)
