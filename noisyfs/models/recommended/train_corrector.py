@@ -142,8 +142,10 @@ def train_readings(embedder: Embedder, scorer: Scorer, groups: Groups, episodes:
 def main(name: str) -> None:
     encoder, groups = KnownEncoder.find(name), practice_corpus()
     embedder = QuantisedEmbedder(encoder.name, encoder.layers)
-    languages = practice_speech() if "multilingual" in encoder.suffix else [ENGLISH]
-    requests = [each for code in languages for each in _requests(groups, language_named(code))]
+    requests = list(_requests(groups, ENGLISH))
+    if "multilingual" in encoder.suffix:  # then English is one language among five
+        others = (language_named(code) for code in practice_speech() if code != ENGLISH)
+        requests = requests[::4] + [each for other in others for each in _requests(groups, other)]
     torch.manual_seed(0)
     weights = train_cues(embedder, requests)
     scorer = Scorer(shipped_weights(encoder.weights_file("scorer", noise_aware=True)))
