@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack
-from itertools import count, cycle
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -112,15 +112,14 @@ def stall(server):
 
 
 def memory(server, requests="20000"):
-    """Texts take turns on their two routes, and one request in a hundred is a recording."""
-    routes, process = senders(server), psutil.Process(server.process.pid)
-    turns = {kind: cycle(r for k, r in routes.values() if k == kind) for kind in PER_ROUND}
-    for number in count(1):
-        next(turns["text" if number % 100 else "audio"])()
-        if number % (int(requests) // 10) == 0:
+    """Of each 200 requests, 50 go to the model, 148 to `/fix`, and one to each route for audio."""
+    parse, fix, *recordings = (request for _, request in senders(server).values())
+    turns = cycle([*recordings, *([parse, fix, fix, fix] * 50)[:-2]])
+    process = psutil.Process(server.process.pid)
+    for number in range(1, int(requests) + 1):
+        next(turns)()
+        if number % 1_000 == 0:
             print(f"{number:,} requests: {process.memory_info().rss / 2**20:.0f} MB", flush=True)
-        if number == int(requests):
-            return
 
 
 def main(folder, trial, *arguments):
