@@ -34,7 +34,7 @@ from noisyfs.corpus.builtin import is_builtin
 from noisyfs.corpus.corpus import Reader
 from noisyfs.corpus.read import Dataset, load_corpus
 from noisyfs.corpus.splits import SPLITS, SplitRule
-from noisyfs.episodes.sizes import Change
+from noisyfs.episodes.sizes import PlannedChange
 from noisyfs.language import ENGLISH, Language, language_named
 from noisyfs.language.tokens import TOKENISER_VERSION
 
@@ -89,7 +89,7 @@ def build(
 
 
 def build_for(
-    changes: Sequence[Change],
+    changes: Sequence[PlannedChange],
     dataset: Dataset | None,
     out: str | Path | None,
     given: dict[str, Any],

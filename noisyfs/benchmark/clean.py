@@ -11,7 +11,7 @@ from noisyfs.benchmark.sources import Splits
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.episodes.pools import at_least, distinct_texts, in_groups
 from noisyfs.episodes.sampler import EpisodeSampler
-from noisyfs.episodes.sizes import Change, SizePlanner, SizeRequest
+from noisyfs.episodes.sizes import PlannedChange, SizePlanner, SizeRequest
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def draw_clean(
     splits: Splits,
     settings: BuildSettings,
     is_builtin: bool,
-    changes: Sequence[Change] = (),
+    changes: Sequence[PlannedChange] = (),
     rebuild: str = "",
 ) -> Drawn:
     """Draw every split's episodes. If they cannot be, the advice allows for `changes` to come."""

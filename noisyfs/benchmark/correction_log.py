@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from noisyfs.benchmark.edits import Edit, clash, merged, tags_of_edit
+from noisyfs.benchmark.edits import ReviewEdit, clash, merged, tags_of_edit
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.manifest import RowCorrections, asr_conditions, origin
 from noisyfs.benchmark.tables import HYPOTHESES_SUFFIX
@@ -52,7 +52,7 @@ class CorrectionLog:
             if former := self.stored.pop(former_key(row), None):
                 now = self.reference_hash(key)  # 0.1.0 did not record it
                 edits = [
-                    Edit(revisions=edit["revisions"], reference=edit["reference"] or now)
+                    ReviewEdit(revisions=edit["revisions"], reference=edit["reference"] or now)
                     for edit in former["edits"]
                 ]
                 self.add(key, row["id"], edits)
@@ -86,13 +86,13 @@ class CorrectionLog:
     def reference_hash(self, key: str) -> str:
         return reference_hash(self.reference(key))
 
-    def edits(self, key: str) -> list[Edit]:
+    def edits(self, key: str) -> list[ReviewEdit]:
         return self.stored[key]["edits"] if key in self.stored else []
 
     def id_of(self, key: str) -> str:
         return (self.rows[key] if key in self.rows else self.stored[key])["id"]
 
-    def add(self, key: str, id: str, edits: Iterable[Edit]) -> None:
+    def add(self, key: str, id: str, edits: Iterable[ReviewEdit]) -> None:
         stored = self._benchmark.manifest["corrections"].setdefault(self._name, {})
         stored[key] = RowCorrections(id=id, edits=merged([*self.edits(key), *edits]))
 
@@ -101,11 +101,11 @@ class CorrectionLog:
         if self.stored:
             self._benchmark.manifest["corrections"][self._name] = dict(sorted(self.stored.items()))
 
-    def holding(self, key: str) -> list[Edit]:
+    def holding(self, key: str) -> list[ReviewEdit]:
         """The row's edits, less any that were made for slots that have changed since."""
         return [edit for edit in self.edits(key) if key in self.rows and self._fits(key, edit)]
 
-    def _fits(self, key: str, edit: Edit) -> bool:
+    def _fits(self, key: str, edit: ReviewEdit) -> bool:
         return (tags := tags_of_edit(edit)) is None or (
             edit["reference"] == self.reference_hash(key)
             and len(tags) == len(self.rows[key]["tokens"])

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from noisyfs.benchmark.correction_log import CorrectionLog, heard_rows
-from noisyfs.benchmark.edits import Edit, clash, merged, overruling, tags_of_edit
+from noisyfs.benchmark.edits import ReviewEdit, clash, merged, overruling, tags_of_edit
 from noisyfs.benchmark.exports import ExportLine, ExportReader, UnplacedLineError
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.heard import asr_condition, put_heard, said_episodes
@@ -27,7 +27,7 @@ class _OpenCondition:
         self.reader = ExportReader(self.log)
         self.changed: set[str] = set()
 
-    def add(self, key: str, id: str, edits: Sequence[Edit]) -> None:
+    def add(self, key: str, id: str, edits: Sequence[ReviewEdit]) -> None:
         before = self.log.edits(key)
         if merged([*before, *edits]) != before:
             self.log.add(key, id, edits)

@@ -14,25 +14,25 @@ from typing_extensions import TypedDict
 Revision = list[str] | None  # a row's tags; None withdraws its correction
 
 
-class Edit(TypedDict):
+class ReviewEdit(TypedDict):
     """One reviewer's labels for a row."""
 
     revisions: Annotated[list[Revision], Field(min_length=1)]  # oldest first; the last is its own
     reference: str  # a hash of the reference's slots, as the reviewer saw them
 
 
-def tags_of_edit(edit: Edit) -> Revision:
+def tags_of_edit(edit: ReviewEdit) -> Revision:
     return edit["revisions"][-1]
 
 
-def replaces(newer: Edit, older: Edit) -> bool:
+def replaces(newer: ReviewEdit, older: ReviewEdit) -> bool:
     """Whether the reviewer who made `newer` knew of `older`."""
     known = iter(newer["revisions"])
     is_longer = len(newer["revisions"]) > len(older["revisions"])
     return is_longer and all(revision in known for revision in older["revisions"])
 
 
-def merged(edits: Iterable[Edit]) -> list[Edit]:
+def merged(edits: Iterable[ReviewEdit]) -> list[ReviewEdit]:
     """The edits that no other replaces. The first stands in a clash, until someone settles it."""
     distinct = {(repr(edit["revisions"]), edit["reference"]): edit for edit in edits}
     ordered = [distinct[name] for name in sorted(distinct)]
@@ -40,12 +40,12 @@ def merged(edits: Iterable[Edit]) -> list[Edit]:
     return sorted(kept, key=lambda edit: (tags_of_edit(edit) is None, -len(edit["revisions"])))
 
 
-def clash(edits: Sequence[Edit]) -> bool:
+def clash(edits: Sequence[ReviewEdit]) -> bool:
     """Whether merged edits disagree."""
     return any(tags_of_edit(edit) != tags_of_edit(edits[0]) for edit in edits)
 
 
-def overruling(edits: Iterable[Edit], tags: Revision, reference: str) -> Edit:
+def overruling(edits: Iterable[ReviewEdit], tags: Revision, reference: str) -> ReviewEdit:
     """An edit that replaces all of `edits`."""
     known = [revision for edit in edits for revision in edit["revisions"]]
-    return Edit(revisions=[*known, tags], reference=reference)
+    return ReviewEdit(revisions=[*known, tags], reference=reference)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from noisyfs.benchmark.correction_log import CorrectionLog, correction_key
-from noisyfs.benchmark.edits import Edit, Revision
+from noisyfs.benchmark.edits import ReviewEdit, Revision
 from noisyfs.core.errors import NoisyfsError, listing
 from noisyfs.core.groups import grouped
 from noisyfs.core.records import Record, text_field
@@ -18,7 +18,7 @@ class ExportLine(NamedTuple):
 
     key: str
     id: str
-    edit: Edit
+    edit: ReviewEdit
     is_dated: bool  # it says which corrections came before it
 
 
@@ -44,7 +44,7 @@ class ExportReader:
         else:
             key = self._key(id, tuple(record["tokens"]), said, seen)
             self._check_slots(key, revisions[-1], seen)
-        edit = Edit(revisions=revisions, reference=seen or self._log.reference_hash(key))
+        edit = ReviewEdit(revisions=revisions, reference=seen or self._log.reference_hash(key))
         return ExportLine(key, id, edit, "earlier" in record)
 
     def _key(self, id: str, tokens: tuple[str, ...], said: str | None, seen: str | None) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NotRequired, cast
 from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
-from noisyfs.benchmark.edits import Edit, Revision
+from noisyfs.benchmark.edits import ReviewEdit, Revision
 from noisyfs.benchmark.options import SplitMethod
 from noisyfs.core.errors import NoisyfsError, listing, located
 from noisyfs.core.versioned import Document, FileFormat, validated
@@ -128,7 +128,7 @@ class RowCorrections(TypedDict):
     """Reviewers' edits of one row that no later edit has replaced."""
 
     id: str  # the row's when it was last corrected, for messages
-    edits: list[Edit]
+    edits: list[ReviewEdit]
 
 
 class Publication(TypedDict):
@@ -199,7 +199,9 @@ def _from_version_2(document: Document) -> Document:
         corrections[name] = {}
         for key in sorted(current.keys() | histories.keys()):
             past = histories.get(key, _HistoryOfVersion2(id="", reference="", earlier=[]))
-            edit = Edit(revisions=[*past["earlier"], current.get(key)], reference=past["reference"])
+            edit = ReviewEdit(
+                revisions=[*past["earlier"], current.get(key)], reference=past["reference"]
+            )
             corrections[name][key] = RowCorrections(id=past["id"], edits=[edit])
     return {"language": "en"} | document | {"corrections": corrections}
 

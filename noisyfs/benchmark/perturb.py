@@ -21,7 +21,7 @@ from noisyfs.episodes.labels import WrongLabels
 from noisyfs.episodes.noise import Noise
 from noisyfs.episodes.perturb import MODES, SupportChange
 from noisyfs.episodes.pools import Pool, distinct_texts
-from noisyfs.episodes.sizes import Change, SizePlanner
+from noisyfs.episodes.sizes import PlannedChange, SizePlanner
 from noisyfs.episodes.speaking import Disfluencies, SelfCorrections, spoken_words
 from noisyfs.episodes.textnoise import TEXT_MODES, TextNoise
 from noisyfs.episodes.values import UnseenValues
@@ -94,7 +94,9 @@ def perturb(
         refuse_new_rows(benchmark)
     with benchmark.adding() as latest:
         sources = _Sources(latest)
-        if changes := [Change(mode, each["c"], at) for each, at in plans.values() if "c" in each]:
+        if changes := [
+            PlannedChange(mode, each["c"], at) for each, at in plans.values() if "c" in each
+        ]:
             _check_fits(latest, changes, sources)
         for name, (condition, planned) in plans.items():
             latest.manifest["conditions"][name] = condition
@@ -102,10 +104,10 @@ def perturb(
     return latest
 
 
-def planned_changes(steps: Iterable[PerturbOptions]) -> list[Change]:
+def planned_changes(steps: Iterable[PerturbOptions]) -> list[PlannedChange]:
     """The most that each of these steps will ask of the episodes' sizes."""
     return [
-        Change(step.mode, max(step.c or [1]), step.splits)
+        PlannedChange(step.mode, max(step.c or [1]), step.splits)
         for step in steps
         if step.mode and step.mode in MODES
     ]
@@ -190,7 +192,7 @@ class _Sources:
         self.pools = cache(lambda: distinct_texts(benchmark.utterances()).by_split)
 
 
-def _check_fits(benchmark: Benchmark, changes: list[Change], sources: _Sources) -> None:
+def _check_fits(benchmark: Benchmark, changes: list[PlannedChange], sources: _Sources) -> None:
     manifest = benchmark.manifest
     request = size_request(BuildSettings(**manifest["settings"]), bool(manifest["dataset"]))
     SizePlanner(sources.pools()).require(request, changes, rebuild_command(benchmark))

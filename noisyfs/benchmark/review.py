@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from noisyfs.benchmark.card import title_of
 from noisyfs.benchmark.correction_log import CorrectionLog, former_key, heard_rows
-from noisyfs.benchmark.edits import Edit
+from noisyfs.benchmark.edits import ReviewEdit
 from noisyfs.benchmark.folder import Benchmark
 from noisyfs.benchmark.heard import SIDES, audio_folder, projected_tags
 from noisyfs.benchmark.manifest import asr_conditions, is_simulated
@@ -44,7 +44,7 @@ class Review:
     title: str
     rows: list[ReviewRow]
     slots: dict[str, list[str]]  # by intent, the commonest first
-    edits: dict[str, list[Edit]]  # by key, also of rows that are gone
+    edits: dict[str, list[ReviewEdit]]  # by key, also of rows that are gone
     clips: dict[str, Path]  # by key
     first_release_storage: dict[str, str]  # by condition, where noisyfs 0.1.0's page saved work
 

@@ -32,7 +32,7 @@ class Sizes(NamedTuple):
     min_examples: int
 
 
-class Change(NamedTuple):
+class PlannedChange(NamedTuple):
     """A change to the support that the episodes of some splits have to allow."""
 
     mode: str
@@ -83,7 +83,7 @@ class SizePlanner:
         )
         return Sizes(*next(fitting, largest), fewest)
 
-    def problem(self, request: SizeRequest, changes: Sequence[Change] = ()) -> str | None:
+    def problem(self, request: SizeRequest, changes: Sequence[PlannedChange] = ()) -> str | None:
         """Why the request, with these changes to the support, cannot be met; or None."""
         k_support, k_query, fewest = self.sizes(request)
         usable = list(self._usable(fewest))
@@ -118,7 +118,7 @@ class SizePlanner:
         )
 
     def require(
-        self, request: SizeRequest, changes: Sequence[Change] = (), rebuild: str = ""
+        self, request: SizeRequest, changes: Sequence[PlannedChange] = (), rebuild: str = ""
     ) -> None:
         """Refuse a request that cannot be met. Each way forward in the message has been tried.
 
@@ -141,7 +141,9 @@ class SizePlanner:
                 if capacity.groups >= fewest:
                     yield split, intent, capacity
 
-    def _other_requests(self, request: SizeRequest, changes: Sequence[Change]) -> Iterator[str]:
+    def _other_requests(
+        self, request: SizeRequest, changes: Sequence[PlannedChange]
+    ) -> Iterator[str]:
         """The flags for the largest sizes, the lowest --min-examples and the most ways that work.
 
         Sizes and --min-examples are changed together only where neither is enough.

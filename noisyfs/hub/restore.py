@@ -142,6 +142,7 @@ def _speech(condition: AsrCondition, side: str, workers: int | None) -> Speech |
         asr=listener["engine"],
         asr_model=f"{listener['model']}@{listener['revision']}",
         full_window=listener.get("window") in (None, "full"),
+        exact_audio=speaker.get("precision") != "int8",
         n_best=listener.get("n_best"),
         speech_seed=settings["seed"],
         workers=workers,

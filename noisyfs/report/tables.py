@@ -31,7 +31,7 @@ _CSV_COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Table:
+class ScoreTable:
     """Scores for people to read, with the same scores unrounded for programs."""
 
     name: str  # of its files
@@ -99,7 +99,7 @@ def _paper_cell(summary: Summary | None, condition: str, metric: MetricName) -> 
 
 def _paper_table(
     number: int, caption: str, summaries: Sequence[Summary], conditions: Sequence[str]
-) -> Table | None:
+) -> ScoreTable | None:
     """A row for each condition and model, and a column for each metric and benchmark."""
     if not (summaries := [s for s in summaries if s["conditions"].keys() & conditions]):
         return None
@@ -120,10 +120,10 @@ def _paper_table(
     )
     name, title = f"table{number}", f"In the form of Li et al.'s Table {number}"
     numbers = _numbers(summaries, conditions, HEADLINE)
-    return Table(name, title, caption, header, list(filter(None, blocks)), 2, numbers)
+    return ScoreTable(name, title, caption, header, list(filter(None, blocks)), 2, numbers)
 
 
-def paper_tables(summaries: Sequence[Summary]) -> dict[str, Table]:
+def paper_tables(summaries: Sequence[Summary]) -> dict[str, ScoreTable]:
     """Li et al.'s Tables 2 and 3, by file name. Table 2 takes the smallest c of each mode."""
     perturbed = ["clean", *kinds.least_perturbed(summaries)]
     tables = (
@@ -173,7 +173,9 @@ def _block(collection: Collection, own: list[Summary], condition: str) -> list[d
     ]
 
 
-def _interval_table(collection: Collection, name: str, title: str, is_shots: bool) -> Table | None:
+def _interval_table(
+    collection: Collection, name: str, title: str, is_shots: bool
+) -> ScoreTable | None:
     choose = kinds.by_shots if is_shots else kinds.main
     by_benchmark = grouped(collection.summaries, lambda summary: summary["benchmark"])
     by_benchmark = {benchmark: own for benchmark, own in by_benchmark.items() if choose(own)}
@@ -199,10 +201,10 @@ def _interval_table(collection: Collection, name: str, title: str, is_shots: boo
     )
     every = list(dict.fromkeys(c for summary in summaries for c in summary["conditions"]))
     numbers = _numbers(summaries, choose(summaries) if is_shots else every, list(METRICS))
-    return Table(name, title, caption, header, cells, header.index("Model") + 1, numbers)
+    return ScoreTable(name, title, caption, header, cells, header.index("Model") + 1, numbers)
 
 
-def all_tables(collection: Collection) -> dict[str, Table]:
+def all_tables(collection: Collection) -> dict[str, ScoreTable]:
     """By file name: the main table, the one by shots, and Li et al.'s two. None is empty."""
     tables = (
         _interval_table(collection, "results", "Scores", is_shots=False),

@@ -9,7 +9,7 @@ from noisyfs import NoisyfsError, Utterance
 from noisyfs.episodes.perturb import SupportChange
 from noisyfs.episodes.pools import at_least
 from noisyfs.episodes.sampler import EpisodeSampler
-from noisyfs.episodes.sizes import Change, SizePlanner, SizeRequest
+from noisyfs.episodes.sizes import PlannedChange, SizePlanner, SizeRequest
 
 INTENT = st.one_of(
     st.integers(1, 24).map(lambda rows: [1] * rows), st.lists(st.integers(1, 9), max_size=6)
@@ -17,7 +17,7 @@ INTENT = st.one_of(
 SIZE = st.none() | st.integers(1, 12)
 REQUESTS = st.builds(SizeRequest, SIZE, SIZE, SIZE, st.none() | st.integers(2, 5), st.booleans())
 MODES = st.sampled_from(["remove", "replace", "shots"])
-CHANGES = st.builds(Change, MODES, st.integers(1, 6), st.just(["test"]))
+CHANGES = st.builds(PlannedChange, MODES, st.integers(1, 6), st.just(["test"]))
 
 
 def pool_of(intents):
@@ -68,4 +68,6 @@ def test_an_intent_of_one_template_is_named_with_a_way_to_leave_it_out():
 
 def test_the_last_example_cannot_be_removed():
     with pytest.raises(NoisyfsError, match=r"cannot remove 5 of 5 .* use --c 4"):
-        SizePlanner({"test": pool_of([[1] * 12])}).require(SizeRequest(5, 3), [Change("remove", 5)])
+        SizePlanner({"test": pool_of([[1] * 12])}).require(
+            SizeRequest(5, 3), [PlannedChange("remove", 5)]
+        )
