@@ -119,7 +119,8 @@ class AsrJob:
         """Each side's source, unless all is up to date, and the condition's settings."""
         refuse_doubt(self.benchmark.manifest.get("language_doubt", ""), self.benchmark.language)
         sources = {side: self._source(side, budget) for side in self._sides}
-        settings = {"aligner": self.options.aligner, **{s: sources[s].settings for s in sources}}
+        settings: dict[str, Any] = {"aligner": self.options.aligner}
+        settings |= {side: source.settings for side, source in sources.items()}
         if self.options.on != "clean":
             settings["on"] = self.options.on
         current = Benchmark.open(self.benchmark)

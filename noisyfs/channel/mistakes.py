@@ -130,7 +130,7 @@ def invented_mistake(
     if kind == "inflected" and (forms := _other_forms(word[0], language)):
         return Step(word, (max(forms, key=language.zipf_frequency),))
     if kind == "merged" and len(ahead) > 1:
-        run_together = [("".join(ahead),)] if all(map(str.isalpha, ahead)) else []
+        run_together: list[Tokens] = [("".join(ahead),)] if all(map(str.isalpha, ahead)) else []
         if choices := language.sound_alikes(ahead, 1) or run_together:
             return Step(ahead, choose(choices))
     choices = language.sound_alikes(word, 2) if kind == "split" else []

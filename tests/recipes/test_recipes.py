@@ -97,6 +97,8 @@ def test_a_committed_card_has_the_hashes_that_its_recipe_gives(data):
     recipe = recipes["snips-fs"]
     benchmark = noisyfs.build(recipe.dataset, **recipe.build)
     benchmark = noisyfs.perturb(benchmark, "replace", 5)
+    for mode in ("disfluency", "correction", "values", "labels"):
+        benchmark = noisyfs.perturb(benchmark, mode)
     card = (PIPELINES.parent / "data_cards/snips-fs.md").read_text()
     for splits in benchmark.manifest["configs"].values():
         assert all(entry["sha256"] in card for entry in splits.values())
