@@ -43,7 +43,6 @@ HOME = {
     "sensor": "Outdoor Humidity",
     "scene": "Mood Lighting, Hygge",
     "script": "Party Time",
-    "todo": "Shopping List",
     "weather": "New York",
 }
 SAID = {
@@ -69,8 +68,8 @@ def clips():
         texts = [
             form.format(name) for form, names in commands.items() for name in names.split(", ")
         ]
-        for text in texts:
-            for voice in piper.voices:  # Home Assistant ends a command after 0.7 s of silence
+        for voice in piper.voices:
+            for text in texts:  # Home Assistant ends a command after 0.7 s of silence
                 yield group, text, np.pad(piper.speak(text, voice, 1.0), (3_200, 11_200))
 
 

@@ -41,13 +41,13 @@ class FieldError(NoisyfsError):
 class RequestFields(BaseModel):
     """What any route takes. An unknown field is refused, since it may be meant to count."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     file: Annotated[bytes, Field(strict=True)] | None = None
     slot: str | None = None
     prefer: dict[str, list[str | int | float]] = {}
     prompt: Annotated[str, Field(max_length=MAX_CHARACTERS)] = ""
-    keywords: list[str] = []
+    keywords: Annotated[list[str], Field(max_length=limits.MOST_KEYWORDS)] = []
     language: str = ""
     languages: list[str] = []
 
@@ -115,7 +115,7 @@ async def read_fields(request: Request, body: AsyncGenerator[bytes, None]) -> di
 
 
 async def _read_form(request: Request, body: AsyncGenerator[bytes, None]) -> dict[str, Any]:
-    parser = _FormParser(request.headers, body, max_files=1)
+    parser = _FormParser(request.headers, body, max_files=1, max_fields=limits.MOST_KEYWORDS)
     try:
         form = await parser.parse()
     except MultiPartException as error:

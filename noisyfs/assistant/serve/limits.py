@@ -2,6 +2,7 @@
 
 MOST_TEXT_BYTES, MOST_AUDIO_BYTES, MOST_AUDIO_SECONDS = 2**16, 2**24, 60
 MOST_ALTERNATIVES = 50  # as for --n-best
+MOST_KEYWORDS = 10_000
 MOST_UPLOADING_BYTES = 2**28  # of all clients together
 MOST_WAITING_REQUESTS = 128  # in each lane
 MOST_WAITING_CONNECTIONS = 512  # half of the files that a process on Linux may usually open

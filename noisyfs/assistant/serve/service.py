@@ -101,7 +101,8 @@ class Service:
         )
         self.pipeline, self.is_repair_stale = self._tried(pipeline), False
         self._texts = Lane(self._work, threads=1, batch_size=_BATCH_SIZE)
-        self._recordings = Lane(self._work, threads=max(core_count(), 2))
+        hosted = pipeline.recogniser.requests_in_flight if listens_at_once else 0
+        self._recordings = Lane(self._work, threads=max(core_count(), hosted, 2))
         self._long = Lane(self._work, threads=max(core_count() // 4, 1))
 
     async def answer(self, query: Query) -> Served:

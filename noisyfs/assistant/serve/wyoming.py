@@ -45,8 +45,6 @@ class _Recording:
         self.content += chunk.payload or b""
         if len(self.content) > limits.MOST_AUDIO_SECONDS * rate * width * channels:
             raise NoisyfsError(f"the limit is {limits.MOST_AUDIO_SECONDS} seconds of audio")
-        if len(self.content) > limits.MOST_AUDIO_BYTES:
-            raise NoisyfsError(f"the limit is {limits.MOST_AUDIO_BYTES:,} bytes of audio")
 
     def as_file(self) -> bytes:
         rate, width, channels = self.shape or (0, 0, 0)
@@ -55,16 +53,19 @@ class _Recording:
 
 @dataclass
 class _BoundedReader:
-    """Counts what an event says that it holds, which Wyoming's reader would take on trust."""
+    """Reads one request's events. Wyoming's own reader takes their stated sizes on trust."""
 
     reader: asyncio.StreamReader
     count: Callable[[int], None]
+    bytes_read: int = 0
 
     async def readline(self) -> bytes:
         return await self.reader.readline()
 
     async def readexactly(self, size: int) -> bytes:
-        if size > limits.MOST_AUDIO_BYTES:
+        self.bytes_read += size
+        if self.bytes_read > limits.MOST_AUDIO_BYTES:
+            # Not a `NoisyfsError`, which that reader would swallow as a `ValueError`.
             raise limits.BusyError(f"the limit is {limits.MOST_AUDIO_BYTES:,} bytes")
         self.count(size)
         return await self.reader.readexactly(size)
@@ -87,7 +88,7 @@ class WyomingServer:
     async def converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Serve one connection, until its client hangs up or makes a mistake."""
         # Python 3.11 logs a traceback for each handler that is cancelled when the server stops.
-        with suppress(OSError, asyncio.CancelledError):
+        with suppress(OSError, UnicodeError, asyncio.CancelledError):
             try:
                 while await self._answer_one(reader, writer):
                     pass
@@ -108,7 +109,8 @@ class WyomingServer:
         recording = _Recording()
         self._connections.wait_for(writer.transport, limits.IDLE_SECONDS)
         with self._connections.uploading() as count:
-            while event := await _BoundedReader(reader, count).event():
+            events = _BoundedReader(reader, count)
+            while event := await events.event():
                 self._connections.wait_for(writer.transport, limits.UPLOAD_SECONDS)
                 match event.type:  # the protocol has a server pass over any other event
                     case "describe":
