@@ -19,7 +19,7 @@ from benchmarks.speech import faster_whisper, transcribe
 from noisyfs import Clip, Speech
 from noisyfs.core.hashing import Draws
 from noisyfs.language import ENGLISH, language_named
-from noisyfs.speech.audio import read_audio
+from noisyfs.speech.audio import SAMPLE_RATE, read_audio
 from noisyfs.speech.engines import round_trip
 from noisyfs.speech.whisper.decoding import token_limit
 from noisyfs.speech.whisper.engine import Whisper
@@ -80,9 +80,12 @@ def languages_of(model):
     return [ENGLISH] if model.endswith(".en") else [ENGLISH, language_named("fr")]
 
 
-def errors(model, _):
+def errors(model, arguments):
+    """Each take starts 3 ms later. That alone flips some words, so more takes steady the WER."""
     for language in languages_of(model):
-        said, clips = zip(*commands(language), strict=True)
+        starts = [take * 3 * SAMPLE_RATE // 1000 for take in range(arguments.takes)]
+        takes = [(text, clip[start:]) for start in starts for text, clip in commands(language)]
+        said, clips = zip(*takes, strict=True)
         short, full = (Whisper(model, whole, language=language) for whole in (False, True))
         heard, fell_back = [], 0
         for clip in clips:
@@ -98,12 +101,13 @@ def errors(model, _):
         )
 
 
-def speed(model, count):
+def speed(model, arguments):
     """One clip at a time: noisyfs on one core, and faster-whisper on all."""
     theirs = faster_whisper(model)
     for language in languages_of(model):
         ours = Whisper(model, language=language)
-        warm_up, *clips = Draws("speed").sample([c for _, c in commands(language)], count + 1)
+        recorded = [clip for _, clip in commands(language)]
+        warm_up, *clips = Draws("speed").sample(recorded, arguments.count + 1)
         ours.recognise(Clip(warm_up))
         transcribe(theirs, warm_up, language)
         spent = np.zeros(2)
@@ -127,6 +131,7 @@ if __name__ == "__main__":
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--models", default=MODELS)
     parser.add_argument("--count", type=int, default=30, help="Clips to time.")
+    parser.add_argument("--takes", type=int, default=1, help="Of each clip, for the WER.")
     arguments = parser.parse_args()
     for name in arguments.models.split(","):
-        jobs[arguments.job](name, arguments.count)
+        jobs[arguments.job](name, arguments)
