@@ -113,9 +113,7 @@ class Recommended(BuiltInModel):
             self.repair if self.uses_catalogue else None,
         )
         corrector = self._encoder.weights_file("corrector")
-        self._corrector = (
-            Corrector(shipped_weights(corrector), self._slots) if corrector.exists() else None
-        )
+        self._corrector = Corrector(shipped_weights(corrector), self._slots)
 
     def _predict(self, queries: list[Tokens]) -> list[Prediction]:
         batches = in_batches(map(sampling.lower, queries), len, _TOKENS_AT_ONCE)
@@ -134,7 +132,7 @@ class Recommended(BuiltInModel):
     def _predict_as_meant(self, queries: list[Tokens]) -> list[Prediction]:
         """Predict each query with its self-corrections undone, and put the tags on it as it is."""
         orders = [list(range(len(tokens))) for tokens in queries]
-        for number, cues in enumerate(self._corrector.cues(queries) if self._corrector else ()):
+        for number, cues in enumerate(self._corrector.cues(queries)):
             if cues and (intent := self._intent_to_correct(queries[number], cues[0].start)):
                 orders[number] = self._corrector.fluent_order(queries[number], cues, intent)
         pairs = list(zip(queries, orders, strict=True))
