@@ -1,6 +1,6 @@
 """Learns the repair's weights from model-written domains that our own pipeline speaks.
 
-    NOISYFS_DATA_DIR=... python -m benchmarks.learn_repair [text] [audio] [spelled]
+    NOISYFS_DATA_DIR=... python -m benchmarks.learn_repair [text] [audio] [menu] [spelled]
 
 Each value has a near neighbour, or is hard to hear. Every request is judged twice: by a repair
 that lists its value, and by one that lists the neighbour instead. The limits on a change are the
@@ -9,7 +9,7 @@ names, and spelling, are also learned from the tuning half of EVI's callers.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, product
 from typing import NamedTuple
@@ -18,8 +18,10 @@ import click
 import numpy as np
 
 import noisyfs
+from benchmarks.callers import tuning_names
 from benchmarks.domains.fitting import Example, fit, store
 from benchmarks.domains.speech import CachedCheck, Domain, Request, domains, remembered, trip
+from benchmarks.learn_spelling import learn_spelled
 from noisyfs.core.hashing import Draws
 from noisyfs.language import ENGLISH
 from noisyfs.repair.decision import Decision, decision
@@ -29,9 +31,19 @@ from noisyfs.repair.transcript import Transcript
 from noisyfs.repair.weighing import Change, Weighing, rivals
 
 # The most that may be replaced, of neighbours heard rightly and of neighbours misheard.
-_AIMS = {"text": (0.015, 0.3), "audio": (0.006, 0.13)}
+_AIMS = {"text": (0.015, 0.3), "audio": (0.01, 0.13)}
 _UNLISTED_WEIGHT = 0.5  # so that the probabilities suit a third of the requests being unlisted
 _NETWORKS = {"text": (16, 4.0), "audio": (8, 4.0)}  # hidden units, and weight decay
+_HALF_MENU_WEIGHT = 0.15  # so that about one value in twenty is off the menu
+_MENU_FEATURES = (
+    "prompted",
+    "plain gain",
+    "plain log cost as",
+    "bias",
+    "changes",
+    "drops",
+    "heard no",
+)
 _FOLDS = 3
 
 
@@ -138,9 +150,20 @@ def demo_trials() -> Iterator[tuple[Trial, Repair]]:
         yield trial("demo", repair, request, dict.fromkeys(values.values(), "demo"), None), repair
 
 
-def caller_trials() -> Iterator[Trial]:
-    from benchmarks.callers import tuning_names
+def mismatched_trials(domain: Domain) -> Iterator[tuple[Trial, Repair]]:
+    """Text that its recording does not bear out, as when a recogniser makes words up."""
+    repair, requests = domain.repair(0), domain.requests()
+    for request in requests[1::8]:
+        other = Draws(request.said, "mismatched").choice(requests)
+        if set(other.values.values()).isdisjoint(request.values.values()):
+            kinds = dict.fromkeys(other.values.values(), "mismatched")
+            yield (
+                trial(domain.name, repair, other._replace(heard=request.heard), kinds, None),
+                repair,
+            )
 
+
+def caller_trials() -> Iterator[Trial]:
     repair, turns = tuning_names()
     slot = next(slot for slot in repair.catalogue.slots if "name" in slot)
     for number, (text, alternatives, value, is_listed) in enumerate(turns):
@@ -149,19 +172,17 @@ def caller_trials() -> Iterator[Trial]:
         yield trial(f"callers {number % _FOLDS}", repair, request, kinds, slot)._replace(weight=1)
 
 
-def listened(each: Trial, repair: Repair, check: CachedCheck) -> Trial:
-    """Add what the recording says, with the bias off for one request in five."""
-    weighing = each.weighing
-    weighed = weighing.weighed(each.changes, decision("text"))
-    changes = weighing.listened(weighed, check)
-    if weighing.is_in_doubt(changes) and Draws(each.request.said, repair.fingerprint).below(5):
+def listened(each: Trial, repair: Repair, check: CachedCheck, is_biased: bool) -> Trial:
+    """Add what the recording says."""
+    weighing, biased = each.weighing, ""
+    if is_biased:
         strengths = repair.strengths.prompt, repair.strengths.fusion
         biased = remembered(
-            (check.clip, repair.fingerprint, strengths),
+            (check.clip, "biased", repair.fingerprint, strengths),
             lambda: repair.resolver.bias.decode(check, *strengths),
         )
-        changes = weighing.with_biased(changes, check, biased)
-    return each._replace(changes=changes)
+    weighed = weighing.weighed(each.changes, decision("text"))
+    return each._replace(changes=weighing.listened(weighed, check, biased))
 
 
 def is_right(each: Trial, change: Change) -> bool:
@@ -245,34 +266,70 @@ def heard_trials() -> Iterator[tuple[Trial, Repair]]:
     return chain(*map(spoken_trials, domains("training")), demo_trials())
 
 
+def checked_trials() -> Iterator[tuple[Trial, Repair]]:
+    return chain(heard_trials(), *map(mismatched_trials, domains("training")))
+
+
 def text_trials() -> list[Trial]:
     unspoken = (kind(d) for kind in (written_trials, misspelt_trials) for d in domains("training"))
     return [*(each for each, _ in heard_trials()), *chain(*unspoken), *caller_trials()]
 
 
-def audio_trials() -> list[Trial]:
+def audio_trials(heard: Iterable[tuple[Trial, Repair]], is_biased: bool = False) -> list[Trial]:
     trials, check = [], None
-    for each, repair in heard_trials():
+    for each, repair in heard:
         request = each.request
         clip = f"{request.said}, {request.preset}"
-        if not check or check.clip != clip:
+        if not check or (check.clip, check.text) != (clip, request.heard):
             check = CachedCheck(clip, request.samples, request.heard)
-        trials.append(listened(each, repair, check) if each.weighing.heard.tokens else each)
+        if each.weighing.heard.tokens and (not is_biased or each.weighing.is_in_doubt()):
+            trials.append(listened(each, repair, check, is_biased))
     return trials
 
 
-@click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(["text", "audio", "spelled"]))
-def main(parts: Sequence[str]) -> None:
-    for evidence in parts or ("text", "audio", "spelled"):
-        if evidence == "spelled":
-            from benchmarks.learn_spelling import learn_spelled
+def order_trials() -> Iterator[tuple[Trial, Repair]]:
+    """Each order before the whole menu, and before half of it."""
+    for domain in (domain for domain in domains("training") if domain.is_ordering):
+        repairs = [domain.repair(side) for side in (None, 0, 1)]
+        for number, request in enumerate(domain.requests()):
+            for repair, weight in (
+                (repairs[0], 1),
+                (repairs[1 + number // 2 % 2], _HALF_MENU_WEIGHT),
+            ):
+                values = request.values.items()
+                kinds = {v: kind_of(domain, repair, s, v, request.heard) for s, v in values}
+                each = trial(domain.name, repair, request, kinds, None)
+                yield each._replace(weight=weight), repair
 
-            store(evidence, learn_spelled())
-        else:
-            store(
-                evidence, learn(evidence, text_trials() if evidence == "text" else audio_trials())
-            )
+
+def learn_menu() -> Decision:
+    """Orders are few, so this is a logistic regression on Whisper's scores and little else."""
+    examples = list(map(example, audio_trials(order_trials(), is_biased=True)))
+    kept = [
+        each._replace(
+            features=[
+                {k: v for k, v in own.items() if k.startswith(_MENU_FEATURES)}
+                for own in each.features
+            ]
+        )
+        for each in examples
+    ]
+    return replace(fit(kept, units=0, decay=1.0), least_said=0.5, most_harm=0.3)
+
+
+LEARNERS = {
+    "text": lambda: learn("text", text_trials()),
+    "audio": lambda: learn("audio", audio_trials(checked_trials())),
+    "menu": learn_menu,
+    "spelled": learn_spelled,
+}
+
+
+@click.command(help=__doc__)
+@click.argument("parts", nargs=-1, type=click.Choice(list(LEARNERS)))
+def main(parts: Sequence[str]) -> None:
+    for evidence in parts or LEARNERS:
+        store(evidence, LEARNERS[evidence]())
         decision.cache_clear()
 
 

@@ -65,11 +65,13 @@ class Domain:
     def has_neighbour(self, slot: str, value: str) -> bool:
         return any(value in group and len(group) > 1 for group in self.groups[slot])
 
-    def listed(self, side: int) -> dict[str, list[str]]:
+    def listed(self, side: int | None) -> dict[str, list[str]]:
         """One value of each pair of neighbours; the other `side` has the other.
 
-        Each side also has two in three of the values that have no neighbour.
+        Each side also has two in three of the values that have no neighbour. None has them all.
         """
+        if side is None:
+            return {slot: [v for g in groups for v in g] for slot, groups in self.groups.items()}
         return {
             slot: [
                 group[(side + draws.below(2)) % len(group)]
@@ -79,7 +81,7 @@ class Domain:
             for slot, groups in self.groups.items()
         }
 
-    def repair(self, side: int, has_examples: bool = True) -> Repair:
+    def repair(self, side: int | None, has_examples: bool = True) -> Repair:
         """A repair that has each listed value in two examples or so, or in a bare list."""
         listed = self.listed(side)
         if not has_examples:
@@ -101,8 +103,7 @@ class Domain:
         return Repair.from_corpus(rows, Catalogue.from_values(listed))
 
     def _unspoken(self) -> Iterator[Request]:
-        values = {slot: [v for g in groups for v in g] for slot, groups in self.groups.items()}
-        templates = self.examples + self.others
+        values, templates = self.listed(None), self.examples + self.others
         for number in range(_ORDERS if self.is_ordering else 0):
             template = (draws := Draws(self.name, number)).choice(templates)
             drawn = {slot: draws.choice(own) for slot, own in values.items()}

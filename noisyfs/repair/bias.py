@@ -16,6 +16,8 @@ from noisyfs.speech.whisper.network import Memory
 from noisyfs.speech.whisper.tree import TokenTree
 
 _PROMPT_TOKENS, _PROMPT_WORDINGS = 200, 100  # Whisper reads at most 223 tokens
+# Of weights of 0.3, 0.6 and 1, the last two did best on the barista recordings.
+_FUSION_SCALE = 2.5
 _WIDTH, _MARGIN = 4, 4.0  # of the beam: in paths, and in log probability below the best
 
 
@@ -44,7 +46,11 @@ class Bias:
         """Give the biased hypothesis, with these strengths."""
 
         def bonus(text: str, is_finished: bool) -> float:
-            return fusion * self._expectation.score(text, is_finished) if fusion else 0.0
+            return (
+                _FUSION_SCALE * fusion * self._expectation.score(text, is_finished)
+                if fusion
+                else 0.0
+            )
 
         decoder = check.decoder
         memory = self._prompt(decoder, round(min(prompt, 1) * _PROMPT_TOKENS))

@@ -74,5 +74,5 @@ def chances(log_odds: np.ndarray, rivals: np.ndarray) -> Chances:
 
 @cache
 def decision(evidence: str) -> Decision:
-    """The shipped decision from the `text` alone, with `audio`, or for what was `spelled`."""
+    """The shipped decision for `text` alone, `audio`, a `menu`'s audio, or what was `spelled`."""
     return Decision.from_json(json.loads(WEIGHTS.read_text("utf-8"))[evidence])

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from rapidfuzz.distance import Levenshtein
 
@@ -25,15 +26,19 @@ VOWEL_CLASSES = frozenset("iæo")
 # a listed one that it sounds like, and is not common, may be a misspelling that the lists hold.
 COMMON, _EVERYDAY, _MISSPELLING_GAP = 3.0, 4.5, 1.0
 # A number or a negation is changed only if Whisper, with no prompt, finds the change at least a
-# twentieth as likely as the text. This is in the units of that feature.
-_LEAST_PLAIN_GAIN = -math.log(20) / 5
+# twentieth as likely as the text. A unit is changed only if, with the prompt, it is twenty times as
+# likely. These are on the scale of those features.
+_LEAST_PLAIN_GAIN, _LEAST_PROMPTED_GAIN = -math.log(20) / 5, math.log(20) / 5
 
 
 def text_allows(features: Features) -> bool:
     """Whether the text alone could justify a change."""
     is_unheard = features["nothing goes"] or features["may be cut off"]
     return not (
-        any(features[name] for name in ("replaces known", "changes meaning", "drops sound"))
+        any(
+            features[name]
+            for name in ("replaces known", "changes meaning", "changes unit", "drops sound")
+        )
         or (is_unheard and not features.get("in an alternative"))
         or _swaps_real_words(features)
         or _is_out_of_place(features)
@@ -46,6 +51,7 @@ def audio_allows(features: Features) -> bool:
         features["replaces known"]
         or features["may be cut off"]
         or (features["changes meaning"] and features["plain gain"] < _LEAST_PLAIN_GAIN)
+        or (features["changes unit"] and features["prompted gain"] < _LEAST_PROMPTED_GAIN)
         or (features["same phonemes"] and _is_out_of_place(features))
     )
 
@@ -70,26 +76,32 @@ def _is_out_of_place(features: Features) -> bool:
 
 
 def changes_meaning(heard: Transcript, proposal: Proposal, lexicon: Lexicon) -> bool:
-    """Whether a change would alter a number, its unit, a negation, a code or an address."""
+    """Whether a change would alter a number, a negation, a code or an address."""
     language, said = heard.language, proposal.tokens
     tokens = heard.tokens[proposal.start : proposal.end]
     gone, new = set(tokens) - set(said), set(said) - set(tokens)
-    if any(map(_CODE.search, gone | new)):
+    wordings = [each.wording for entry in proposal.entries for each in entry.meanings.values()]
+    if any(map(_CODE.search, [*gone, *new, *wordings])):
         return True
     if all(any(_is_mark(token, language) for token in side) for side in (gone, new)):
         return True
-    if not heard.text.isupper() and _is_other_acronym(heard, proposal):
+    if not heard.text.isupper() and _is_other_acronym(heard, proposal, wordings):
         return True
     # The "no" of "America no" is no negation, since "americano" still has its sound.
     phonemes = join(lexicon.sounds(said)).phonemes
     absorbed = {t for t in language.negations & gone if lexicon.sounds([t])[0].phonemes in phonemes}
-    return (
-        language.is_reversed(set(said), set(tokens) - absorbed)
-        or not _keeps_numbers(tokens, said, lexicon)
-        or any(
-            heard.tokens[n] in gone and _may_be_unit(heard.tokens[n - 1 : n + 1], language)
-            for n in range(max(proposal.start, 1), proposal.end)
-        )
+    is_turned = language.is_reversed(set(said), set(tokens) - absorbed)
+    return is_turned or not _keeps_numbers(tokens, said, lexicon)
+
+
+def changes_unit(heard: Transcript, proposal: Proposal) -> bool:
+    """Whether a change would replace a real word or a symbol that follows a number."""
+    language = heard.language
+    return any(
+        _is_in_number(number, language)
+        and word not in proposal.tokens
+        and (len(word) <= _LONGEST_SYMBOL or language.zipf_frequency(word) > 0)
+        for number, word in pairwise(heard.tokens[max(proposal.start - 1, 0) : proposal.end])
     )
 
 
@@ -99,18 +111,10 @@ def _is_mark(token: str, language: Language) -> bool:
     return not token[-1].isdigit() and (is_letter or token[-1] in "+-#")
 
 
-def _is_other_acronym(heard: Transcript, proposal: Proposal) -> bool:
+def _is_other_acronym(heard: Transcript, proposal: Proposal, wordings: Sequence[str]) -> bool:
     written = heard.text[slice(*heard.place(proposal.start, proposal.end))]
-    wordings = (each.wording for entry in proposal.entries for each in entry.meanings.values())
     theirs = set(_ACRONYM.findall(" ".join(wordings)))
     return bool(theirs and set(_ACRONYM.findall(written)) - theirs)
-
-
-def _may_be_unit(pair: Tokens, language: Language) -> bool:
-    """Whether the second of two tokens is a real word or a symbol that follows a number."""
-    number, word = pair
-    is_word = len(word) <= _LONGEST_SYMBOL or language.zipf_frequency(word) > 0
-    return is_word and _is_in_number(number, language)
 
 
 @lru_cache(20_000)
@@ -128,7 +132,7 @@ def _keeps_numbers(heard: Tokens, said: Tokens, lexicon: Lexicon) -> bool:
         return language.same_numbers(before, after)
     sound, wanted = join(lexicon.sounds(heard)), join(lexicon.sounds(said))
     if before:  # a number may be a piece of a word, as in "four ever"
-        return join(lexicon.sounds(before)).phonemes in wanted.phonemes
+        return len(before) < len(heard) and join(lexicon.sounds(before)).phonemes in wanted.phonemes
     return join(lexicon.sounds(after)).phonemes in sound.phonemes  # as "ate" is "eight"
 
 
@@ -150,10 +154,12 @@ def drops_sound(heard: Transcript, proposal: Proposal, lexicon: Lexicon) -> bool
     return any(len(part) > 1 and not VOWEL_CLASSES.isdisjoint(part) for part in lost)
 
 
-def may_be_cut_off(heard: Transcript, proposal: Proposal, lexicon: Lexicon) -> bool:
+def may_be_cut_off(
+    heard: Transcript, proposal: Proposal, lexicon: Lexicon, known: Sequence[Match]
+) -> bool:
     """Whether the text stops within another value, as "a light" does within "light roast"."""
     is_whole = set(proposal.tokens).isdisjoint(heard.tokens[proposal.start : proposal.end])
-    is_last = proposal.end == len(heard.tokens)
+    is_last = proposal.end == len(heard.tokens) > max((match.end for match in known), default=0)
     return is_whole and is_last and any(heard.tokens[-1] in own for own in lexicon.words.values())
 
 

@@ -124,15 +124,21 @@ def from_hypothesis(
     blocks = Levenshtein.opcodes(ours, theirs).as_matching_blocks()
     done = 0, 0
     for block in blocks:
-        start, end = our_edges[done[0]], our_edges[block.a]
-        first, last = their_edges[done[1]], their_edges[block.b]
-        done = block.a + block.size, block.b + block.size
-        inside = [value for value in values if first <= value.start < last]
-        if inside and start < end:
-            text, tokens = "", other.tokens[first:last]
-            if inside[0][:2] == (first, last):
-                tokens = inside[0].entry.tokens
-            else:
+        (a, b), done = done, (block.a + block.size, block.b + block.size)
+        if not any(their_edges[b] <= value.start < their_edges[block.b] for value in values):
+            continue
+        if a == block.a:  # words that were not heard at all come with the word before them
+            a, b = a - 1, b - 1
+        start, end, first, last = (
+            our_edges[a],
+            our_edges[block.a],
+            their_edges[b],
+            their_edges[block.b],
+        )
+        if a >= 0:
+            inside = [value for value in values if first <= value.start < last]
+            text, tokens = "", tuple(" ".join(theirs[b : block.b]).split())
+            if inside[0][:2] != (first, last):
                 text = other.text[slice(*other.place(first, last))]
             yield Proposal(start, end, tokens, tuple(value.entry for value in inside), text)
 

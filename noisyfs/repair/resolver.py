@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from noisyfs.repair.listening import WhisperCheck
     from noisyfs.speech.audio import Audio
 
+_MENU_VALUES, _MENU_WORDS = 2, 150  # the least in a mean request; the most in a catalogue
 _LEAST_SUGGESTED, _MOST_SUGGESTED = 0.005, 5  # a probability; and a number, for each stretch
 # In phrasing that the examples lack, a listed wording is taken to be this likely at each word, or
 # ten times its share of its slot if that is less. Only the commonest words of a language are more.
@@ -66,6 +67,17 @@ class Resolver:
         """Give the probability of each of a slot's wordings, the likeliest first."""
         known = [text for own in self.lexicon.catalogue.values(slot).values() for text in own]
         return wording_probabilities(known, self._usage.uses.get(slot, {}))
+
+    @cached_property
+    def is_menu(self) -> bool:
+        """Whether requests combine values from lists that are short enough to be Whisper's prompt.
+
+        Only there does a biased search find values that the search by sound does not.
+        """
+        templates = self._usage.templates
+        values = sum(template.count("{") * count for template, count in templates.items())
+        words = sum(map(len, self.lexicon.words.values()))
+        return values >= _MENU_VALUES * max(sum(templates.values()), 1) and words <= _MENU_WORDS
 
     @cached_property
     def bias(self) -> "Bias":
@@ -117,11 +129,11 @@ class Resolver:
         rule = decision("text")
         changes = weighing.weighed(weighing.changes(), rule)
         if check:
-            changes, rule = weighing.listened(changes, check), decision("audio")
-            if (strengths.prompt or strengths.fusion) and weighing.is_in_doubt(changes):
+            biased = ""
+            if (strengths.prompt or strengths.fusion) and self.is_menu and weighing.is_in_doubt():
                 biased = self.bias.decode(check, strengths.prompt, strengths.fusion)
-                changes = weighing.with_biased(changes, check, biased)
-            changes = weighing.weighed(changes, rule)
+            rule = decision("menu" if biased else "audio")
+            changes = weighing.weighed(weighing.listened(changes, check, biased), rule)
         for change in changes:
             is_safe = rule.is_safe(change.said, change.harm, strengths.resolve or 1)
             is_safe &= change.is_allowed and change.meaning.value is not None
@@ -187,7 +199,10 @@ def _known_values(weighing: Weighing, changes: Sequence[Change]) -> list[Found]:
         fit = weighing.lattice.context(match.start, match.end)[slot] + prior
         chance = _chance_of_value(weighing, match, slot, fit)
         # It may be a piece of a longer value, or another that sounds the same.
-        chance *= 1 - max((c.said for c in changes if match.overlaps(c.proposal)), default=0)
+        others = (change for change in changes if match.overlaps(change.proposal))
+        chance *= 1 - max(
+            (c.said for c in others if match.entry not in c.proposal.entries), default=0
+        )
         start, end = heard.place(match.start, match.end)
         if _is_right(heard, match, grammar.novelty[slot] > _OPEN_SLOT):
             wording = heard.text[start:end]

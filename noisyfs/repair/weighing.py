@@ -9,7 +9,7 @@ import numpy as np
 
 from noisyfs.corpus.catalogue import entity_of
 from noisyfs.repair import guards
-from noisyfs.repair.decision import Decision, Features, chances
+from noisyfs.repair.decision import Decision, chances
 from noisyfs.repair.features import text_features
 from noisyfs.repair.grammar import Grammar
 from noisyfs.repair.lattice import Lattice
@@ -27,9 +27,7 @@ _MOST_RIVAL = 0.25  # with another value any likelier than this, beside its own,
 _PREFERENCE = math.log(10)  # a caller's own value is taken to be ten times as likely as another
 # What is worth Whisper's time: the likeliest few changes of each stretch, and of the whole clip.
 _LEAST_CHECKED, _CHECKED_RIVALS, _MOST_CHECKED = 0.004, 3, 12
-# What is worth a biased search: a word that may well be in a slot, and that Whisper gives less
-# than a chance in eight, either as it was heard or as any change has it.
-_LEAST_IN_SLOT, _SURE_LOG_COST = 0.3, math.log(math.log(8))
+_LEAST_ON_TOPIC = 0.01  # for a biased search
 
 
 class Change(NamedTuple):
@@ -52,9 +50,14 @@ class Change(NamedTuple):
 
 
 def rivals(changes: Sequence[Change]) -> np.ndarray:
-    """Which changes overlap, and so cannot both be made."""
+    """Which changes cannot both be right: they overlap, and neither has the other's value too."""
     starts, ends = np.array([change.proposal[:2] for change in changes], int).reshape(-1, 2).T
-    return (starts[:, None] < ends) & (starts < ends[:, None])
+    overlap = (starts[:, None] < ends) & (starts < ends[:, None])
+    for row, whole in enumerate(changes):
+        for column, part in enumerate(changes if len(whole.proposal.entries) > 1 else ()):
+            if row != column and part.proposal.entries[0] in whole.proposal.entries:
+                overlap[row, column] = overlap[column, row] = False
+    return overlap
 
 
 class Weighing:
@@ -116,15 +119,17 @@ class Weighing:
                 continue
             # One listed value is never made another, but a very near one is worth suggesting.
             replaces_known = guards.replaces_known(proposal, self.known)
-            if replaces_known and all(match[:2] != (start, end) for match in self.known):
+            same_place = [match.entry for match in self.known if match[:2] == (start, end)]
+            if replaces_known and not same_place:
                 continue
             slot = self.slot_of(start, end, entries[0])
             known = lexicon, self.grammar, heard, self.lattice, self.known
             features = text_features(*known, proposal, slot)
-            features["replaces known"] = any(match[:2] == (start, end) for match in self.known)
+            features["replaces known"] = any(entry not in entries for entry in same_place)
             features["changes meaning"] = guards.changes_meaning(heard, proposal, lexicon)
+            features["changes unit"] = guards.changes_unit(heard, proposal)
             features["drops sound"] = guards.drops_sound(heard, proposal, lexicon)
-            features["may be cut off"] = guards.may_be_cut_off(heard, proposal, lexicon)
+            features["may be cut off"] = guards.may_be_cut_off(heard, proposal, lexicon, self.known)
             meaning = entries[0].meanings[self.grammar.entities[slot]]
             described.append(
                 Change(proposal, slot, meaning, features, guards.text_allows(features))
@@ -132,7 +137,7 @@ class Weighing:
         return described
 
     def weighed(self, changes: Sequence[Change], decision: Decision) -> list[Change]:
-        """Give the changes their probabilities, the likeliest first, each over its best stretch."""
+        """Give the changes their probabilities, each over its best stretch, in the order to try them."""
         if not changes:
             return []
         overlap = rivals(changes)
@@ -147,7 +152,7 @@ class Weighing:
         for n in np.argsort(-said, kind="stable").tolist():
             if not alike[n, kept].any():
                 kept.append(n)
-        kept.sort(key=lambda n: -totals[n])
+        kept.sort(key=lambda n: (-len(changes[n].proposal.entries), -totals[n]))
         is_tied = ((overlap & ~alike) * totals).max(axis=1) > _MOST_RIVAL * np.array(totals)
         return [
             changes[n]._replace(
@@ -173,63 +178,56 @@ class Weighing:
         start, end, _, _, text = change.proposal
         return Edit(*self.heard.place(start, end), text or change.meaning.wording)
 
-    def listened(self, weighed: Sequence[Change], check: "WhisperCheck") -> list[Change]:
-        """Check the likeliest changes against the recording, and leave out the rest."""
-        kept: list[Change] = []
+    def is_in_doubt(self) -> bool:
+        """Whether a text that may be a request has words that are not the assistant's."""
+        inside = {n for match in self.known for n in range(match.start, match.end)}
+        others = {token for n, token in enumerate(self.heard.tokens) if n not in inside}
+        return self.lattice.on_topic > _LEAST_ON_TOPIC and not others <= self.grammar.carrier_words
+
+    def listened(
+        self, weighed: Sequence[Change], check: "WhisperCheck", biased: str = ""
+    ) -> list[Change]:
+        """Check the likeliest changes against the recording, and those of a `biased` hypothesis."""
+        other = Transcript(biased, self.heard.language)
+        proposals = from_hypothesis(self.lexicon, self.heard, self.known, other) if biased else ()
+        kept = self.changes(filter(self._is_in_grammar, proposals))
+        by_bias = {change.proposal[:3] for change in kept}
         for change in weighed:
-            others = sum(change.proposal.overlaps(other.proposal) for other in kept)
-            is_worth = change.said > _LEAST_CHECKED and not change.features["replaces known"]
-            if is_worth and others < _CHECKED_RIVALS:
-                kept.append(change)
-        return self._checked(kept[:_MOST_CHECKED], check)
-
-    def _checked(self, changes: Sequence[Change], check: "WhisperCheck") -> list[Change]:
-        scores = check.features(list(map(self.edit, changes))) if changes else []
-        both = (change.features | own for change, own in zip(changes, scores, strict=True))
-        return [
-            change._replace(features=features, is_allowed=guards.audio_allows(features))
-            for change, features in zip(changes, both, strict=True)
-        ]
-
-    def is_in_doubt(self, checked: Sequence[Change]) -> bool:
-        """Whether the examples' phrasing expects a value in words that nothing has explained."""
-        if not self.grammar.carrier_words or self.lattice.on_topic < 0.5:
-            return False
-        settled = [change.proposal for change in checked if _is_plain(change.features)]
-        explained = {n for each in (*self.known, *settled) for n in range(each.start, each.end)}
-        return any(
-            chance > _LEAST_IN_SLOT and n not in explained and t not in self.grammar.carrier_words
-            for n, (t, chance) in enumerate(
-                zip(self.heard.tokens, self.lattice.in_slot, strict=True)
+            others = sum(change.proposal.overlaps(each.proposal) for each in kept)
+            is_new = not (change.features["replaces known"] or change.proposal[:3] in by_bias)
+            # "mocha" is no rival to the "iced mocha" that the biased search has found there.
+            is_new &= not any(
+                _is_within(change.proposal, each.proposal) for each in kept[: len(by_bias)]
             )
+            if is_new and change.said > _LEAST_CHECKED and others < _CHECKED_RIVALS:
+                kept.append(change)
+        del kept[_MOST_CHECKED:]
+        checked, words = [], " ".join(other.tokens)
+        scores = check.features(list(map(self.edit, kept))) if kept else []
+        for change, own in zip(kept, scores, strict=True):
+            features, entries = change.features | own, change.proposal.entries
+            if biased:
+                features["bias proposes it"] = change.proposal[:3] in by_bias
+                features["bias has the values"] = all(" ".join(e.tokens) in words for e in entries)
+            is_allowed = guards.audio_allows(features)
+            checked.append(change._replace(features=features, is_allowed=is_allowed))
+        return checked
+
+    def _is_in_grammar(self, proposal: Proposal) -> bool:
+        """Whether a proposal has nothing but values and the examples' own words."""
+        listed = [token for entry in proposal.entries for token in entry.tokens]
+        return all(
+            token in listed or token in self.grammar.carrier_words for token in proposal.tokens
         )
 
-    def with_biased(
-        self, checked: Sequence[Change], check: "WhisperCheck", biased: str
-    ) -> list[Change]:
-        """Add the changes that a biased hypothesis proposes, and what it says of the others."""
-        other = Transcript(biased, self.heard.language)
-        if not other.tokens:
-            return list(checked)
-        proposals = {p[:3]: p for p in from_hypothesis(self.lexicon, self.heard, self.known, other)}
-        new = [p for key, p in proposals.items() if all(key != c.proposal[:3] for c in checked)]
-        changes = [*checked, *self._checked(self.changes(new)[:_MOST_CHECKED], check)]
-        for change in changes:
-            start, end, said, _, _ = change.proposal
-            change.features["bias ran"] = True
-            change.features["bias proposes it"] = (start, end, said) in proposals
-            change.features["bias has the words"] = contains(other.tokens, said)
-            stays = contains(other.tokens, self.heard.tokens[start:end])
-            change.features["bias keeps the text"] = stays
-        return changes
 
-
-def _is_plain(features: Features) -> bool:
-    """Whether a check leaves no doubt: Whisper is sure of the new words, or of those it heard."""
-    return min(features["prompted log cost"], features["plain log cost as heard"]) < _SURE_LOG_COST
+def _is_within(part: Proposal, whole: Proposal) -> bool:
+    """Whether one proposal has only a piece of one of another's values, in the same place."""
+    longer = (entry.tokens for entry in whole.entries if entry.tokens != part.tokens)
+    return part.overlaps(whole) and any(contains(tokens, part.tokens) for tokens in longer)
 
 
 def _outcome(change: Change) -> object:
     """What tells changes apart for the assistant: their values, whichever wording they have."""
-    value = change.meaning.value
-    return value is None and change.proposal.tokens, value, len(change.proposal.entries)
+    entries, value = change.proposal.entries, change.meaning.value
+    return value if value is not None and len(entries) == 1 else tuple(e.tokens for e in entries)
