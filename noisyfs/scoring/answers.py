@@ -64,11 +64,11 @@ class Answering:
         with progress(f"Scoring seed {seed}", len(pending)) as advance:
             for episode_id, (kept, missing) in pending.items():
                 with _blamed(model, episode_id):
-                    found = _answer(model, missing)
+                    fresh = _answer(model, missing)
                 if journal:
-                    for key, answers in found.items():
+                    for key, answers in fresh.items():
                         journal.put(*key, answers)
-                self.answers |= kept | found
+                self.answers |= kept | fresh
                 advance(1)
 
     def _journal(self, model: Any) -> Journal | None:

@@ -46,7 +46,7 @@ def cue_log_odds(weights: Mapping[str, Array], words: EmbeddedWords) -> Array:
 
 def find_cues(tokens: Sequence[str], log_odds: np.ndarray) -> list[Cue]:
     """Join a request's cue words into cues, less any that opens it and so takes nothing back."""
-    odds, named = log_odds[:, IN_CUE].copy(), {}
+    odds, named = log_odds[:, IN_CUE].copy(), dict[int, tuple[int, int]]()
     for marker in np.flatnonzero(log_odds[:, NAMES_OLD] > _LEAST_CUE).tolist():
         if marker not in named and (old := _said_again(tokens, marker)):
             end = marker + 1 + old[1] - old[0]
