@@ -111,9 +111,7 @@ def off_menu(corpus: noisyfs.Corpus, snrs: list[int]) -> None:
                     if replaced:
                         click.echo((way, text, mended), err=True)
     for way in ("Text alone", "With audio"):
-        print(
-            f"{way}: {counts[way, 'replaced']} of {counts[way, 'heard']} heard rightly were replaced"
-        )
+        print(f"{way}: {counts[way, 'replaced']} replaced, of {counts[way, 'heard']} heard rightly")
 
 
 @click.command(help=__doc__)

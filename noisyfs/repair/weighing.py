@@ -137,7 +137,7 @@ class Weighing:
         return described
 
     def weighed(self, changes: Sequence[Change], decision: Decision) -> list[Change]:
-        """Give the changes their probabilities, each over its best stretch, in the order to try them."""
+        """Give each change its probability and its best stretch, in the order to try them."""
         if not changes:
             return []
         overlap = rivals(changes)

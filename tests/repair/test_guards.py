@@ -59,7 +59,7 @@ def test_a_neighbour_is_at_most_suggested(template, known, said):
         ("de", "zeig die {}", "Innenkamera", "zeig die Außenkamera", None),
         ("fr", "éteins l'{}", "atelier", "Éteins la telier", "Éteins l'atelier"),
         ("sw", "tafadhali {} mlango", "funga", "tafadhali fungua mlango", None),
-        ("tr", "kapıyı {}", "kilitle", "kapıyı kilitleme", None),
+        ("tr", "evi {}", "kilitle", "evi kilitleme", None),
     ],
 )
 def test_no_sound_or_opposite_is_lost_in_any_language(code, template, known, said, allowed):

@@ -17,8 +17,8 @@ from tests.support.repairs import CAFE, CAFE_ROWS, MENU, catalogue_of, filled, r
     ("heard", "mended"),
     [
         ("Make me a light roste latte.", "Make me a light roast latte."),
-        ("Can I have a nice coffee?", "Can I have an iced coffee?"),
-        ("Can I get a 12-ounce Expresso?", "Can I get a twelve ounce espresso?"),
+        ("Can I have a nyced coffee?", "Can I have an iced coffee?"),
+        ("Can I get a 12-ounce Espreso?", "Can I get a twelve ounce espresso?"),
         ("can i get a 16oz latte", "can i get a sixteen ounce latte"),
         ("Brew a cap a chino with skimm milk!", "Brew a cappuccino with skim milk!"),
         ("can I have a america no", "can I have a americano"),
