@@ -44,17 +44,16 @@ def _open(name):
     return gzip.open(Path(os.environ["NOISYFS_DATA_DIR"], "evi", name), "rt", encoding="utf-8")
 
 
-def _is_listed(value, draw=0):
-    return Draws("listed", value, *[draw] * bool(draw)).uniform() >= UNLISTED_SHARE
+def _is_listed(value):
+    return Draws("listed", value).uniform() >= UNLISTED_SHARE
 
 
 @cache
-def listed_values(draw=0):
-    """The profiles' names and postcodes, less a fifth of each. Each `draw` lacks another fifth."""
+def listed_values():
+    """The profiles' names and postcodes, less a fifth of each."""
     with _open("records.csv.gz") as file:
         rows = list(csv.DictReader(file))
-    every = {slot: sorted({row[slot] for row in rows}) for slot in ("name", "postcode")}
-    return {slot: [v for v in values if _is_listed(v, draw)] for slot, values in every.items()}
+    return {s: sorted(filter(_is_listed, {row[s] for row in rows})) for s in ("name", "postcode")}
 
 
 def turns(is_tuning):

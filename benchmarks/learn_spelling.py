@@ -8,6 +8,8 @@ phrasings are model-written. `python -m benchmarks.learn_spelling --store` write
 import random
 import string
 from dataclasses import replace
+from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import click
@@ -22,7 +24,7 @@ from noisyfs.repair.lexicon import Lexicon
 from noisyfs.repair.spelled import spelled_options, weighed
 
 # Chosen by the cross-validation that this script prints.
-LEAST_SAID, MOST_HARM, UNITS, DECAY = 0.65, 0.1, 12, 5.0
+LEAST_SAID, MOST_HARM, UNITS, DECAY = 0.7, 0.1, 12, 5.0
 ALPHABET = alphabet_of(ENGLISH)
 CODE_WORDS = """alpha:apple bravo:Bob charlie:cat delta:David echo:egg foxtrot:Freddie golf:George
 hotel:Harry india:ink juliet:John kilo:king lima:London mike:mother november:Norman oscar:orange
@@ -58,6 +60,7 @@ class Request(NamedTuple):
     value: str | None  # what was meant
     is_heard_rightly: bool
     group: str  # for cross-validation
+    weight: float = 1.0
 
 
 def _items(listed):
@@ -69,28 +72,36 @@ def _lexicon(values):
 
 
 def _caller_requests():
-    """Yield each turn as it is measured; and again, with other values unlisted and other hints."""
-    lexicons = [_lexicon(callers.listed_values(draw)) for draw in range(3)]
-    chance = random.Random(0)
+    """Yield each turn with its value listed and unlisted; and again, with other hints."""
+    whole, chance = _lexicon(callers.listed_values()), random.Random(0)
+    share = callers.UNLISTED_SHARE
     for turn in callers.turns(is_tuning=True):
+        if turn.task == "Names":
+            continue
         best, *others = chance.sample([turn.text, *turn.alternatives], 1 + len(turn.alternatives))
         prefer = callers.preferred(turn, chance.random() < 0.7)
-        slot, prefer = chance.choice([(None, {}), (turn.slot, prefer)])
+        hints = chance.choice([(None, {}), (turn.slot, prefer), (turn.slot, {})])
         versions = [
-            (turn.task, lexicons[0], turn.text, turn.alternatives, turn.slot, {}),
-            ("Callers, shuffled", lexicons[1], best, others, turn.slot, {}),
-            (
-                "Callers, otherwise",
-                lexicons[2],
-                turn.text,
-                others[: chance.choice([0, 4])],
-                slot,
-                prefer,
-            ),
+            (turn.task, turn.text, turn.alternatives, turn.slot, {}),
+            ("Callers, otherwise", best, others[: chance.choice([0, 4, 20])], *hints),
         ]
-        for version in versions:
-            is_right = spelling_of(version[2]) == spelling_of(turn.value)
-            yield Request(*version, turn.value, is_right, turn.speaker)
+        lexicons = _with_and_without(whole, turn.slot, turn.value)
+        for (kind, text, *rest), (state, lexicon) in product(versions, lexicons.items()):
+            is_right = spelling_of(text) == spelling_of(turn.value)
+            weight = 1.5 * (1 - share if state == "listed" else share)
+            if state == "unlisted":
+                rest[-1] = rest[-1] and callers.preferred(turn, holds_value=False)
+            yield Request(
+                f"{kind}, {state}", lexicon, text, *rest, turn.value, is_right, turn.speaker, weight
+            )
+
+
+@cache
+def _with_and_without(lexicon, slot, value):
+    return {
+        "listed": lexicon.with_values({slot: [value]}),
+        "unlisted": lexicon.without({slot: [value]}),
+    }
 
 
 def _lists(chance):
@@ -250,7 +261,9 @@ def _example(request, options):
     said = [option.value == request.value for option in options]
     said = [is_said and said.index(True) == n for n, is_said in enumerate(said)]
     harm = [request.is_heard_rightly and not option.features.get("new") for option in options]
-    return Example([o.features for o in options], np.ones((len(options),) * 2), said, harm)
+    return Example(
+        [o.features for o in options], np.ones((len(options),) * 2), said, harm, request.weight
+    )
 
 
 def _learn(pairs):
@@ -296,10 +309,12 @@ def print_figures(answered):
         shares = " | ".join(f"{100 * share:.1f}" for share in np.mean(rows, axis=0))
         print(f"| {kind} | {len(rows)} | {shares} |")
     print("\n| Probability | Proposals | Mean | Right |\n" + "|---" * 4 + "|")
-    pairs = np.array([(e.probability, e.value == r.value) for r, found in answered for e in found])
+    pairs = np.array(
+        [(e.probability, e.value == r.value, r.weight) for r, found in answered for e in found]
+    )
     for low, high in ((0, 0.1), (0.1, 0.3), (0.3, 0.5), (0.5, 0.7), (0.7, 0.9), (0.9, 1)):
         inside = pairs[(low < pairs[:, 0]) & (pairs[:, 0] <= high)]
-        said, right = inside.mean(axis=0)
+        said, right, _ = np.average(inside, axis=0, weights=inside[:, 2])
         print(f"| {low} to {high} | {len(inside)} | {said:.2f} | {right:.2f} |")
 
 

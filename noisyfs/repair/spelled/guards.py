@@ -12,7 +12,7 @@ from noisyfs.repair.spelled.stretch import SpelledStretch, is_clean
 
 _READINGS = 12
 _LEAST_CODES, _MOST_NEW_SHAPES = 50, 0.02  # for a list to show every shape that its codes can have
-_MOST_CODE_EDITS = 2
+_MOST_CODE_EDITS = 2  # a character that sounds unlike the value's counts twice
 _REAL_WORD_ZIPF = 2.0  # once in ten million words
 _LONGEST_AMOUNT = 6  # digits
 # Marks that spelling leaves out, and without which a value is another: 1.5, -4, C++, 10%.
@@ -71,7 +71,12 @@ class Claim:
                 return False
             return shape_of(readings[0]) in shapes or not (spelling.isdigit() or _are_all(shapes))
         is_amount = re.fullmatch("9+a*", shape_of(spelling))
-        if is_amount or alignment.extra or alignment.edits > _MOST_CODE_EDITS:
+        if (
+            is_amount
+            or alignment.extra
+            or alignment.edits + alignment.unlike > _MOST_CODE_EDITS
+            or alignment.missing > 1
+        ):
             return True
         return not _are_all(shapes) or any(shape_of(r) in shapes for r in (*readings, with_zeros))
 
@@ -86,17 +91,20 @@ class Claim:
             alignment.edits == alignment.alike
             and len({re.sub("[aeiouy]", "", letters) for letters in (reading, self._spelling)}) > 1
         )
-        if is_trusted and not is_slip:
+        if (is_trusted and not is_slip) or (is_plain and stretch.commonness >= _REAL_WORD_ZIPF):
             return True
-        return (is_plain or alignment.edits == 1) and self._has_real_word(reading)
+        return self._has_real_word(reading, 2 if is_plain or alignment.edits == 1 else 4)
 
-    def _has_real_word(self, reading: str) -> bool:
+    def _has_real_word(self, reading: str, shortest: int) -> bool:
         """Whether a reading is the wording with another word in place of one of its own."""
         for n in range(len(self._parts)):
             before, after = "".join(self._parts[:n]), "".join(self._parts[n + 1 :])
             if reading.startswith(before) and reading.endswith(after):
                 word = reading[len(before) : len(reading) - len(after)]
-                if len(word) > 1 and self._stretch.language.zipf_frequency(word) >= _REAL_WORD_ZIPF:
+                if (
+                    len(word) >= shortest
+                    and self._stretch.language.zipf_frequency(word) >= _REAL_WORD_ZIPF
+                ):
                     return True
         return False
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+from rapidfuzz.distance import Indel
+from rapidfuzz.process import cdist
 
 from noisyfs.language.spelling import alphabet_of, spelling_of
 from noisyfs.language.spelling_runs import readings_of
@@ -16,6 +18,7 @@ Preferred = Mapping[str, Entry]  # a caller's own entries, by their spellings
 _ALIGNED_VERSIONS = 8  # hypotheses; the rest are only looked up
 _SEARCHED, _WEIGHED = 40, 6  # values that are aligned, and that the decision is asked about
 _PER_CHARACTER, _IF_PREFERRED = 0.3, 3  # rough log odds, which only choose those few
+_RECOMBINED = 12
 _SHORTEST_SEARCHED = 3  # characters, unless a slot was asked for
 _COUNTED = ("stretched", "alike", "unlike", "extra", "stray", "missing", "cut_off")
 
@@ -29,12 +32,13 @@ def listed_options(stretch: SpelledStretch, preferred: Preferred) -> Iterator[Sp
         for rank, (_, reading) in enumerate(stretch.versions)
         if rank < _ALIGNED_VERSIONS or reading in spellings
     ]
-    aligner = Aligner(spellings, alphabet_of(stretch.language).alike)
+    rivals = _recombined(stretch, spellings)
+    aligner = Aligner([*spellings, *rivals], alphabet_of(stretch.language).alike)
     aligned = aligner.align([stretch.versions[rank][0] for rank in ranks])
     costs = aligned[:, :, Alignment._fields.index("cost")] / COST_UNIT
     weights = 1 / (1 + np.array(ranks))
     likelihoods = np.log(weights / weights.sum())[:, None] - costs
-    pooled = np.logaddexp.reduce(likelihoods)
+    pooled, unlisted = np.split(np.logaddexp.reduce(likelihoods), [len(spellings)])
     merits = [_PER_CHARACTER * len(s) + _IF_PREFERRED * (s in preferred) for s in spellings]
     for n in np.argsort(-pooled - merits, kind="stable")[:_WEIGHED].tolist():
         spelling, best = spellings[n], int(likelihoods[:, n].argmax())
@@ -46,6 +50,10 @@ def listed_options(stretch: SpelledStretch, preferred: Preferred) -> Iterator[Sp
             evidence = {
                 "pooled": max(float(pooled[n]), -30),
                 "mean cost": min(float(costs[:, n].mean()), 30),
+                "an unlisted name fits": float(
+                    np.clip(unlisted.max(initial=-99) - pooled[n], -5, 5)
+                )
+                + 5,
                 "rank": math.log1p(ranks[best]),
                 "hypotheses": math.log(len(stretch.versions)),
                 "preferred": bool(own and slot in own.meanings),
@@ -68,6 +76,28 @@ def _spellings(stretch: SpelledStretch, preferred: Preferred) -> list[str]:
             found += layer.spelt_like(searched, _SEARCHED, layer.rows_of(slot))
         found += preferred
     return [each for each in dict.fromkeys(found) if 1 < len(each) <= MOST_CHARACTERS]
+
+
+def _recombined(stretch: SpelledStretch, spellings: Sequence[str]) -> list[str]:
+    """Give the nearest unlisted names that are one listed name's start and another's end.
+
+    A caller who spells Molly Tomlinson is not Tony Tomlinson, if Molly is a name in the list.
+    """
+    layers = stretch.lexicon.layers
+    rows = (row for each in spellings if each.isalpha() for x in layers for row in x.spelt(each))
+    halves = [wording.rsplit(" ", 1) for _, _, wording in rows if " " in wording]
+    if not halves:
+        return []
+    starts, ends = (dict.fromkeys(map(spelling_of, half)) for half in zip(*halves, strict=True))
+    names = [start + end for start in starts for end in ends]
+    heard = [stretch.reading, "".join(word.spelling for word in stretch.run.words)]
+    edits = cdist(heard, names, scorer=Indel.distance, dtype=np.int16).min(axis=0)
+    nearest = (names[n] for n in np.argsort(edits, kind="stable")[:_RECOMBINED].tolist())
+    return [
+        name
+        for name in nearest
+        if len(name) <= MOST_CHARACTERS and not any(x.spelt(name) for x in layers)
+    ]
 
 
 def _meanings(
@@ -112,6 +142,7 @@ def _option(
         "share unspelled": min(nearest.unspelled / len(spelling), 1),
         "one of its words": stretch.reading in map(spelling_of, wording.split()),
         "letters beside": stretch.letters_beside(first.start, first.end),
+        "rare words beside": stretch.rare_words_beside(first.start, first.end),
         "stops short": nearest.cut_off > 0,
         "prior": meaning.log_probability,
         "code": not spelling.isalpha() and not run.address,

@@ -12,6 +12,7 @@ from noisyfs.language.spelling_steps import LetterStep, Way, Word
 from noisyfs.repair.lexicon import Lexicon
 
 _READINGS = 8
+_EVERYDAY_ZIPF = 4.5
 _NEIGHBOURS = 3  # words on each side
 
 
@@ -108,6 +109,11 @@ class SpelledStretch:
         """Count the words just outside some of the run's that could be letters too."""
         beside = (*self.run.words[:start][-1:], *self.run.words[end:][:1])
         return sum(word.steps[0].way <= Way.HOMOPHONE for word in beside if word.steps)
+
+    def rare_words_beside(self, start: int, end: int) -> int:
+        """Count those that are no everyday word, and so may be letters that ran together."""
+        beside = (*self.run.words[:start][-1:], *self.run.words[end:][:1])
+        return sum(self.language.zipf_frequency(word.spelling) < _EVERYDAY_ZIPF for word in beside)
 
     def written(self, words: Sequence[Word]) -> str:
         return self.text[min(word.start for word in words) : max(word.end for word in words)]

@@ -32,7 +32,7 @@ def unlisted_option(
     is_spelled = len(reading) >= _SHORTEST and len(words) > 1 and value != written
     if not (is_whole and is_spelled) or (stretch.lexicon.spelt(reading) and not address):
         return None
-    lengths = stretch.lexicon.lengths.get(slot) or Counter([1])
+    lengths = (is_word and stretch.lexicon.lengths.get(slot)) or Counter([1])
     if stretch.said:
         if stretch.said_spelling == reading:  # it has the capitals that the spelling lacks
             value = stretch.written(stretch.said)
