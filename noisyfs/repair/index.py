@@ -33,7 +33,7 @@ _HASH_BITS = 18
 # Of a misheard value's n-grams, the share that is expected in the text. This and their sizes gave
 # the best recall, among 100,000 values, of misheard SNIPS training values and EVI's tuning names.
 _EXPECTED_SHARE = 0.22
-_MOST_PAIRS, _LEAST_RANKED = 100_000, 400  # of a stretch and a row, and rows
+_MOST_PAIRS, _LEAST_RANKED = 30_000, 400  # of a stretch and a row, and rows
 # Edits per sound at which a long value ranks with a short one. It gave the best recall of the
 # misheard values of `benchmarks/domains/training.toml`, in lists of 300 to 20,000.
 USUAL_EDITS = 0.35
