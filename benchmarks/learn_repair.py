@@ -31,7 +31,7 @@ from noisyfs.repair.transcript import Transcript
 from noisyfs.repair.weighing import Change, Weighing, rivals
 
 # The most that may be replaced, of neighbours heard rightly and of neighbours misheard.
-_AIMS = {"text": (0.015, 0.3), "audio": (0.01, 0.13)}
+_AIMS = {"text": (0.015, 0.3), "audio": (0.0125, 0.13)}
 _UNLISTED_WEIGHT = 0.5  # so that the probabilities suit a third of the requests being unlisted
 _NETWORKS = {"text": (16, 4.0), "audio": (8, 4.0)}  # hidden units, and weight decay
 _HALF_MENU_WEIGHT = 0.15  # so that about one value in twenty is off the menu
@@ -153,8 +153,10 @@ def demo_trials() -> Iterator[tuple[Trial, Repair]]:
 def mismatched_trials(domain: Domain) -> Iterator[tuple[Trial, Repair]]:
     """Text that its recording does not bear out, as when a recogniser makes words up."""
     repair, requests = domain.repair(0), domain.requests()
-    for request in requests[1::8]:
+    for number, request in enumerate(requests[1::8]):
         other = Draws(request.said, "mismatched").choice(requests)
+        if number % 4 == 0:
+            other = Request("", {}, "silence")
         if set(other.values.values()).isdisjoint(request.values.values()):
             kinds = dict.fromkeys(other.values.values(), "mismatched")
             yield (

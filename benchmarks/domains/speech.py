@@ -19,6 +19,7 @@ from noisyfs.corpus.utterance import Piece, Slot, Utterance
 from noisyfs.language import ENGLISH
 from noisyfs.repair.listening import WhisperCheck, whisper
 from noisyfs.repair.usage import template_pieces
+from noisyfs.speech.audio import SAMPLE_RATE
 from noisyfs.speech.engines import round_trip
 from noisyfs.speech.roundtrip import RoundTrip
 
@@ -42,6 +43,8 @@ class Request(NamedTuple):
     alternatives: Sequence[str] = ()
 
     def samples(self) -> np.ndarray:
+        if not self.said:
+            return np.zeros(2 * SAMPLE_RATE, np.float32)
         return next(trip(self.preset).audio([trip(self.preset).request(self.said)]))
 
 

@@ -56,6 +56,11 @@ def audio_allows(features: Features) -> bool:
     )
 
 
+def is_second_guess(features: Features) -> bool:
+    """Whether only their sound suggests one listed value for another."""
+    return bool(features["replaces known"] and not features.get("in an alternative"))
+
+
 def _swaps_real_words(features: Features) -> bool:
     """Whether real words would become others, one for one, as `front light` would `front lock`."""
     heard, said = features["heard rarest"], features["said rarest"]

@@ -1,6 +1,5 @@
 """Gives a text its three answers: what is mended, what is suggested, and what is left alone."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -10,12 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from noisyfs.core.hashing import content_hash
-from noisyfs.corpus.catalogue import entity_of
 from noisyfs.repair.decision import decision
-from noisyfs.repair.grammar import EDGE, Grammar
+from noisyfs.repair.grammar import Grammar
+from noisyfs.repair.known import known_values
 from noisyfs.repair.lattice import Lattice
 from noisyfs.repair.lexicon import Entry, Lexicon, Tokens, wording_probabilities
-from noisyfs.repair.proposals import Match, exact_matches
+from noisyfs.repair.proposals import exact_matches
 from noisyfs.repair.rewriting import Edit, Found, Rewriting, edited
 from noisyfs.repair.spelled import spelled_values
 from noisyfs.repair.strengths import Strengths
@@ -30,11 +29,6 @@ if TYPE_CHECKING:
 
 _MENU_VALUES, _MENU_WORDS = 2, 150  # the least in a mean request; the most in a catalogue
 _LEAST_SUGGESTED, _MOST_SUGGESTED = 0.005, 5  # a probability; and a number, for each stretch
-# In phrasing that the examples lack, a listed wording is taken to be this likely at each word, or
-# ten times its share of its slot if that is less. Only the commonest words of a language are more.
-_CHANCE_ANYWHERE = 3e-4
-# Past this chance of a new value, the NLU must read any spelling, so a right one is not respelt.
-_OPEN_SLOT = 0.2
 
 
 class Resolver:
@@ -117,11 +111,11 @@ class Resolver:
     ) -> Rewriting:
         if not (heard.tokens and self.grammar.slots):
             return Rewriting(heard.text)
-        answer, overruled = _Answer(heard), set[int]()
+        choices, overruled = _Choices(heard), set[int]()
         spelling = heard.text, heard.alternatives, heard.slot, preferred
         for each in spelled_values(self.lexicon, *spelling) if strengths.resolve else ():
             found = Found(each.slot, each.value, each.wording, *each[:2], each.probability)
-            answer.offer([found], Edit(*each[:2], each.wording), each.is_safe)
+            choices.offer([found], Edit(*each[:2], each.wording), each.is_safe)
             if each.overrules and (stretch := heard.stretch(each.start, each.end)):
                 overruled.update(range(*stretch))
         searches = bool(strengths.resolve) and len(overruled) < len(heard.tokens)
@@ -139,15 +133,15 @@ class Resolver:
             is_safe &= change.is_allowed and change.meaning.value is not None
             edit = weighing.edit(change) if is_safe or change.said > _LEAST_SUGGESTED else None
             if edit:
-                answer.offer(list(_values_of(weighing, change, edit)), edit, is_safe)
-        for found in _known_values(weighing, changes):
+                choices.offer(list(_values_of(weighing, change, edit)), edit, is_safe)
+        for found in known_values(weighing, changes):
             wording = found.wording if strengths.resolve else heard.text[found.start : found.end]
             edit = Edit(found.start, found.end, wording)
-            answer.offer([found._replace(wording=wording)], edit, found.probability > 0.5)
-        return answer.rewriting()
+            choices.offer([found._replace(wording=wording)], edit, found.probability > 0.5)
+        return choices.rewriting()
 
 
-class _Answer:
+class _Choices:
     """Gathers values, of which the first safe one takes each stretch of the text."""
 
     def __init__(self, heard: Transcript) -> None:
@@ -188,44 +182,3 @@ def _values_of(weighing: Weighing, change: Change, edit: Edit) -> Iterator[Found
         value, wording, _ = entry.meanings[weighing.grammar.entities[slot]]
         wording = edit.replacement if len(entries) == 1 else wording
         yield Found(weighing.grammar.slots[slot], value, wording, *edit[:2], change.said)
-
-
-def _known_values(weighing: Weighing, changes: Sequence[Change]) -> list[Found]:
-    """Give the values that the text holds as it stands, those that fit its phrasing first."""
-    heard, grammar, ranked = weighing.heard, weighing.grammar, []
-    for match in weighing.known:
-        slot = weighing.slot_of(*match)
-        value, wording, prior = match.entry.meanings[grammar.entities[slot]]
-        fit = weighing.lattice.context(match.start, match.end)[slot] + prior
-        chance = _chance_of_value(weighing, match, slot, fit)
-        # It may be a piece of a longer value, or another that sounds the same.
-        others = (change for change in changes if match.overlaps(change.proposal))
-        chance *= 1 - max(
-            (c.said for c in others if match.entry not in c.proposal.entries), default=0
-        )
-        start, end = heard.place(match.start, match.end)
-        if _is_right(heard, match, grammar.novelty[slot] > _OPEN_SLOT):
-            wording = heard.text[start:end]
-        ranked.append((-fit, Found(grammar.slots[slot], value, wording, start, end, chance)))
-    return [found for _, found in sorted(ranked, key=lambda pair: pair[0])]
-
-
-def _chance_of_value(weighing: Weighing, match: Match, slot: int, fit: float) -> float:
-    """How likely a listed wording is meant as the value: "pay Will" has one, and "I will" none."""
-    (start, end, entry), heard, grammar = match, weighing.heard, weighing.grammar
-    _, wording, prior = entry.meanings[grammar.entities[slot]]
-    is_name = start and wording.istitle() and heard.written[start].istitle()
-    if is_name or (end - start == len(heard.tokens)):
-        return 1.0
-    anywhere = min(_CHANCE_ANYWHERE, 10 * math.exp(prior))
-    by_rarity = anywhere / (anywhere + math.prod(map(grammar.alone, heard.tokens[start:end])))
-    is_expected = grammar.has_seen(heard.tokens[start - 1] if start else EDGE, slot)
-    is_asked = heard.slot is not None and entity_of(heard.slot) == grammar.entities[slot]
-    return max(by_rarity, math.exp(min(fit, 0)) if is_expected or is_asked else 0)
-
-
-def _is_right(heard: Transcript, match: Match, is_open: bool) -> bool:
-    """Whether a value's words need no respelling, even if they are not the catalogue's own."""
-    words = heard.tokens[match.start : match.end]
-    is_amount = is_open and heard.language.has_quantity(words)
-    return is_amount or words == match.entry.tokens or match.is_plural(heard)

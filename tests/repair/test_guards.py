@@ -1,5 +1,7 @@
 """Right text that sounds like a known value. All of it is model-written."""
 
+from functools import cache
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -126,3 +128,34 @@ def test_no_quantity_is_resolved_to_another(numbers):
     repair = repair_of(["set it to {heat}"], {"heat": [f"{known} degrees"]})
     assert repair.find(f"set it to {said} degrees") == []
     assert [each.value for each in repair.find(f"set it to {known} degree")] == [f"{known} degrees"]
+
+
+def test_a_listed_value_is_found_beside_its_nearest_neighbours():
+    names = ["Marian", "Marion", "Alan", "Ellen", "Sean", "Shaun", "clonidine", "quinidine"]
+    for repair in repairs("ask for {}", names):
+        for name in names:
+            for prefer in (None, {"thing": [other for other in names if other != name]}):
+                found = repair.find(f"ask for {name}", prefer=prefer)
+                assert [each.value for each in found] == [name]
+
+
+@settings(max_examples=60)
+@given(
+    st.sampled_from(["en", "de", "fr", "zh", "ar"]),
+    st.lists(
+        st.sampled_from(["Köln ", "l'", "北京", "b 4 ", "12", "İ", "<unk>", ". "])
+        | st.text(max_size=3)
+    ),
+)
+def test_any_text_in_any_language_gives_values_within_it(code, parts):
+    repair, text = _mixed(code), "".join(parts)
+    rewriting = repair.rewrite(text, [text[1:]], slot="thing")
+    for each in (*rewriting.found, *rewriting.suggested):
+        assert 0 <= each.start < each.end <= len(text)
+        assert 0 < each.probability <= 1
+    assert bool(rewriting.edits) == (rewriting.text != text)
+
+
+@cache
+def _mixed(code):
+    return Repair.from_values({"thing": ["Köln", "北京", "B4", "12 mg", "l'eau"]}, code)
