@@ -156,6 +156,7 @@ def test_fit_save_load_and_predict(model, cli):
                 "slot": "destination",
                 "value": "New York",
                 "resolved": None,
+                "candidates": [],
                 "start": 16,
                 "end": 24,
             }
