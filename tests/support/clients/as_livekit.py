@@ -13,7 +13,7 @@ async def main(url, path):
         count = file.getnframes()
         frame = rtc.AudioFrame(file.readframes(count), file.getframerate(), 1, count)
     for more in ({}, {"model": "whisper-1"}, {"model": "gpt-transcribe", "keywords": ["latte"]}):
-        stt = openai.STT(base_url=url, api_key="none", use_realtime=False, **more)
+        stt = openai.STT(base_url=url, api_key="none", **more)
         print((await stt.recognize(frame)).alternatives[0].text)
 
 
