@@ -19,15 +19,15 @@ from noisyfs.speech.whisper.recent import digest
 BASE_EN = "911407f4214e0e1d82085af863093ec0b66f9cd6"
 MEASURED = {  # by revision
     "169d4a4341b33bc18d8881c4b69c2e104e1cc0af": Padding(250),  # tiny
-    "87c7102498dcde7456f24cfd30239ca606ed9063": Padding(15),  # tiny.en
+    "87c7102498dcde7456f24cfd30239ca606ed9063": Padding(150),  # tiny.en
     "e37978b90ca9030d5170a5c07aadb050351a65bb": Padding(100, 100),  # base
-    BASE_EN: Padding(15),
+    BASE_EN: Padding(15),  # at 0.018, but any other would change the text of earlier releases
     "973afd24965f72e36ca33b3055d56a652f456b4d": Padding(30, 100),  # small
-    "e8727524f962ee844a7319d92be39ac1bd25655a": Padding(15),  # small.en
+    "e8727524f962ee844a7319d92be39ac1bd25655a": Padding(30, 100),  # small.en
 }
-# Divergences, in nats a token. `base.en` lies near the first, and has the full window's WER; at
-# the second, `tiny` and `base` start to cut sentences short.
-_FAITHFUL, _USABLE = 0.025, 0.1
+# Divergences, in nats a token. At twice the first, `small.en` made more errors on people's commands;
+# beyond the second, `tiny` and `base` cut sentences short.
+_FAITHFUL, _USABLE = 0.01, 0.1
 CHECKED_CLIPS = 8
 _TO_CHECK = (Padding(150), Padding(100, 100))  # wide ones, since so few clips can mislead
 _recording = threading.Lock()

@@ -124,7 +124,7 @@ def test_an_unmeasured_checkpoint_is_checked_once(unmeasured, windows, monkeypat
 
 
 @pytest.mark.parametrize(
-    ("found", "chosen"), [((0.02, 0.01), 0), ((0.06, 0.04), 1), ((0.3, 0.2), None)]
+    ("found", "chosen"), [((0.009, 0.004), 0), ((0.06, 0.04), 1), ((0.3, 0.2), None)]
 )
 def test_the_cheapest_faithful_padding_is_chosen_or_else_the_best(found, chosen):
     paddings = {0: Padding(150), 1: Padding(100, 100)}
