@@ -29,6 +29,10 @@ _PINNED = {
     "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
     "openai/whisper-tiny.en": "87c7102498dcde7456f24cfd30239ca606ed9063",
     "openai/whisper-base.en": "911407f4214e0e1d82085af863093ec0b66f9cd6",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": (
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+    ),
     "sentence-transformers/all-mpnet-base-v2": "e8c3b32edf5434bc2275fc9bab85f82640a19130",
 }
 _WEIGHTS_FILE = "model.safetensors"

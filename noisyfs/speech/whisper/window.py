@@ -25,7 +25,7 @@ MEASURED = {  # by revision
     "973afd24965f72e36ca33b3055d56a652f456b4d": Padding(30, 100),  # small
     "e8727524f962ee844a7319d92be39ac1bd25655a": Padding(30, 100),  # small.en
 }
-# Divergences, in nats a token. At twice the first, `small.en` made more errors on people's commands;
+# Divergences, in nats a token. At twice the first, `small.en` misheard more of people's commands;
 # beyond the second, `tiny` and `base` cut sentences short.
 _FAITHFUL, _USABLE = 0.01, 0.1
 CHECKED_CLIPS = 8
