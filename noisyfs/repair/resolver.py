@@ -11,6 +11,7 @@ import numpy as np
 from noisyfs.core.hashing import content_hash
 from noisyfs.repair.decision import decision
 from noisyfs.repair.grammar import Grammar
+from noisyfs.repair.guards import is_other_answer
 from noisyfs.repair.known import known_values
 from noisyfs.repair.lattice import Lattice
 from noisyfs.repair.lexicon import Entry, Lexicon, Tokens, wording_probabilities
@@ -129,7 +130,8 @@ class Resolver:
             rule = decision("menu" if biased else "audio")
             changes = weighing.weighed(weighing.listened(changes, check, biased), rule)
         for change in changes:
-            is_safe = rule.is_safe(change.said, change.harm, strengths.resolve or 1)
+            harm = 0 if not check and is_other_answer(change.features) else change.harm
+            is_safe = rule.is_safe(change.said, harm, strengths.resolve or 1)
             is_safe &= change.is_allowed and change.meaning.value is not None
             edit = weighing.edit(change) if is_safe or change.said > _LEAST_SUGGESTED else None
             if edit:
