@@ -26,6 +26,8 @@ INTENTS = sorted(builtin_corpora()["slurp"]["intents"]["test"])
 DEVELOPMENT, HELD_OUT = INTENTS[::2], INTENTS[1::2]
 SPOKEN, DRAWS = 700, 3
 SNR_DB = 2.5  # what `--target-wer 18` finds on SLURP-fs
+# On the development intents, a point of the channel's WER cost 1.15 times a point of people's.
+WER_SHARE = 0.87
 COMMON = 5.5  # the Zipf frequency of function words
 METRICS = ("intent_accuracy", "slot_f1")
 
@@ -102,17 +104,21 @@ def cost(options):
     sizes = {"ways": 5, "k_support": 10, "k_query": 10, "episodes": options.episodes, "seeds": [0]}
     benchmark = noisyfs.build(rows, folder / "held-out", **sizes)
     learned_from(DEVELOPMENT).save(folder / "channel.json")
-    channels = {"channel": folder / "channel.json"} | (
-        {"other": options.channel} if options.channel else {}
-    )
+    # Each way of making noise: a channel, and the share of people's WER that it aims at.
+    ways = {"channel": None, "same_wer": 1, "lower_wer": WER_SHARE}
+    channels = {name: (folder / "channel.json", share) for name, share in ways.items()}
+    channels |= {"other": (options.channel, None)} if options.channel else {}
     for seed in range(DRAWS):
         file = folder / "people.jsonl"
         lines = zip(rows, by_people(rows, seed), strict=True)
         file.write_text("".join(json.dumps({"id": r.id, "hypothesis": t}) + "\n" for r, t in lines))
-        noisyfs.build_asr(benchmark, name=f"people_{seed}", hypotheses=file)
-        for name, path in channels.items():
+        built = noisyfs.build_asr(benchmark, name=f"people_{seed}", hypotheses=file)
+        wer = built.manifest["conditions"][f"people_{seed}"]["summary"][0]["normalised_wer"]
+        for name, (path, share) in channels.items():
             speech = noisyfs.Speech(asr="simulated", asr_model=str(path), speech_seed=seed)
-            noisyfs.build_asr(benchmark, speech, name=f"{name}_{seed}")
+            noisyfs.build_asr(
+                benchmark, speech, name=f"{name}_{seed}", target_wer=share and share * wer
+            )
     scores, lines = noisyfs.evaluate("recommended", benchmark).summary()["conditions"], []
     for name in ("people", *channels):
         draws = [scores[f"{name}_{seed}"] for seed in range(DRAWS)]
