@@ -4,7 +4,7 @@
 
 Each set has 6-way, 10-shot episodes. With `--validation` the sets are those on which constants are
 chosen: every other intent of SLURP's development set, and the pre-train and validation intents of
-SNIPS, ATIS and TOP. `--without` also scores the model with both defences turned off.
+SNIPS, ATIS and TOP. `--without` also scores the model with its defences turned off.
 """
 
 import argparse
@@ -112,6 +112,7 @@ def defenceless():
     with (
         patch(f"{package}.intents.doubted_intents", lambda *_: {}),
         patch(f"{package}.model.doubted_slots", lambda _: ()),
+        patch(f"{package}.hesitations.Hesitations.fluent_places", lambda _, t: range(len(t))),
         patch(f"{package}.cues._LEAST_CUE", np.inf),
     ):
         yield

@@ -2,16 +2,22 @@
 
 import re
 from collections.abc import Sequence
+from functools import reduce
+from operator import add
 from typing import TYPE_CHECKING, NamedTuple
 
 from Levenshtein import distance
+from rapidfuzz.distance import Levenshtein as levenshtein
 from rapidfuzz.fuzz import partial_ratio
+from rapidfuzz.process import cdist
 
 from noisyfs.language import espeak
 from noisyfs.language.readings import letters
 from noisyfs.language.tokens import is_unspaced
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from noisyfs.language.base import Language
 
 UNKNOWN_WORDS = frozenset({"unk", "<unk>", "[unk]"})
@@ -50,6 +56,20 @@ class Sound(NamedTuple):
         """Whether this is longer than `part`, and has nearly all of it inside."""
         likeness = max(partial_ratio(part[0], self[0]), partial_ratio(part[1], self[1]))
         return self.size > part.size > 0 and likeness >= _NEARLY_ALL
+
+
+def distances(ours: Sequence[Sound], theirs: Sequence[Sound]) -> "np.ndarray":
+    """Give `Sound.distance` for all pairs at once: (ours, theirs)."""
+    by_spelling = (
+        cdist(
+            [s[n] for s in ours],
+            [s[n] for s in theirs],
+            scorer=levenshtein.distance,
+            dtype="float32",
+        )
+        for n in range(3)
+    )
+    return reduce(add, by_spelling) / 3
 
 
 def join(sounds: Sequence[Sound]) -> Sound:

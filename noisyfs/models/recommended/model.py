@@ -24,6 +24,7 @@ from noisyfs.models.recommended.corrections import Corrector, tags_as_said
 from noisyfs.models.recommended.decode import Tagging
 from noisyfs.models.recommended.doubts import DoubtedRow, doubted_slots
 from noisyfs.models.recommended.encoders import KnownEncoder, shipped_weights
+from noisyfs.models.recommended.hesitations import Hesitations, tags_with_hesitations
 from noisyfs.models.recommended.intents import IntentClassifier
 from noisyfs.models.recommended.scorer import Scorer
 from noisyfs.models.recommended.slots import SlotFiller
@@ -47,7 +48,7 @@ class Recommended(BuiltInModel):
         doubted_rows: The support rows that the others contradict, which it discounts.
     """
 
-    revision = 5
+    revision = 6
     settings: RecommendedSettings
 
     def __init__(
@@ -113,6 +114,7 @@ class Recommended(BuiltInModel):
             self.repair if self.uses_catalogue else None,
         )
         corrector = self._encoder.weights_file("corrector")
+        self._hesitations = Hesitations(rows, self.language)
         self._corrector = Corrector(shipped_weights(corrector), self._slots)
 
     def _predict(self, queries: list[Tokens]) -> list[Prediction]:
@@ -136,7 +138,9 @@ class Recommended(BuiltInModel):
             if cues and (intent := self._intent_to_correct(queries[number], cues[0].start)):
                 orders[number] = self._corrector.fluent_order(queries[number], cues, intent)
         pairs = list(zip(queries, orders, strict=True))
-        found = self._predict_fluent([tuple(tokens[n] for n in order) for tokens, order in pairs])
+        found = self._predict_without_hesitations(
+            [tuple(tokens[n] for n in order) for tokens, order in pairs]
+        )
         return [
             replace(prediction, tags=tags_as_said(prediction.tags, order, len(tokens)))
             for prediction, (tokens, order) in zip(found, pairs, strict=True)
@@ -147,6 +151,14 @@ class Recommended(BuiltInModel):
         probabilities, _ = self._classifier.classify(self.embedder, [tokens, tokens[:first_cue]])
         chances = probabilities.mean(axis=0) * list(map(self._slots.has_slots, self._intents))
         return self._intents[chances.argmax()] if chances.max() >= _LEAST_RIVAL else None
+
+    def _predict_without_hesitations(self, queries: list[Tokens]) -> list[Prediction]:
+        pairs = [(tokens, self._hesitations.fluent_places(tokens)) for tokens in queries]
+        found = self._predict_fluent([tuple(tokens[n] for n in places) for tokens, places in pairs])
+        return [
+            replace(prediction, tags=tags_with_hesitations(prediction.tags, places, len(tokens)))
+            for prediction, (tokens, places) in zip(found, pairs, strict=True)
+        ]
 
     def _predict_fluent(self, queries: list[Tokens]) -> list[Prediction]:
         probabilities, scope_scores = self._classifier.classify(self.embedder, queries)

@@ -1,35 +1,26 @@
 """How alike words and spans sound, for the noise-aware tagger."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 import numpy as np
-from rapidfuzz.distance import Indel
-from rapidfuzz.process import cdist
 
-from noisyfs.language import Language
+from noisyfs.language.sounds import Sound, distances
 
-_CHANCE_LIKENESS = 0.45  # unrelated words share about this much
-
-
-@lru_cache(20_000)
-def sound_key(token: str, language: Language) -> str:
-    """Spell a token's sound, each phoneme after its class, so that near misses match in part."""
-    _, phonemes, classes = language.sound_of([token])
-    return "".join(map(str.__add__, classes.upper(), phonemes)) or token
+_CHANCE_LIKENESS = 0.25  # unrelated words share about this much
 
 
 class Sounds:
-    """A list of sound keys, each distinct one of which is compared only once."""
+    """A list of sounds, each distinct one of which is compared only once."""
 
-    def __init__(self, keys: Iterable[str]) -> None:
-        self.keys, places = list(keys), dict[str, int]()
-        self._places = np.array([places.setdefault(key, len(places)) for key in self.keys], int)
+    def __init__(self, sounds: Iterable[Sound]) -> None:
+        self.each, places = list(sounds), dict[Sound, int]()
+        self._places = np.array([places.setdefault(s, len(places)) for s in self.each], int)
         self._distinct = list(places)
+        self._sizes = np.array([max(sound.size, 1) for sound in places], np.float32)
 
     def likeness(self, others: "Sounds") -> np.ndarray:
-        """Say how alike these and others are, from 0 to 1: (keys, others' keys)."""
-        scorer = Indel.normalized_similarity
-        shared = cdist(self._distinct, others._distinct, scorer=scorer, dtype=np.float32)
+        """Say how alike these and others are, from 0 to 1: (sounds, others' sounds)."""
+        longer = np.maximum(self._sizes[:, None], others._sizes)
+        shared = 1 - distances(self._distinct, others._distinct) / longer
         alike = ((shared - _CHANCE_LIKENESS) / (1 - _CHANCE_LIKENESS)).clip(0) ** 2
         return alike.take(others._places, axis=1).take(self._places, axis=0)

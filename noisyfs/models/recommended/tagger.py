@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from noisyfs.corpus.utterance import Utterance
+from noisyfs.language.sounds import Sound, join
 from noisyfs.models.embeddings.base import Embedder, Tokens
 from noisyfs.models.recommended.arrays import (
     Array,
@@ -18,7 +19,7 @@ from noisyfs.models.recommended.arrays import (
     with_zero_row,
 )
 from noisyfs.models.recommended.scorer import CLOSE, OPEN, SPAN, TYPE, Scorer, TokenFeatures
-from noisyfs.models.recommended.sounds import Sounds, sound_key
+from noisyfs.models.recommended.sounds import Sounds
 from noisyfs.models.recommended.words import EmbeddedWords, label_words
 
 _LONGEST_SPAN = 10  # unless the support has a longer one
@@ -107,14 +108,14 @@ class Tagger:
             np.ascontiguousarray(directions.swapaxes(0, 1)),
             self._scorer.project(directions),
             np.array([self._ids.get(token, -1) for token in words.tokens]),
-            Sounds(self._sound_keys(words.tokens if self._scorer.noise_aware else ())),
+            Sounds(self._sounds(words.tokens if self._scorer.noise_aware else ())),
             np.array([self._intents.index(intent) for intent in intents])[words.utterance],
             words.left,
             words.right,
         )
 
-    def _sound_keys(self, tokens: Sequence[str]) -> list[str]:
-        return [sound_key(token, self._language) for token in tokens]
+    def _sounds(self, tokens: Sequence[str]) -> list[Sound]:
+        return [self._language.sound_of([token]) for token in tokens]
 
     def _names(self, embedder: Embedder, label_names: bool) -> np.ndarray:
         if not label_names:
@@ -160,7 +161,7 @@ class Tagger:
         self._variety = values / (self._spans + 1)
         self._first_values = values.cumsum() - values  # where each label's begin
         if self._scorer.noise_aware:
-            self._value_sounds = Sounds("".join(self._sound_keys(value)) for _, value in known)
+            self._value_sounds = Sounds(join(self._sounds(value)) for _, value in known)
         per_row = (Counter(span.label for span in row.spans) for row in rows)
         self.repeatable = {label for counts in per_row for label, n in counts.items() if n > 1}
 
@@ -239,7 +240,7 @@ class Tagger:
     ) -> np.ndarray:
         """Give each candidate's likeness to known values, and its rarity: (candidates, kinds)."""
         edges = zip(spans.first.tolist(), spans.last.tolist(), strict=True)
-        heard = Sounds("".join(rows.sounds.keys[first : last + 1]) for first, last in edges)
+        heard = Sounds(join(rows.sounds.each[first : last + 1]) for first, last in edges)
         alike = heard.likeness(self._value_sounds)
         nearest = np.maximum.reduceat(alike, self._first_values, axis=1)  # (spans, labels)
         rarity = relu(

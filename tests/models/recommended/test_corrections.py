@@ -44,6 +44,7 @@ def slots(model, text):
         "Book a flight to Boston, sorry, to Denver on Tuesday",
         "Book a flight to Boston on Tuesday, actually make that Denver",
         "Book a flight to Boston on Tuesday. Sorry, Denver, not Boston",
+        "Book a a flight to, to um Denver on, uh, Tuesday",
         "Book a flight to Boston, oh, I botched that, Denver on Tuesday",
         "Book a flight to Boston, no wait, Denver on Monday, I mean Tuesday",
     ],
@@ -62,6 +63,8 @@ def test_a_repeated_preposition_says_which_slot_is_corrected(model):
     [
         ("Find flights to Boston and Denver", ["destination=Boston", "destination=Denver"]),
         ("A latte with milk, no sugar", ["drink=latte", "extra=milk", "without=sugar"]),
+        ("Book a flight to Walla Walla", ["destination=Walla Walla"]),
+        ("Book a flight to San um Jose", ["destination=San um Jose"]),
         ("Sorry, book a flight to Boston", ["destination=Boston"]),
         ("Book a flight to Boston, actually", ["destination=Boston"]),
     ],
