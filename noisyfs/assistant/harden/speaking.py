@@ -1,6 +1,7 @@
 """Chooses what `harden` hears: speech that it makes, or the user's own recordings or log."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, product
 from typing import NamedTuple
@@ -26,6 +27,7 @@ from noisyfs.speech.options import Speech
 
 # These keep the check the same size for any large corpus.
 _SCORED_CLIPS, _CLIPS_OF_EACH_HARM = 200, 40
+_SENTENCES_PER_WORDING = 3  # each in every voice and preset, to show how it is misheard
 
 
 class Selection(NamedTuple):
@@ -45,7 +47,7 @@ def made_speech(
     listener = open_listener(speech, corpus.language, options.conditions(speech.preset), budget)
     origin, most = SIMULATED if speech.asr == SIMULATED else "synthesis", options.max_utterances
     examples = _commands(even_sample(corpus, most) or _said_alone(corpus, most), corpus)
-    with_values = [command for command in examples if command.label.values]
+    with_values = list(_covering(examples))
     of_values = [Take(c, request) for c in with_values for request in listener.grid([c.said])]
     listed = CatalogueStudy(corpus).takes(listener, with_values, 2 * most, has_repair=False)
     of_values += [take for take in listed if take.command.kind == "listed"]
@@ -109,6 +111,16 @@ def _said_alone(corpus: Corpus, most: int) -> list[Utterance]:
 
 def _commands(rows: Sequence[Utterance], corpus: Corpus) -> list[Command]:
     return [Command.of_row(row, corpus.catalogue) for row in rows]
+
+
+def _covering(commands: Sequence[Command]) -> Iterator[Command]:
+    """Yield each command that holds a wording which few before it have held."""
+    counts = Counter[tuple[str, ...]]()
+    for command in commands:
+        wordings = [tokens for _, tokens in command.said.values]
+        if any(counts[tokens] < _SENTENCES_PER_WORDING for tokens in wordings):
+            counts.update(wordings)
+            yield command
 
 
 def _spread(commands: Sequence[Command], listener: Listener, most: int) -> list[Take]:
