@@ -59,7 +59,7 @@ def messages(rows, old, **options):
 @pytest.mark.parametrize("share", [0, 0.1])
 def test_twenty_regressions_of_one_value_fail_and_twenty_unchanged_runs_pass(share):
     with standing_in(Varying(pharmacist(), share, "baseline")) as server:
-        old = baseline(endpoint=server.url)
+        old = baseline(endpoint=server.url, concurrency=1)  # so that the seed decides all
 
         def passes(nlu, seed):
             server.nlu = Varying(nlu, share, seed)
