@@ -29,6 +29,11 @@ COMMON, _EVERYDAY, _MISSPELLING_GAP = 3.0, 4.5, 1.0
 # twentieth as likely as the text. A unit is changed only if, with the prompt, it is twenty times as
 # likely. These are on the scale of those features.
 _LEAST_PLAIN_GAIN, _LEAST_PROMPTED_GAIN = -math.log(20) / 5, math.log(20) / 5
+# Words that are this unlikely even when prompted must fit the clip clearly better than silence.
+_FAINT, _CLEAR = -8 / 5, 1.8 / 5
+# Words that Whisper gives one chance in five, and clearly prefers even against the prompt, stay.
+# This and `_CLEAR` were set on the barista recordings, with values taken off the menu.
+_SURE = math.log(math.log(5))
 
 
 def text_allows(features: Features) -> bool:
@@ -47,9 +52,13 @@ def text_allows(features: Features) -> bool:
 
 def audio_allows(features: Features) -> bool:
     """Whether a check against the recording could. Of two homophones, it can tell nothing."""
+    is_faint = features["prompted score"] < _FAINT
+    is_sure = features["plain log cost as heard"] < _SURE and not features["drops sound"]
     return not (
         features["replaces known"]
         or features["may be cut off"]
+        or (is_faint and features["plain score"] < features["silent score"] + _CLEAR)
+        or (is_sure and features["prompted gain"] < -_CLEAR)
         or (features["changes meaning"] and features["plain gain"] < _LEAST_PLAIN_GAIN)
         or (features["changes unit"] and features["prompted gain"] < _LEAST_PROMPTED_GAIN)
         or (features["same phonemes"] and _is_out_of_place(features))

@@ -192,7 +192,9 @@ class Weighing:
     ) -> list[Change]:
         """Check the likeliest changes against the recording, and those of a `biased` hypothesis."""
         other = Transcript(biased, self.heard.language)
-        proposals = from_hypothesis(self.lexicon, self.heard, self.known, other) if biased else ()
+        proposals = (
+            from_hypothesis(self.lexicon, self.heard, self.known, other) if other.tokens else ()
+        )
         kept = self.changes(filter(self._is_in_grammar, proposals))
         by_bias = {change.proposal[:3] for change in kept}
         for change in weighed:
