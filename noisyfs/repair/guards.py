@@ -30,10 +30,10 @@ COMMON, _EVERYDAY, _MISSPELLING_GAP = 3.0, 4.5, 1.0
 # likely. These are on the scale of those features.
 _LEAST_PLAIN_GAIN, _LEAST_PROMPTED_GAIN = -math.log(20) / 5, math.log(20) / 5
 # Words that are this unlikely even when prompted must fit the clip clearly better than silence.
-_FAINT, _CLEAR = -8 / 5, 1.8 / 5
+_FAINT, _CLEAR = -8 / 5, 2 / 5
 # Words that Whisper gives one chance in five, and clearly prefers even against the prompt, stay.
-# This and `_CLEAR` were set on the barista recordings, with values taken off the menu.
-_SURE = math.log(math.log(5))
+# Both were set on the barista recordings, with values taken off the menu.
+_SURE, _REFUSED = math.log(math.log(5)), -3.2 / 5
 
 
 def text_allows(features: Features) -> bool:
@@ -58,7 +58,7 @@ def audio_allows(features: Features) -> bool:
         features["replaces known"]
         or features["may be cut off"]
         or (is_faint and features["plain score"] < features["silent score"] + _CLEAR)
-        or (is_sure and features["prompted gain"] < -_CLEAR)
+        or (is_sure and features["prompted gain"] < _REFUSED)
         or (features["changes meaning"] and features["plain gain"] < _LEAST_PLAIN_GAIN)
         or (features["changes unit"] and features["prompted gain"] < _LEAST_PROMPTED_GAIN)
         or (features["same phonemes"] and _is_out_of_place(features))
