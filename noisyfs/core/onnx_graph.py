@@ -1,6 +1,8 @@
 """Shorthand for writing ONNX graphs, and cached sessions to run them."""
 
+import threading
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
 # Seven-bit weights: without VNNI, x86 adds two 8-bit products in 16 bits, which would saturate.
 _WEIGHT_LEVELS = 63
+_sharing = threading.Lock()
 
 
 def int8_weights(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -95,6 +98,16 @@ class Graph:
         return bytes(model.SerializeToString())
 
 
+@cache
+def _share_one_arena() -> None:
+    """Each session would otherwise keep as much memory as its own largest run needed."""
+    import onnxruntime as ort
+
+    kind = ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR
+    memory = ort.OrtMemoryInfo("Cpu", kind, 0, ort.OrtMemType.DEFAULT)
+    ort.create_and_register_allocator(memory, ort.OrtArenaCfg({"arena_extend_strategy": 0}))
+
+
 def cached_session(name: str, build: Callable[[], bytes], threads: int = 1) -> "InferenceSession":
     """Open the graph called `name`, building it on first use or when its file is damaged."""
     import onnxruntime
@@ -105,6 +118,10 @@ def cached_session(name: str, build: Callable[[], bytes], threads: int = 1) -> "
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")  # rest between runs
     options.log_severity_level = 3
+    with _sharing:  # or two threads could each register one
+        _share_one_arena()
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    options.enable_mem_pattern = False  # it keeps a block for each length of input
 
     def open_session(path: Path) -> "InferenceSession":
         return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])

@@ -129,9 +129,13 @@ def check_voice(voice: str, locales: Sequence[str], language: Language) -> None:
         )
 
 
+_UNLOADERS: list[Callable[[], None]] = []
+
+
 def loaded_once(load: Loader) -> Loader:
     """Load a model once per process, outside its engine, which can then be sent to a cluster."""
     cached, lock = cache(load), threading.Lock()
+    _UNLOADERS.append(cached.cache_clear)
 
     @wraps(load)
     def locked(*arguments: Any) -> Any:
@@ -139,3 +143,9 @@ def loaded_once(load: Loader) -> Loader:
             return cached(*arguments)
 
     return locked  # type: ignore[return-value]
+
+
+def unload_models() -> None:
+    """Free the speech models, to make room for other work. Each loads again when it is needed."""
+    for unload in _UNLOADERS:
+        unload()
