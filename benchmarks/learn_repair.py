@@ -316,7 +316,7 @@ def learn_menu() -> Decision:
         )
         for each in examples
     ]
-    return replace(fit(kept, units=0, decay=1.0), least_said=0.5, most_harm=0.3)
+    return replace(fit(kept, units=0, decay=1.0), least_said=0.5, most_harm=0.5)
 
 
 LEARNERS = {

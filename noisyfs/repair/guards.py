@@ -1,4 +1,4 @@
-"""The rules around the learned decision: chiefly, the changes that are only ever suggested."""
+"""The changes that are only ever suggested, however likely the learned decision finds them."""
 
 import math
 import re
@@ -63,20 +63,6 @@ def audio_allows(features: Features) -> bool:
         or (features["changes unit"] and features["prompted gain"] < _LEAST_PROMPTED_GAIN)
         or (features["same phonemes"] and _is_out_of_place(features))
     )
-
-
-def is_other_answer(features: Features) -> bool:
-    """Whether another hypothesis has a listed answer to the question, in place of the whole text.
-
-    Such a change needs only to be likelier than not: on EVI's callers, nine in ten are right.
-    """
-    is_whole = features["was asked for"] and features["share of text"] == 1
-    return bool(is_whole and features.get("in an alternative"))
-
-
-def is_second_guess(features: Features) -> bool:
-    """Whether only their sound suggests one listed value for another."""
-    return bool(features["replaces known"] and not features.get("in an alternative"))
 
 
 def _swaps_real_words(features: Features) -> bool:

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
-from rapidfuzz.process import cdist
 
 from noisyfs.language import Language
-from noisyfs.language.sounds import UNKNOWN_WORDS, Sound, join
+from noisyfs.language.sounds import UNKNOWN_WORDS, Sound, distances, join
 from noisyfs.repair.index import USUAL_EDITS
 from noisyfs.repair.lexicon import LONGEST_VALUE, Entry, Lexicon
 from noisyfs.repair.transcript import Transcript
@@ -113,12 +112,7 @@ def _nearest(
 ) -> Iterator[Pair]:
     """Compare each stretch with each entry, and keep the nearest few at each token."""
     starts, ends, handicaps, *spellings = zip(*stretches, strict=True)
-    wanted = list(zip(*(entry.sound for entry in entries), strict=True))
-    # As `Sound.distance`, for all pairs at once.
-    edits = sum(
-        cdist(ours, theirs, scorer=Levenshtein.distance, dtype=np.float32)
-        for ours, theirs in zip(spellings, wanted, strict=True)
-    ) / len(spellings)
+    edits = distances(list(map(Sound, *spellings)), [entry.sound for entry in entries])
     sizes = np.array([entry.sound.size for entry in entries])
     edits += np.array(handicaps)[:, None]
     if unknowns[-1]:

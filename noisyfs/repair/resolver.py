@@ -11,7 +11,6 @@ import numpy as np
 from noisyfs.core.hashing import content_hash
 from noisyfs.repair.decision import decision
 from noisyfs.repair.grammar import Grammar
-from noisyfs.repair.guards import is_other_answer
 from noisyfs.repair.known import known_values
 from noisyfs.repair.lattice import Lattice
 from noisyfs.repair.lexicon import Entry, Lexicon, Tokens, wording_probabilities
@@ -122,7 +121,7 @@ class Resolver:
         searches = bool(strengths.resolve) and len(overruled) < len(heard.tokens)
         weighing = Weighing(self.lexicon, self.grammar, heard, preferred, searches, overruled)
         rule = decision("text")
-        changes = weighing.weighed(weighing.changes(), rule)
+        changes = weighing.with_listed_answer(weighing.weighed(weighing.changes(), rule))
         if check:
             biased = ""
             if (strengths.prompt or strengths.fusion) and self.is_menu and weighing.is_in_doubt():
@@ -130,8 +129,7 @@ class Resolver:
             rule = decision("menu" if biased else "audio")
             changes = weighing.weighed(weighing.listened(changes, check, biased), rule)
         for change in changes:
-            harm = 0 if not check and is_other_answer(change.features) else change.harm
-            is_safe = rule.is_safe(change.said, harm, strengths.resolve or 1)
+            is_safe = rule.is_safe(change.said, change.harm, strengths.resolve or 1)
             is_safe &= change.is_allowed and change.meaning.value is not None
             edit = weighing.edit(change) if is_safe or change.said > _LEAST_SUGGESTED else None
             if edit:

@@ -27,6 +27,7 @@ _MOST_RIVAL = 0.25  # with another value any likelier than this, beside its own,
 _PREFERENCE = math.log(10)  # a caller's own value is taken to be ten times as likely as another
 # What is worth Whisper's time: the likeliest few changes of each stretch, and of the whole clip.
 _LEAST_CHECKED, _CHECKED_RIVALS, _MOST_CHECKED = 0.004, 3, 12
+_LEAST_ANSWER = 0.2  # below it, the text itself is likelier to be a name that is not listed
 _LEAST_ON_TOPIC = 0.01  # for a biased search
 
 
@@ -144,8 +145,8 @@ class Weighing:
         log_odds = decision.log_odds([change.features for change in changes])
         if self._preferred:
             log_odds[:, 0] = self._favoured(changes, log_odds[:, 0], overlap)
-        # A listed value that was heard stays likelier than another that no hypothesis has.
-        is_second = [guards.is_second_guess(change.features) for change in changes]
+        # A listed value that was heard stays likelier than any other.
+        is_second = [bool(change.features["replaces known"]) for change in changes]
         log_odds[is_second, 0] = log_odds[is_second, 0].clip(max=math.log(0.5))
         said, harm = chances(log_odds, overlap)
         names: dict[object, int] = {}
@@ -176,6 +177,28 @@ class Weighing:
         growth = np.log((overlap @ np.exp(favoured)) / (overlap @ np.exp(log_odds)))
         is_doubted = [c.features["heard no word"] > c.features["said no word"] for c in changes]
         return favoured - np.where(is_doubted, 0, growth)
+
+    def with_listed_answer(self, weighed: Sequence[Change]) -> list[Change]:
+        """If the text lacks the slot asked for, trust the first hypothesis that is just its value.
+
+        On the half of EVI's callers that is for tuning, it was right 64 times in 69.
+        """
+        entity = entity_of(self.heard.slot or "")
+        if any(entity in match.entry.meanings for match in self.known):
+            return list(weighed)
+        entries = map(self.lexicon.get, self.heard.other_tokens if entity else ())
+        answer = next((entry for entry in entries if entry and entity in entry.meanings), None)
+        for change in weighed:
+            is_whole = change.proposal[:2] == (0, len(self.heard.tokens))
+            is_whole &= change.said > _LEAST_ANSWER
+            if (
+                is_whole
+                and change.proposal.entries == (answer,)
+                and guards.text_allows(change.features)
+            ):
+                trusted = change._replace(is_allowed=True, said=max(change.said, 0.5), harm=0)
+                return [trusted, *(other for other in weighed if other is not change)]
+        return list(weighed)
 
     def edit(self, change: Change) -> Edit:
         start, end, _, _, text = change.proposal
