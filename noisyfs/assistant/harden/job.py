@@ -24,6 +24,7 @@ from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.repair.file import Repair
 from noisyfs.repair.strengths import Strengths
 from noisyfs.speech.budget import Budget, Estimate
+from noisyfs.speech.interfaces import unload_models
 from noisyfs.speech.options import Speech
 
 logger = logging.getLogger(__name__)
@@ -81,6 +82,7 @@ class HardenJob:
             check_answers(self._nlu, [t.command for t in self._selection.scored], self._corpus)
         hearing, takes, copy = self._selection.hearing, self._selection.of_values, self._copy
         heard = dict(zip(hearing.takes, hearing.hear(), strict=True))
+        unload_models()  # the voices take as much memory as the NLU will
         strengths, figures = self._check(heard)
         repair = self._repair.with_strengths(**asdict(strengths))
         values = [value for take in takes for value in heard[take].values]
