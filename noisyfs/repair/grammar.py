@@ -133,8 +133,8 @@ class Grammar:
         after = self._slot_weights[0] * counts + self._slot_weights[1] * self.alone(word)
         own = np.array([words.get(word, 0) for words in self._words]) / self._word_totals
         everyday = math.exp(everyday_log_probability(word, self.language))
-        everyday *= self._band_ratios[:, self._band(word)]
-        inside = _OWN_WORDS_SHARE * own + (1 - _OWN_WORDS_SHARE) * everyday
+        other = everyday * self._band_ratios[:, self._band(word)]
+        inside = _OWN_WORDS_SHARE * own + (1 - _OWN_WORDS_SHARE) * other
         return np.array([self.slots_after(word), after, inside])
 
     def transitions(self, tokens: Sequence[str]) -> np.ndarray:

@@ -115,7 +115,7 @@ def _cased_like(words: str, other: str) -> str:
 
 
 def _described(heard: list[np.ndarray], said: list[np.ndarray]) -> dict[str, float]:
-    features = {}
+    features: dict[str, float] = {}
     for number, way in enumerate(WAYS):
         ours, theirs = (max((s[number] for s in side), key=np.sum) for side in (heard, said))
         gain = float(theirs.sum() - ours.sum())

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from noisyfs.corpus.catalogue import Value
 from noisyfs.language import ENGLISH, Language
@@ -30,6 +30,13 @@ class Edit(NamedTuple):
     replacement: str
 
 
+Placed = TypeVar("Placed", Edit, Found)
+
+
+def _moved(parts: Sequence[Placed], offset: int) -> list[Placed]:
+    return [part._replace(start=part.start + offset, end=part.end + offset) for part in parts]
+
+
 class Rewriting(NamedTuple):
     """All that a repair makes of one text. Places are in the original.
 
@@ -47,12 +54,12 @@ class Rewriting(NamedTuple):
 
     def followed_by(self, other: "Rewriting", offset: int) -> "Rewriting":
         """Join the rewriting of the next part of a text, which begins at `offset`."""
-        edits, found, suggested = (
-            [*ours, *(x._replace(start=x.start + offset, end=x.end + offset) for x in theirs)]
-            for ours, theirs in zip(self[1:], other[1:], strict=True)
-        )
+        edits, found = _moved(other.edits, offset), _moved(other.found, offset)
+        suggested = [*self.suggested, *_moved(other.suggested, offset)]
         suggested.sort(key=lambda each: -each.probability)
-        return Rewriting(self.text + other.text, edits, found, suggested)
+        return Rewriting(
+            self.text + other.text, [*self.edits, *edits], [*self.found, *found], suggested
+        )
 
     def original_range(self, start: int, end: int) -> tuple[int, int]:
         """Find the characters of the original that a range of the mended text came from."""

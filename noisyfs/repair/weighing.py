@@ -152,7 +152,8 @@ class Weighing:
         names: dict[object, int] = {}
         values = np.array([names.setdefault(_outcome(c), len(names)) for c in changes])
         alike = overlap & (values[:, None] == values)
-        totals, kept = np.minimum(alike @ said, 1 - harm).tolist(), []
+        totals = np.minimum(alike @ said, 1 - harm).tolist()
+        kept: list[int] = []
         for n in np.argsort(-said, kind="stable").tolist():
             if not alike[n, kept].any():
                 kept.append(n)
