@@ -11,7 +11,7 @@ from noisyfs.corpus.utterance import Utterance
 from noisyfs.models.recommended.arrays import one_hot, softmax
 
 # Chosen on validation intents, by `python -m benchmarks.robustness --validation`.
-_SHARPNESS, _SLOT_WEIGHT = 15, 0.5  # of the held-out scores, and of the slots that a row has
+_SHARPNESS = 15  # of the held-out scores
 _PRIOR_WRONG, _PRIOR_ROWS = 1, 20  # the share of wrong labels is drawn toward 1 in 20
 _ROUNDS, _STEPS_PER_ROUND = 4, 10
 _FEWEST_ROWS = 3  # of an intent, for the others to say what it means
@@ -33,9 +33,7 @@ def describe_doubts(doubted: Sequence[DoubtedRow], most: int = 5) -> str:
     return f"{subject} likely mislabelled, as the others disagree:{problem_lines(lines, most)}"
 
 
-def doubted_intents(
-    rows: Sequence[Utterance], classes: np.ndarray, system: np.ndarray
-) -> dict[int, np.ndarray]:
+def doubted_intents(count: int, classes: np.ndarray, system: np.ndarray) -> dict[int, np.ndarray]:
     """Find the rows whose intent is probably wrong, and give each one's chances of every intent.
 
     Each row is classified with itself left out, which ridge regression gives in closed form. The
@@ -43,25 +41,24 @@ def doubted_intents(
     support set a row needs far more evidence against it than in a noisy one.
 
     Args:
-        rows: The rows, which are the first examples. The rest, such as intents' names, are trusted.
+        count: The rows are the first so many examples. The rest, the intents' names, are trusted.
         classes: Each example's intent, by number.
         system: The examples' kernel plus their ridges: (examples, examples). It is overwritten.
     """
     from scipy.linalg import inv
 
-    count, sizes = len(rows), np.bincount(classes[: len(rows)])
+    sizes = np.bincount(classes[:count])
     if len(sizes) < 2:
         return {}
     inverse = inv(system, overwrite_a=True, check_finite=False)
     targets = one_hot(classes, len(sizes))
-    given, has_slot = targets[:count].copy(), _slot_matrix(rows)
+    given = targets[:count].copy()
     is_trusted = sizes[classes[:count]] < _FEWEST_ROWS
     wrong_share = _PRIOR_WRONG / _PRIOR_ROWS
     for _ in range(_ROUNDS):
         centred = targets - 1 / len(sizes)
         held_out = (centred - inverse @ centred / inverse.diagonal()[:, None])[:count]
-        by_slots = _slot_likelihoods(has_slot, targets[:count])
-        likelihoods = softmax(_SHARPNESS * held_out + _SLOT_WEIGHT * by_slots).clip(1e-12)
+        likelihoods = softmax(_SHARPNESS * held_out).clip(1e-12)
         likelihoods[is_trusted] = given[is_trusted]
         for _ in range(_STEPS_PER_ROUND):
             chances = likelihoods * np.where(given, 1 - wrong_share, wrong_share / (len(sizes) - 1))
@@ -74,22 +71,6 @@ def doubted_intents(
     is_catch_all = np.bincount(classes[:count], is_doubted) > _MOST_DOUBTED * sizes
     is_doubted &= ~is_catch_all[classes[:count]]
     return {row: chances[row] for row in np.flatnonzero(is_doubted).tolist()}
-
-
-def _slot_matrix(rows: Sequence[Utterance]) -> np.ndarray:
-    """Mark which slots each row has: (rows, slots)."""
-    owned = [{span.label for span in row.spans} for row in rows]
-    labels = sorted(set().union(*owned))
-    return np.array([[label in own for label in labels] for own in owned], np.float32)
-
-
-def _slot_likelihoods(has_slot: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """Give the log chance of each row's slots under each intent, by the other rows."""
-    row, slot = has_slot.nonzero()
-    uses = (has_slot.T @ chances)[slot] - chances[row] + has_slot.mean(axis=0)[slot, None]
-    likelihoods = np.zeros_like(chances)
-    np.add.at(likelihoods, row, np.log(uses.clip(1e-6) / (chances.sum(axis=0) - chances[row] + 1)))
-    return likelihoods
 
 
 def doubted_slots(rows: Sequence[Utterance]) -> Iterator[tuple[int, str]]:

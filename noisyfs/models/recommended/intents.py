@@ -71,7 +71,7 @@ class IntentClassifier(NamedTuple):
         distinct = np.r_[: len(written), len(rows) : len(kernel)]  # a variant would back its row
         system = kernel[np.ix_(distinct, distinct)]
         system[np.diag_indices_from(system)] += ridges[distinct]
-        doubted = doubted_intents(written, classes[distinct], system)
+        doubted = doubted_intents(len(written), classes[distinct], system)
         del system
         wanted = one_hot(classes, len(intents))
         for example, row in enumerate([*range(len(written)), *variants]):
