@@ -29,8 +29,8 @@ from .models.interface import Prediction as Prediction
 from .projection.public import project as project
 from .recipes.run import run as run
 from .repair.file import Repair as Repair
-from .repair.file import Strengths as Strengths
 from .repair.file import load_repair as load_repair
+from .repair.strengths import Strengths as Strengths
 from .report.results import write_report as write_report
 from .report.review import write_review as write_review
 from .scoring.compare import compare as compare

@@ -10,7 +10,7 @@ from noisyfs.repair.file import Repair
 from noisyfs.repair.rewriting import Found, Rewriting
 
 _UNKNOWN_WORD = re.compile(r"<unk>|\[unk\]", re.IGNORECASE)  # what a recogniser could not spell
-_CONTEXT = 60  # characters either side of a slot, so that a long text costs no more for each
+_WORTH_ASKING = 0.1  # the probability from which a suggestion makes a slot; a judgement
 
 
 class Heard(NamedTuple):
@@ -40,7 +40,7 @@ def slots_of_repair(heard: Heard) -> list[dict[str, Any]]:
     """Describe the values that the repair found by itself, and the stretches that it suspects."""
     found, suggested = heard.rewriting.found, heard.rewriting.suggested
     slots = [_slot(heard, f.slot, f.start, f.end, f.value, ()) for f in found]
-    for each in suggested:
+    for each in (each for each in suggested if each.probability >= _WORTH_ASKING):
         if not any(each.start < slot["end"] and slot["start"] < each.end for slot in slots):
             rivals = _overlapping(suggested, each.slot, each.start, each.end)
             slots.append(_slot(heard, each.slot, each.start, each.end, None, rivals))
@@ -72,7 +72,7 @@ def _slot_of_value(
     if resolved is None:
         candidates = _overlapping(heard.rewriting.suggested, slot, start, end)
         if repair and not (candidates or heard.listened):
-            candidates = repair.candidates(*_in_context(text, first, last), slot)
+            candidates = repair.candidates(text, first, last, slot)
     described = _slot(heard, slot, start, end, resolved, candidates)
     is_unknown = _UNKNOWN_WORD.fullmatch(described["value"])  # and mended from an alternative
     return described | {"value": text[first:last]} if is_unknown else described
@@ -81,7 +81,7 @@ def _slot_of_value(
 def _resolve(heard: Heard, first: int, last: int, slot: str, repair: Repair | None) -> Value | None:
     if repair is None:
         return None
-    span = _in_context(heard.rewriting.text, first, last)
+    span = heard.rewriting.text, first, last
     if not heard.listened:
         return repair.resolve(*span, slot)
     # What the repair left alone after listening must not be changed now, from the text.
@@ -90,16 +90,6 @@ def _resolve(heard: Heard, first: int, last: int, slot: str, repair: Repair | No
         if (each.start, each.end) == place:
             return each.value
     return repair.with_strengths(resolve=0).resolve(*span, slot)
-
-
-def _in_context(text: str, start: int, end: int) -> tuple[str, int, int]:
-    """The whole words around a range, with the range's place in them."""
-    left, right = max(start - _CONTEXT, 0), end + _CONTEXT
-    if left:
-        left = text.find(" ", left, start) + 1 or left
-    if right < len(text) and (space := text.rfind(" ", end, right)) > 0:
-        right = space
-    return text[left:right], start - left, end - left
 
 
 def _without_unknown_words(text: str, start: int, end: int) -> tuple[int, int]:
