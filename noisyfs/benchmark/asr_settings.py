@@ -24,7 +24,7 @@ def differences(
     found = Differences([], [])
     for name in sorted(old.keys() | new.keys()):
         before, now = old.get(name), new.get(name)
-        if before == now:
+        if before == now or _has_new_default(name, old, now):
             continue
         if is_first_release and (_is_fingerprint(name) or differs_by_upgrade(name, old)):
             continue
@@ -35,6 +35,17 @@ def differences(
         else:
             found.asked.append(f"{name} from {_shown(before)} to {_shown(now)}")
     return found
+
+
+def _has_new_default(name: str, old: dict[str, Any], now: Any) -> bool:
+    """Whether a setting differs only because 0.3.0 made the engines quicker."""
+    side, _, key = name.partition(".")
+    if f"{side}.synthesiser.precision" in old:
+        return False
+    if key == "recogniser.window":
+        return old.get(name) == "full" and now != "short"
+    is_piper = old.get(f"{side}.synthesiser.engine") == "piper"
+    return is_piper and key in ("synthesiser.precision", "synthesiser.graph")
 
 
 def _shown(value: Any) -> Any:

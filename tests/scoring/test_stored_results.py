@@ -56,7 +56,7 @@ def test_a_stored_result_opens_whole(path):
 def test_value_metrics_of_two_rules_are_never_reused_compared_or_mixed(cli):
     benchmark = noisyfs.Benchmark.open(shutil.copytree(FIRST.parents[1], "old"))
     old, new = noisyfs.Result.load(FIRST), noisyfs.evaluate(Overlap(), benchmark)
-    assert (new.tokeniser, new.value_rule) == (1, 2)
+    assert (new.tokeniser, new.value_rule) == (1, 3)
     assert scored_before(old, benchmark)
     assert not scored_before(replace(old, value_rule=2), benchmark)
     compared = cli("compare recommended Overlap --out old")
