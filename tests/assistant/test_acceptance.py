@@ -7,7 +7,7 @@ from noisyfs.language import ENGLISH
 from noisyfs.models.answers import Answer, SlotValue
 
 VALUES = st.lists(
-    st.builds(SlotValue, st.sampled_from("ab"), st.sampled_from(["ten", 10, "fifty", "Oslo"])),
+    st.sampled_from([SlotValue(s, v) for s in "ab" for v in ("ten", 10, "fifty", "Oslo")]),
     max_size=4,
 ).map(tuple)
 

@@ -112,9 +112,31 @@ def test_a_callers_own_value_is_suggested_first_when_the_spelling_stops_short():
 
 def test_any_jumble_of_spelling_gives_answers_that_lie_in_the_text():
     chance = random.Random(0)
-    words = (
-        ["a", "I", "b", "4", "72", "for", "double", "dot", "at", "@", ".", "-", "#", "and", "Grey", "that's", "W2", "0AB", "$5", "1.5", "é", "北", "hundred"]
-    )
+    words = [
+        "a",
+        "I",
+        "b",
+        "4",
+        "72",
+        "for",
+        "double",
+        "dot",
+        "at",
+        "@",
+        ".",
+        "-",
+        "#",
+        "and",
+        "Grey",
+        "that's",
+        "W2",
+        "0AB",
+        "$5",
+        "1.5",
+        "é",
+        "北",
+        "hundred",
+    ]
     for _ in range(300):
         text = chance.choice([" ", "", "-"]).join(chance.choices(words, k=chance.randint(1, 14)))
         others = [" ".join(chance.choices(words, k=chance.randint(0, 6)))]
