@@ -66,13 +66,14 @@ def audio_allows(features: Features) -> bool:
 
 
 def _swaps_real_words(features: Features) -> bool:
-    """Whether real words would become others, one for one, as `front light` would `front lock`."""
+    """Whether real words would become others, as `front light` would `front lock`."""
     heard, said = features["heard rarest"], features["said rarest"]
     is_real = heard >= COMMON or heard > max(said - _MISSPELLING_GAP, 0)
     is_backed = features["same phonemes"] or (
         features["was asked for"] and features.get("in an alternative")
     )
-    return bool(features["word for word"] and is_real and not is_backed)
+    is_split = features["more words heard"] or features["nothing goes"]
+    return is_real and not (is_split or is_backed)
 
 
 def _is_out_of_place(features: Features) -> bool:

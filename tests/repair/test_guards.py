@@ -38,6 +38,7 @@ def repairs(template, known, language=ENGLISH):
         ("set {} now", "fifteen minutes|seven am|five", "fifty minutes|seven pm|fine"),
         ("set {} now", "next tuesday|plan b|grade a+", "next thursday|plan d|grade a-"),
         ("set {} now", "c++ course|lights on|with cheese", "c# course|lights off|without cheese"),
+        ("pay it from the {}", "Ethan's account", "joint account|business account"),
         ("show the {}", "movie", "movies"),
     ],
 )

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
-from noisyfs.assistant.audit.cases import Case
+from noisyfs.assistant.audit.cases import RECOGNISER, Case
 from noisyfs.assistant.audit.comparison import CasePair
 from noisyfs.assistant.nlu import NluUnderTest
 from noisyfs.core.groups import grouped
@@ -38,6 +38,25 @@ class _Suspect:
     pairs: list[CasePair]
     asked: int = 0
     as_before: int = 0
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether the baseline's outcome has not come back. One right answer may be luck.
+
+        Where the recogniser alone is at fault, the luck may have been the baseline's.
+        """
+        before, after = self.pairs[0]
+        is_misheard = before.heard == after.heard.raw and _passes_on(after)
+        return self.as_before <= before.accepted and not is_misheard
+
+
+def _passes_on(case: Case) -> bool:
+    """Whether the NLU only gave back, as it was written, a value that the recogniser got wrong."""
+    text = case.heard.raw.casefold()
+    return bool(case.faults) and all(
+        culprit == RECOGNISER and each.got is not None and str(each.got).casefold() in text
+        for each, culprit in case.faults
+    )
 
 
 def variation(nlu: NluUnderTest, pairs: Sequence[CasePair]) -> float:
@@ -86,7 +105,7 @@ def lasting(
         shared = _shared_faults(seldom, pairs)
     real += shared
     most = min(max(_PATIENCE / varies, _FEWEST_REQUESTS), _MOST_REQUESTS)
-    while waiting := [s for s in suspects if not s.as_before and s not in real]:
+    while waiting := [s for s in suspects if s.is_gone and s not in real]:
         if shared or waiting[0].asked >= most:  # one change is proved, so its like are believed
             real += waiting
             break

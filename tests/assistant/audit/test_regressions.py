@@ -56,10 +56,7 @@ def messages(rows, old, **options):
     return " ".join(failure["message"] for failure in gate["failures"])
 
 
-ONE_MISS = pytest.mark.xfail(reason="the gate misses regression 4, which shows in one text alone")
-
-
-@pytest.mark.parametrize("share", [0, pytest.param(0.1, marks=ONE_MISS)])
+@pytest.mark.parametrize("share", [0, 0.1])
 def test_twenty_regressions_of_one_value_fail_and_twenty_unchanged_runs_pass(share):
     with standing_in(Varying(pharmacist(), share, "baseline")) as server:
         old = baseline(endpoint=server.url, concurrency=1)  # so that the seed decides all
