@@ -65,6 +65,12 @@ def audio_allows(features: Features) -> bool:
     )
 
 
+def is_second_guess(features: Features) -> bool:
+    """Whether what was heard stays likelier than a change: a listed value, or from text a unit."""
+    is_other_unit = features["changes unit"] and "plain gain" not in features
+    return bool(features["replaces known"] or (is_other_unit and not features["heard no word"]))
+
+
 def _swaps_real_words(features: Features) -> bool:
     """Whether real words would become others, as `front light` would `front lock`."""
     heard, said = features["heard rarest"], features["said rarest"]

@@ -1,5 +1,6 @@
 """Gathers the known values that a text holds, and the changes that would make it hold others."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -89,27 +90,45 @@ def by_sound(
     same, near = [], {}
     pairs = list(near_pairs(lexicon, heard, preferred, known))
     pairs += [(n, n + 1, e, 0.0) for n, token in enumerate(tokens) for e in lexicon.spelt(token)]
+    for start, _, entry, edits in list(pairs):  # `25 milligrams` sounds little like `25 m g`
+        whole = tokens[start : start + len(entry.tokens)]
+        if whole[0] == entry.tokens[0] and _is_same(lexicon, whole, entry, math.inf):
+            pairs.append((start, start + len(whole), entry, edits))
     for other in heard.other_tokens:
         if new := [m for m in outermost(exact_matches(lexicon, other)) if not holds(tokens, m)]:
             places = _places(lexicon.sounds(other), lexicon.sounds(tokens))
             pairs += [(places[start], places[end], entry, 0.0) for start, end, entry in new]
     for start, end, entry, edits in pairs:
-        # "rose" alone is not what "dark roast" was heard as, in "dark rose".
-        start -= start < end and start > 0 and tokens[start - 1] == entry.tokens[0] != tokens[start]
-        end += start < end < len(tokens) and tokens[end] == entry.tokens[-1] != tokens[end - 1]
+        start, end = _widened(tokens, start, end, entry.tokens) if start < end else (start, end)
         if start == end or tokens[start:end] == entry.tokens:
             continue
         match, stretch = Match(start, end, entry), tokens[start:end]
-        readings = max(len(heard.language.readings(token)) for token in stretch)
-        is_same = edits < _SAME_EDITS * readings and all(
-            heard.language.same_value(stretch, entry.tokens, slot) for slot in entry.meanings
-        )
+        is_same = _is_same(lexicon, stretch, entry, edits)
         if (start, end) not in known and (is_same or match.is_plural(heard)):
             same.append(match)
         else:
             near[start, end, entry.tokens] = Proposal.of(match)
     respelt = {match[:2] for match in same}
     return same, [proposal for proposal in near.values() if proposal[:2] not in respelt]
+
+
+def _widened(tokens: Tokens, start: int, end: int, wording: Tokens) -> tuple[int, int]:
+    """Take in a neighbour that the wording would repeat, as in "dark rose" and "a moxie cillin"."""
+    before, first = tokens[start - 1] if start else "", tokens[start]
+    is_first_letter = len(before) == 1 and wording[0].startswith(before + first[0])
+    start -= is_first_letter or before == wording[0] != first
+    return start, end + (end < len(tokens) and tokens[end] == wording[-1] != tokens[end - 1])
+
+
+def _is_same(lexicon: Lexicon, stretch: Tokens, entry: Entry, edits: float) -> bool:
+    """Whether a stretch is a wording, written another way. Only likely ones get the slow test."""
+    language = lexicon.language
+    is_likely = (
+        edits < _SAME_EDITS * max(len(language.readings(token)) for token in stretch)
+        or "".join(stretch) == "".join(entry.tokens)
+        or (stretch[0] == entry.tokens[0] and language.has_quantity(stretch[:1]))
+    )
+    return is_likely and all(language.same_value(stretch, entry.tokens, s) for s in entry.meanings)
 
 
 def from_hypothesis(

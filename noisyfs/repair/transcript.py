@@ -33,7 +33,9 @@ class Transcript:
     def __post_init__(self) -> None:
         if isinstance(self.alternatives, str):
             raise NoisyfsError("the alternatives must be a list of texts")
-        object.__setattr__(self, "alternatives", tuple(self.alternatives)[:_MOST_ALTERNATIVES])
+        object.__setattr__(
+            self, "alternatives", tuple(self.alternatives or ())[:_MOST_ALTERNATIVES]
+        )
         for text in (self.text, *self.alternatives):
             if not isinstance(text, str):
                 raise NoisyfsError("a repair takes one text at a time, as a string")

@@ -145,8 +145,7 @@ class Weighing:
         log_odds = decision.log_odds([change.features for change in changes])
         if self._preferred:
             log_odds[:, 0] = self._favoured(changes, log_odds[:, 0], overlap)
-        # A listed value that was heard stays likelier than any other.
-        is_second = [bool(change.features["replaces known"]) for change in changes]
+        is_second = [guards.is_second_guess(change.features) for change in changes]
         log_odds[is_second, 0] = log_odds[is_second, 0].clip(max=math.log(0.5))
         said, harm = chances(log_odds, overlap)
         names: dict[object, int] = {}

@@ -81,6 +81,20 @@ def test_spelled_values_are_mended_whole(heard, mended):
     assert Repair.from_values({"thing": values}).fix(heard) == mended
 
 
+@pytest.mark.parametrize(
+    ("heard", "value"),
+    [
+        ("a moxie cillin", "amoxicillin"),
+        ("levo thyroxine", "levothyroxine"),
+        ("25 milligrams", "25 mg"),
+    ],
+)
+def test_a_value_that_was_cut_up_or_written_out_is_found_whole(heard, value):
+    repair = Repair.from_values({"thing": ["amoxicillin", "levothyroxine", "25 mg"]})
+    (found,) = repair.find(f"refill my {heard}")
+    assert (found.value, found.start, found.end) == (value, 10, 10 + len(heard))
+
+
 def test_a_copy_knows_more_and_the_repair_itself_cannot_be_changed():
     more = CAFE.with_values({"drink": ["macchiato"], "syrup": ["hazelnut"]})
     text = "a makiato with hazelnut"

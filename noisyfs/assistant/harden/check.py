@@ -14,7 +14,7 @@ from noisyfs.assistant.audit.examiner import Examiner
 from noisyfs.assistant.audit.scores import heard_scores, written_scores
 from noisyfs.assistant.crossvalidation import assign_folds
 from noisyfs.assistant.harden.harm import Harm, is_clear_harm
-from noisyfs.assistant.harden.speaking import Selection
+from noisyfs.assistant.harden.speaking import SpeechToCheck
 from noisyfs.assistant.nlu import NluUnderTest
 from noisyfs.assistant.statistics import PairedChange, change, share
 from noisyfs.core.groups import grouped, in_turn
@@ -56,7 +56,7 @@ class Check:
         corpus: Corpus,
         listed: Repair,
         nlu: NluUnderTest,
-        selection: Selection,
+        selection: SpeechToCheck,
         heard: Mapping[Take, Hypothesis],
     ) -> None:
         self._nlu, self._selection, self._heard = nlu, selection, heard

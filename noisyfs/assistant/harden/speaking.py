@@ -30,7 +30,7 @@ _SCORED_CLIPS, _CLIPS_OF_EACH_HARM = 200, 40
 _SENTENCES_PER_WORDING = 3  # each in every voice and preset, to show how it is misheard
 
 
-class Selection(NamedTuple):
+class SpeechToCheck(NamedTuple):
     """The takes that `harden` hears, by their use. With no check, there are only the first."""
 
     hearing: Hearing  # holds them all
@@ -42,7 +42,7 @@ class Selection(NamedTuple):
 
 def made_speech(
     corpus: Corpus, repair: Repair, speech: Speech, options: HardenOptions, budget: Budget
-) -> Selection:
+) -> SpeechToCheck:
     """The examples, listed values and unlisted ones, spoken or sent through the error channel."""
     listener = open_listener(speech, corpus.language, options.conditions(speech.preset), budget)
     origin, most = SIMULATED if speech.asr == SIMULATED else "synthesis", options.max_utterances
@@ -60,12 +60,12 @@ def made_speech(
         tempting += _spread(others, listener, len(others))
     takes = list(dict.fromkeys([*of_values, *scored, *tempting]))
     hearing = Hearing(takes, origin, listener.settings, listener)
-    return Selection(hearing, of_values, scored, tempting, test)
+    return SpeechToCheck(hearing, of_values, scored, tempting, test)
 
 
 def own_speech(
     corpus: Corpus, repair: Repair, speech: Speech, options: HardenOptions, budget: Budget
-) -> Selection:
+) -> SpeechToCheck:
     """The user's `--audio` or `--hypotheses`. Only values that were said in it can be hidden.
 
     With a log, the unlisted neighbours and the off-topic sentences are tried in writing.
@@ -74,7 +74,7 @@ def own_speech(
     takes = _labelled(hearing.takes, corpus)
     of_values = [take for take in takes if take.command.row]
     if not options.check:
-        return Selection(hearing._replace(takes=of_values), of_values)
+        return SpeechToCheck(hearing._replace(takes=of_values), of_values)
     said = [{each.value for each in take.command.label.values} for take in takes]
     size = min(options.max_utterances, _CLIPS_OF_EACH_HARM)
     test = HarmTest(corpus, repair, size, set().union(*said))
@@ -85,7 +85,7 @@ def own_speech(
         )
         for command in _commands([] if hearing.clips else test.neighbours + test.off_topic, corpus)
     ]
-    return Selection(
+    return SpeechToCheck(
         hearing._replace(takes=takes + written), of_values, takes, hidden + written, test
     )
 
