@@ -5,29 +5,19 @@ A row's *group* is its template, or the row that it was derived from. A group st
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.groups import grouped
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.progress import progress
 from noisyfs.corpus.utterance import Utterance
-from noisyfs.hypotheses.hypothesis import Hypothesis
 
 FOLDS = 5
 ONE_EXAMPLE = "its intent has one example"
 TWO_INTENTS = "its text is under two intents"
 
 Number = TypeVar("Number", bound=int | None)
-
-
-class Fold(NamedTuple):
-    """One round of cross-validation."""
-
-    number: int
-    rows: list[Utterance]  # to fit on
-    hypotheses: list[Hypothesis]  # of those rows
-    held_out: list[Hypothesis]  # of the other rows
 
 
 def assign_folds(corpus: Sequence[Utterance], kept: Mapping[str, int] = {}) -> dict[str, int]:
@@ -66,15 +56,6 @@ def _families(corpus: Sequence[Utterance]) -> dict[str, str]:
         first, second = sorted((root(row.group), root(row.language.text_key(row.text))))
         parent[second] = first
     return {row.group: root(row.group) for row in corpus}
-
-
-def folds_of(corpus: Sequence[Utterance], hypotheses: Sequence[Hypothesis]) -> Iterator[Fold]:
-    """Each fold that holds out any of the hypotheses, with a progress bar."""
-    fold_of = assign_folds(corpus)
-    by_fold = grouped(hypotheses, lambda hypothesis: fold_of[hypothesis.said.group])
-    for number, rows in training_sets(corpus, fold_of, sorted(by_fold)):
-        others = [h for fold, group in by_fold.items() if fold != number for h in group]
-        yield Fold(number, rows, others, by_fold[number])
 
 
 def training_sets(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from noisyfs.language import aloud, equivalence, kinds, meaning, sounds, vocabulary, wer
+from noisyfs.language import aloud, equivalence, meaning, sounds, vocabulary, wer
 from noisyfs.language.memo import PHRASES, WORDS, Memo
 from noisyfs.language.profile import Profile
 from noisyfs.language.tokens import TOKENISER_VERSION, Tokeniser
@@ -85,7 +85,6 @@ class Language(Profile):
     is_unit = meaning.is_unit
     inner_edges = meaning.inner_edges
     is_reversed = meaning.is_reversed
-    holds_people = kinds.holds_people
 
     @cached_property
     def opposite_groups(self) -> list[set[str]]:

@@ -42,7 +42,6 @@ class Profile(str):
     time_words: WordSet = frozenset()
     fillers: WordSet = frozenset()
     endings: WordSet = frozenset()  # of inflections
-    person_slots: WordSet = frozenset()  # parts of the names of slots that hold people
     off_topic: str = ""  # sentences, a line each, that are meant for no assistant
 
     def __new__(cls, code: str, **_: Any) -> Self:

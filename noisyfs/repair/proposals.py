@@ -95,7 +95,8 @@ def by_sound(
         if whole[0] == entry.tokens[0] and _is_same(lexicon, whole, entry, math.inf):
             pairs.append((start, start + len(whole), entry, edits))
     for other in heard.other_tokens:
-        if new := [m for m in outermost(exact_matches(lexicon, other)) if not holds(tokens, m)]:
+        listed = outermost(exact_matches(lexicon, other))
+        if new := [match for match in listed if not contains(tokens, match.entry.tokens)]:
             places = _places(lexicon.sounds(other), lexicon.sounds(tokens))
             pairs += [(places[start], places[end], entry, 0.0) for start, end, entry in new]
     for start, end, entry, edits in pairs:
@@ -160,11 +161,6 @@ def from_hypothesis(
             if inside[0][:2] != (first, last):
                 text = other.text[slice(*other.place(first, last))]
             yield Proposal(start, end, tokens, tuple(value.entry for value in inside), text)
-
-
-def holds(tokens: Tokens, match: Match) -> bool:
-    """Whether some tokens have a match's wording among them."""
-    return contains(tokens, match.entry.tokens)
 
 
 def contains(tokens: Tokens, part: Tokens) -> bool:
