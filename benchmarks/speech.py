@@ -152,7 +152,12 @@ def speed(rows, rivals, rival_count):
     texts, rates, heard = [row.text for row in rows], {}, {}
     for name, exact in {"noisyfs": False, "--exact-audio": True}.items():
         trip = round_trip(Speech(exact_audio=exact), ENGLISH)
-        trip.hear([trip.request("warming up", voice) for voice in default_voices(ENGLISH)])
+        trip.hear(
+            [
+                trip.request("This is only to warm the models up.", voice)
+                for voice in default_voices(ENGLISH)
+            ]
+        )
         requests = [trip.request(text) for text in texts]
         heard[name], rates[name] = timed(trip.hear, requests)
         memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

@@ -39,12 +39,12 @@ class Graph:
         self._names = 0
         self._quantised: dict[str, tuple[str, str]] = {}
 
-    def _new_name(self) -> str:
+    def new_name(self) -> str:
         self._names += 1
         return f"noisyfs_{self._names}"
 
     def constant(self, value: Any) -> str:
-        array, name = np.asarray(value), self._new_name()
+        array, name = np.asarray(value), self.new_name()
         if array.dtype.kind == "f":
             array = array.astype(np.float32)
         self.proto.initializer.append(self._onnx.numpy_helper.from_array(array, name))
@@ -52,13 +52,13 @@ class Graph:
 
     def __call__(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
         names = [item if isinstance(item, str) else self.constant(item) for item in inputs]
-        output = output or self._new_name()
+        output = output or self.new_name()
         self.proto.node.append(self._onnx.helper.make_node(operator, names, [output], **attributes))
         return output
 
     def with_outputs(self, count: int, operator: str, *inputs: str) -> list[str]:
         """Append a node that has several outputs."""
-        outputs = [self._new_name() for _ in range(count)]
+        outputs = [self.new_name() for _ in range(count)]
         self.proto.node.append(self._onnx.helper.make_node(operator, inputs, outputs))
         return outputs
 
@@ -86,7 +86,8 @@ class Graph:
         return self("Mul", self("MatMulIntegerToFloat", *operands, domain=RUNTIME), peak)
 
     def drop_unused_constants(self) -> None:
-        used = {name for node in self.proto.node for name in node.input}
+        in_loops = (n for node in self.proto.node for item in node.attribute for n in item.g.node)
+        used = {name for node in (*self.proto.node, *in_loops) for name in node.input}
         for index in reversed(range(len(self.proto.initializer))):
             if self.proto.initializer[index].name not in used:
                 del self.proto.initializer[index]

@@ -51,7 +51,7 @@ class CacheMigration:
             self.synthesiser.voice_settings(request.voice),
             self.synthesiser.wording(request.script),
         )
-        first = {name: today[name] for name in ("engine", "sha256", "graph")}
+        first = {"engine": "piper", "sha256": today["sha256"], "graph": 1}
         second = first | {"config": today["config"]}
         return (
             content_hash(("Piper", first), request.voice, request.rate, request.script),

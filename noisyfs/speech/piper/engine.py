@@ -22,7 +22,7 @@ from noisyfs.speech.pronunciations import PHONEME_BLOCK
 if TYPE_CHECKING:
     from piper import PiperVoice
 
-_GRAPH_VERSION = 1  # it keys the cache, so raise it when the same words would sound different
+_GRAPH_VERSION = 2  # it keys the cache, so raise it when the same words would sound different
 _LONGEST_SENTENCE = 300  # characters
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from noisyfs.speech.whisper.decoding import Draft, GreedyDecoder, token_limit
+from noisyfs.speech.whisper.decoding import GreedyDecoder, token_limit
+from noisyfs.speech.whisper.draft import Draft
 from noisyfs.speech.whisper.tree import Tokens, TokenTree
 
 _GUESSES = 2  # for each path but the best, since a pass slows with many more tokens

@@ -12,55 +12,17 @@ from noisyfs.core.errors import NoisyfsError
 from noisyfs.core.textfiles import read_json
 from noisyfs.core.weights import Weights
 from noisyfs.language import Language
+from noisyfs.speech.whisper.draft import Draft
 from noisyfs.speech.whisper.network import Encoding, WhisperNetwork
 
 MAX_TOKENS = 224  # Whisper's own limit for one window
 _NO_SPEECH_PROBABILITY, _MIN_MEAN_LOG_PROBABILITY = 0.6, -1.0  # and its own test for silence
 ENGLISH_TOKENS = 51_864  # a multilingual model has more
-_GUESSES_IN_STEP, _GUESSES_ADRIFT, _LOOK_AHEAD = 7, 2, 6
 
 
 def token_limit(seconds: float) -> int:
     """The most tokens to decode for a clip of this length: more than anyone says in English."""
     return min(8 + round(8 * seconds), MAX_TOKENS)
-
-
-class Draft:
-    """Follows the decoder through the expected text, and guesses what comes next."""
-
-    def __init__(self, tokenizer: Tokenizer, text: str) -> None:
-        self._tokenizer = tokenizer
-        if text[-1:].isalnum():
-            text += "."
-        styled = f" {text[0].upper()}{text[1:]}" if text else ""
-        self._tokens = tokenizer.encode(styled, add_special_tokens=False).ids
-        self._pieces = [self._piece(token) for token in self._tokens]
-        self._position, self._in_step = 0, True
-
-    def _piece(self, token: int) -> str:
-        return str(self._tokenizer.id_to_token(token)).lower()
-
-    def follow(self, token: int) -> None:
-        ahead = self._pieces[self._position : self._position + _LOOK_AHEAD]
-        piece = self._piece(token)
-        if piece in ahead:
-            self._position += ahead.index(piece) + 1
-        self._in_step = piece in ahead or not any(map(str.isalnum, piece))
-
-    def after(self, tokens: Sequence[int]) -> list[int]:
-        """Start again, and guess what follows these tokens."""
-        self._position, self._in_step = 0, True
-        for token in tokens:
-            self.follow(token)
-        return self.guesses()
-
-    def guesses(self) -> list[int]:
-        if self._in_step:
-            return list(self._tokens[self._position :][:_GUESSES_IN_STEP])
-        # A word was misheard: expect the next one, whose first piece has the mark for a space.
-        words = range(self._position + 1, len(self._pieces))
-        start = next((index for index in words if not self._pieces[index].isascii()), -1)
-        return list(self._tokens[start:][:_GUESSES_ADRIFT])
 
 
 class GreedyDecoder:
@@ -121,9 +83,12 @@ class GreedyDecoder:
             logits, past = self.network.step(encoding, past, fed + guesses)
             if not tokens:
                 seems_silent = self.seems_silent(logits[0])
-            for row, guess in zip(logits[len(fed) - 1 :], [*guesses, None], strict=True):
-                row += self._allowed if tokens else self._allowed_first
-                token = int(row.argmax())
+            rows = logits[len(fed) - 1 :]
+            rows[0] += self._allowed if tokens else self._allowed_first
+            rows[1:] += self._allowed
+            best = rows.argmax(axis=1).tolist()
+            draft.revise(best)
+            for row, token, guess in zip(rows, best, [*guesses, None], strict=True):
                 if seems_silent:
                     log_probability += _log_softmax(row)[token]
                 if token == self.end or len(tokens) == limit:

@@ -22,6 +22,7 @@ WINDOW_SECONDS = 30
 # Outside this range, the short window was measured to make more errors than the full one.
 _SHORTEST_S, _LONGEST_S = 1, 12
 _SURE_END = np.log(0.5)
+_LEAST_REPEATED = 0.6  # of a stretch, for what follows it to be a loop; the punctuation may differ
 
 
 def whisper_weights(model: str | None, language: Language) -> Weights:
@@ -52,9 +53,17 @@ _recent = RecentEncodings()  # shared, since a recogniser and a repair each have
 
 
 def repeats_itself(tokens: Sequence[int]) -> bool:
-    """Whether any three tokens come twice in the same order, as they do in a loop."""
-    runs = list(zip(tokens, tokens[1:], tokens[2:], strict=False))
-    return len(set(runs)) < len(runs)
+    """Whether three tokens or more come again at once, or nearly so, as they do in a loop.
+
+    People repeat themselves too, but with more between: "I would like a flight, but I would like".
+    """
+    for period in range(1, len(tokens)):
+        run = 0
+        for earlier, later in zip(tokens, tokens[period:], strict=False):
+            run = run + 1 if earlier == later else 0
+            if run >= max(3, _LEAST_REPEATED * period):
+                return True
+    return False
 
 
 class Whisper(Recogniser):

@@ -70,6 +70,19 @@ def test_a_loop_or_an_early_stop_falls_back_to_the_full_window(windows, monkeypa
     assert windows == [False, True]
 
 
+def test_a_phrase_that_comes_twice_is_no_loop(windows):
+    text = "I would like a flight to Boston, but I would like to stop in Dallas."
+    assert tokenise(heard(spoken(text))) == tokenise(text)
+    assert windows == [False]
+
+
+def test_a_draft_takes_up_whispers_capitals_in_one_more_pass(monkeypatch):
+    text, passes, step = "show flights from denver to boston on monday", [], WhisperNetwork.step
+    monkeypatch.setattr(WhisperNetwork, "step", lambda *a: passes.append(a) or step(*a))
+    assert "Denver to Boston on Monday" in heard(spoken(text), draft=text)
+    assert len(passes) == 2
+
+
 def test_a_clip_that_was_just_recognised_is_not_encoded_again(windows):
     heard(spoken(SENTENCE))
     short = Whisper(language=ENGLISH).encoding(spoken(SENTENCE).copy())
