@@ -54,7 +54,7 @@ class Draft:
         return (first := self._piece(token)[0]).isalnum() and first != _SPACE
 
     def revise(self, best: Sequence[int]) -> None:
-        """Take up the words, capitals and punctuation that the decoder put in place of the last guesses.
+        """Take up the words, capitals and punctuation that the decoder had for the last guesses.
 
         What it wrote after a wrong guess cannot be kept, but it seldom changes in the next pass.
         """

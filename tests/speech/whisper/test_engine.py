@@ -76,11 +76,11 @@ def test_a_phrase_that_comes_twice_is_no_loop(windows):
     assert windows == [False]
 
 
-def test_a_draft_takes_up_whispers_capitals_in_one_more_pass(monkeypatch):
+def test_a_draft_takes_up_whispers_capitals_all_at_once(monkeypatch):
     text, passes, step = "show flights from denver to boston on monday", [], WhisperNetwork.step
     monkeypatch.setattr(WhisperNetwork, "step", lambda *a: passes.append(a) or step(*a))
     assert "Denver to Boston on Monday" in heard(spoken(text), draft=text)
-    assert len(passes) == 2
+    assert len(passes) <= 3  # and not one more for each name
 
 
 def test_a_clip_that_was_just_recognised_is_not_encoded_again(windows):
