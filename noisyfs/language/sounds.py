@@ -61,18 +61,19 @@ class Sound(NamedTuple):
 def distances(ours: Sequence[Sound], theirs: Sequence[Sound]) -> "np.ndarray":
     """Give `Sound.distance` for all pairs at once: (ours, theirs)."""
     by_spelling = (
-        cdist(
-            [s[n] for s in ours],
-            [s[n] for s in theirs],
-            scorer=levenshtein.distance,
-            dtype="float32",
-        )
-        for n in range(3)
+        cdist(rows, columns, scorer=levenshtein.distance, dtype="float32")
+        for rows, columns in zip(_by_spelling(ours), _by_spelling(theirs), strict=True)
     )
     return reduce(add, by_spelling) / 3
 
 
+def _by_spelling(sounds: Sequence[Sound]) -> list[tuple[str, ...]]:
+    return list(zip(*sounds, strict=True)) or [()] * len(Sound._fields)
+
+
 def join(sounds: Sequence[Sound]) -> Sound:
+    if len(sounds) == 1:
+        return sounds[0]
     return Sound(*map("".join, zip(*sounds, strict=True))) if sounds else Sound("", "", "")
 
 

@@ -8,6 +8,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,7 +54,7 @@ class Decision:
 
     def log_odds(self, features: Sequence[Features]) -> np.ndarray:
         """(proposals, 2): of each proposal against none; and, if none is right, of harm."""
-        rows = np.array([[*(each.get(name, 0) for name in self.names), 1] for each in features])
+        rows = np.array([[*map(each.get, self.names, repeat(0)), 1] for each in features], float)
         layer = np.hstack([np.tanh(rows @ self.hidden), rows])
         return (layer @ self.output).clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS)
 

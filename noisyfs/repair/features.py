@@ -168,9 +168,7 @@ def text_features(
         **of_alternatives(heard, stretch, said, lexicon),
         "shares a word": len(new) < len(said),
         "carrier words go": min(sum(token in grammar.carrier_words for token in gone), 2),
-        "listed words go": any(
-            token in words for words in lexicon.words.values() for token in gone
-        ),
+        "listed words go": not lexicon.all_words.isdisjoint(gone),
         "a known value goes": any(e.sound.letters not in theirs.letters for e in touched),
         "a known value grows": any(e.sound.letters in theirs.letters for e in touched),
         "value's prior": entries[0].meanings[entity].log_probability,

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from noisyfs.core.groups import grouped
 from noisyfs.corpus.catalogue import entity_of
 from noisyfs.language import Language
 from noisyfs.language.sounds import UNKNOWN_WORDS
@@ -49,6 +50,7 @@ class Grammar:
     Attributes:
         slots: The slots' labels, with their roles. Arrays by slot follow this order.
         entities: The same, without their roles.
+        slots_of: By entity, its places in `slots`.
         novelty: By slot, the chance that a value is not in the catalogue.
         strange_shares: By slot, the share of its words that no dictionary has.
         carrier_words: Those that the examples have outside their slots.
@@ -60,6 +62,7 @@ class Grammar:
         labels = {slot.label for parts in pieces.values() for _, slot in parts if slot}
         self.slots = sorted(labels | (set(lexicon.catalogue.slots) - set(map(entity_of, labels))))
         self.entities = list(map(entity_of, self.slots))
+        self.slots_of = grouped(range(len(self.slots)), self.entities.__getitem__)
         self.novelty = np.array([usage.novelty.get(entity, 0.5) for entity in self.entities])
         numbers = {label: number for number, label in enumerate(self.slots)}
         self._counts: Counter[Symbol] = Counter([EDGE, *numbers.values()])

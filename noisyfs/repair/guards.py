@@ -128,9 +128,10 @@ def _is_mark(token: str, language: Language) -> bool:
 
 
 def _is_other_acronym(heard: Transcript, proposal: Proposal, wordings: Sequence[str]) -> bool:
+    if not (theirs := set(_ACRONYM.findall(" ".join(wordings)))):
+        return False
     written = heard.text[slice(*heard.place(proposal.start, proposal.end))]
-    theirs = set(_ACRONYM.findall(" ".join(wordings)))
-    return bool(theirs and set(_ACRONYM.findall(written)) - theirs)
+    return not theirs.issuperset(_ACRONYM.findall(written))
 
 
 @lru_cache(20_000)
@@ -176,7 +177,7 @@ def may_be_cut_off(
     """Whether the text stops within another value, as "a light" does within "light roast"."""
     is_whole = set(proposal.tokens).isdisjoint(heard.tokens[proposal.start : proposal.end])
     is_last = proposal.end == len(heard.tokens) > max((match.end for match in known), default=0)
-    return is_whole and is_last and any(heard.tokens[-1] in own for own in lexicon.words.values())
+    return is_whole and is_last and heard.tokens[-1] in lexicon.all_words
 
 
 def cuts_number(heard: Transcript, start: int, end: int) -> bool:

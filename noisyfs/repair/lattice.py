@@ -35,8 +35,8 @@ class Lattice:
         carrier[:, 0] = 0  # the transitions have each carrier word's probability
         emissions = np.concatenate([self.unlisted, carrier], axis=2)
         for start, end, entry in matches:
-            for slot, entity in enumerate(grammar.entities):
-                if meaning := entry.meanings.get(entity):
+            for entity, meaning in entry.meanings.items():
+                for slot in grammar.slots_of.get(entity, ()):
                     listed = math.log1p(-novelty[slot]) + meaning.log_probability
                     place = start, end - start - 1, slot
                     emissions[place] = np.logaddexp(emissions[place], listed)

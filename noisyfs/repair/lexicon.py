@@ -68,11 +68,15 @@ class _Pronouncer:
 
     def words(self, words: Sequence[str]) -> list[Sound]:
         known = self._known
-        if missing := list({word for word in words if word not in known}):
-            known.update(zip(missing, self._language.sounds_in_bulk(missing), strict=True))
-            if len(known) > _REMEMBERED:
-                self._known = {}  # other threads keep the table that they are reading
-        return [join([]) if word in UNKNOWN_WORDS else known[word] for word in words]
+        try:
+            return [known[word] for word in words]
+        except KeyError:
+            missing = list({word for word in words if word not in known})
+        sounds = zip(missing, self._language.sounds_in_bulk(missing), strict=True)
+        known.update({word: join([]) if word in UNKNOWN_WORDS else s for word, s in sounds})
+        if len(known) > _REMEMBERED:
+            self._known = {}  # other threads keep the table that they are reading
+        return [known[word] for word in words]
 
     def phrases(self, phrases: Sequence[Tokens]) -> list[Sound]:
         order = self._language.spoken_order
@@ -146,6 +150,11 @@ class Lexicon:
     def words(self) -> dict[str, Counter[str]]:
         """By slot, the tokens of its wordings; for a long list, of a sample of them."""
         return {s: Counter(t for tokens in own for t in tokens) for s, own in self._sample.items()}
+
+    @cached_property
+    def all_words(self) -> set[str]:
+        """Those of `words`, whatever their slot."""
+        return set().union(*self.words.values())
 
     @cached_property
     def lengths(self) -> dict[str, Counter[int]]:

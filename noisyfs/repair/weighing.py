@@ -101,15 +101,18 @@ class Weighing:
 
     def slot_of(self, start: int, end: int, entry: Entry) -> int:
         """Choose a slot for a wording at some stretch: the one asked for, or else by phrasing."""
-        asked, contexts = self.heard.slot or "", self.lattice.context(start, end)
         labels, entities = self.grammar.slots, self.grammar.entities
+        slots = [n for name in entry.meanings for n in self.grammar.slots_of.get(name, ())]
+        if len(slots) == 1:
+            return slots[0]
+        asked, contexts = self.heard.slot or "", self.lattice.context(start, end)
 
         def merit(slot: int) -> tuple[bool, bool, bool, float]:
             is_asked = labels[slot] == asked, entities[slot] == entity_of(asked)
             fit = contexts[slot] + entry.meanings[entities[slot]].log_probability
             return *is_asked, (entry.tokens, entities[slot]) in self._preferred, fit
 
-        return max((n for n, entity in enumerate(entities) if entity in entry.meanings), key=merit)
+        return max(sorted(slots), key=merit)
 
     def changes(self, proposals: Iterable[Proposal] | None = None) -> list[Change]:
         """Describe some proposals from the text; by default, those that were found by sound."""

@@ -9,12 +9,12 @@ from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from noisyfs.core.cores import thread_count
-from noisyfs.core.groups import grouped
 from noisyfs.core.hashing import content_hash
 from noisyfs.core.onnx_graph import RUNTIME, Graph, cached_session
 from noisyfs.models.embeddings.pieces import MAX_PIECES, Offsets, PieceEmbedder
 
-_GRAPH_VERSION = 1  # raise it when the graph changes
+_GRAPH_VERSION = 1  # raise it when the vectors change
+_MOST_PADDING = 20  # pieces, which cost as much as reading the weights for another pass
 _FIRST_POSITIONS = {"bert": 0, "mpnet": 2, "xlm-roberta": 2}
 # Attention's bias has 16 buckets each way: one for each distance under 8, then wider up to 128.
 _BUCKETS, _NEAR, _FAR = 16, 8, 128
@@ -43,7 +43,7 @@ class QuantisedEmbedder(PieceEmbedder):
 
     @cached_property
     def _session(self) -> Any:
-        name = f"encoder-{content_hash(self.settings)[:16]}"
+        name = f"masked-encoder-{content_hash(self.settings)[:16]}"
         return cached_session(name, self._build, thread_count())
 
     def _encode(self, texts: list[str]) -> Iterable[tuple[Offsets, np.ndarray]]:
@@ -51,16 +51,19 @@ class QuantisedEmbedder(PieceEmbedder):
         states: dict[int, np.ndarray] = {}
         # The table is large, so its rows are read from disk as they are needed.
         table = self._file.get_slice("embeddings.word_embeddings.weight")
-        for length, group in grouped(range(len(texts)), lambda n: len(encodings[n])).items():
-            rows = [[table[piece : piece + 1][0] for piece in encodings[n].ids] for n in group]
-            inputs = {
-                "pieces": np.array(rows, np.float32),
-                "positions": np.arange(length) + _FIRST_POSITIONS[self._config["model_type"]],
-            }
+        for group in _like_lengths(list(map(len, encodings))):
+            length = len(encodings[group[-1]])
+            pieces = np.zeros((len(group), length, self._config["hidden_size"]), np.float32)
+            mask = np.full((len(group), 1, 1, length), -np.inf, np.float32)
+            for row, ids in enumerate(encodings[n].ids for n in group):
+                pieces[row, : len(ids)] = [table[piece : piece + 1][0] for piece in ids]
+                mask[row, ..., : len(ids)] = 0
+            positions = np.arange(length) + _FIRST_POSITIONS[self._config["model_type"]]
+            inputs = {"pieces": pieces, "mask": mask, "positions": positions}
             if self._config["model_type"] == "mpnet":
                 inputs["buckets"] = _distance_buckets(length)
             states.update(zip(group, self._session.run(None, inputs)[0], strict=True))
-        return [(encoding.offsets, states[n]) for n, encoding in enumerate(encodings)]
+        return [(each.offsets, states[n][: len(each)]) for n, each in enumerate(encodings)]
 
     def _build(self) -> bytes:
         """From (texts, pieces, size) embeddings to the chosen layers' states, side by side."""
@@ -84,20 +87,20 @@ class QuantisedEmbedder(PieceEmbedder):
             return g("Gather", tensor(f"{table}.weight"), g.input(name, [None] * rank, np.int64))
 
         places = looked_up("embeddings.position_embeddings", "positions", 1)
-        bias = None
-        if self._config["model_type"] == "mpnet":
-            bias = looked_up("encoder.relative_attention_bias", "buckets", 2)
-            bias = g("Transpose", bias, perm=[2, 0, 1])
+        bias, is_mpnet = g.input("mask", [None, 1, 1, None]), self._config["model_type"] == "mpnet"
+        if is_mpnet:
+            by_distance = looked_up("encoder.relative_attention_bias", "buckets", 2)
+            bias = g("Add", bias, g("Transpose", by_distance, perm=[2, 0, 1]))
         else:
             places = g("Add", places, tensor("embeddings.token_type_embeddings.weight")[0])
-        attention = _MPNET_ATTENTION if bias else _BERT_ATTENTION
+        attention = _MPNET_ATTENTION if is_mpnet else _BERT_ATTENTION
         states = [norm(g.input("pieces", [None, None, size]), places, "embeddings.LayerNorm")]
         for index in range(self._config["num_hidden_layers"]):
             x, layer = states[-1], f"encoder.layer.{index}"
             parts = [f"{layer}.attention.{part}" for part in attention]
             q, k, v = (by_head(linear(x, part)) for part in parts[:3])
             scores = g("FusedMatMul", q, k, transB=1, alpha=head_size**-0.5, domain=RUNTIME)
-            mixed = g("MatMul", g("Softmax", g("Add", scores, bias) if bias else scores), v)
+            mixed = g("MatMul", g("Softmax", g("Add", scores, bias)), v)
             joined = g("Reshape", g("Transpose", mixed, perm=[0, 2, 1, 3]), [0, 0, size])
             x = norm(linear(joined, parts[3]), x, parts[4])
             hidden = g("Gelu", linear(x, f"{layer}.intermediate.dense"), domain=RUNTIME)
@@ -105,6 +108,18 @@ class QuantisedEmbedder(PieceEmbedder):
             states.append(norm(output, x, f"{layer}.output.LayerNorm"))
         g.output("states", g("Concat", *(states[layer] for layer in self._layers), axis=2))
         return g.to_bytes()
+
+
+def _like_lengths(lengths: list[int]) -> list[list[int]]:
+    """Group texts, by number and the shortest first, where padding them is cheaper than a pass."""
+    groups: list[list[int]] = []
+    for number in sorted(range(len(lengths)), key=lengths.__getitem__):
+        last = groups[-1] if groups else []
+        if last and len(last) * (lengths[number] - lengths[last[-1]]) <= _MOST_PADDING:
+            last.append(number)
+        else:
+            groups.append([number])
+    return groups
 
 
 def _distance_buckets(length: int) -> np.ndarray:

@@ -35,7 +35,15 @@ class Corrector:
         """Find each query's cues."""
         words = EmbeddedWords(queries, self._slots.embedder)
         log_odds = np.split(cue_log_odds(self._weights, words), words.starts[1:])
-        return list(map(find_cues, queries, log_odds))
+        return [
+            [cue for cue in find_cues(tokens, odds) if not self._has_value(tokens, cue)]
+            for tokens, odds in zip(queries, log_odds, strict=True)
+        ]
+
+    def _has_value(self, tokens: Tokens, cue: Cue) -> bool:
+        """Whether it has a phrase that the examples mark, as "or round trip" does."""
+        values = (value for row in self._slots.rows for _, value in row.values if len(value) > 1)
+        return not cue.named and any(holds(tokens[cue.start : cue.end], v) for v in values)
 
     def fluent_order(self, tokens: Tokens, cues: Sequence[Cue], intent: str) -> Order:
         """Give the places of the words that were meant, in the order of a fluent request."""

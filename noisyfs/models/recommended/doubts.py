@@ -13,6 +13,9 @@ from noisyfs.models.recommended.arrays import one_hot, softmax
 # Chosen on validation intents, by `python -m benchmarks.robustness --validation`.
 _SHARPNESS = 15  # of the held-out scores
 _PRIOR_WRONG, _PRIOR_ROWS = 1, 20  # the share of wrong labels is drawn toward 1 in 20
+# A row is doubted if its own intent is less likely than this many times that share. Among clean
+# rows, a milder doubt mostly falls on a right one at the edge of two close intents.
+_DOUBT_PER_SHARE = 3
 _ROUNDS, _STEPS_PER_ROUND = 4, 10
 _FEWEST_ROWS = 3  # of an intent, for the others to say what it means
 _MOST_DOUBTED = 0.7  # of an intent's rows
@@ -66,7 +69,7 @@ def doubted_intents(count: int, classes: np.ndarray, system: np.ndarray) -> dict
             own = (chances * given).sum(axis=1)
             wrong_share = (count - own.sum() + _PRIOR_WRONG) / (count + _PRIOR_ROWS)
         targets[:count] = (targets[:count] + chances) / 2
-    is_doubted = (own < 0.5) & (chances.argmax(axis=1) != classes[:count])
+    is_doubted = (own < min(_DOUBT_PER_SHARE * wrong_share, 0.5)) & (chances.argmax(axis=1) != classes[:count])
     # An intent whose rows mostly fit elsewhere is a catch-all, and its author meant them.
     is_catch_all = np.bincount(classes[:count], is_doubted) > _MOST_DOUBTED * sizes
     is_doubted &= ~is_catch_all[classes[:count]]

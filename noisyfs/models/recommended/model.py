@@ -48,7 +48,7 @@ class Recommended(BuiltInModel):
         doubted_rows: The support rows that the others contradict, which it discounts.
     """
 
-    revision = 7
+    revision = 8
     settings: RecommendedSettings
 
     def __init__(
