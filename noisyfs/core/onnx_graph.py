@@ -68,7 +68,9 @@ class Graph:
         return name
 
     def output(self, name: str, tensor: str) -> None:
-        self("Identity", tensor, output=name)
+        """Give a tensor out as `name`. One of another name is copied."""
+        if tensor != name:
+            self("Identity", tensor, output=name)
         self.proto.output.add().name = name
 
     def _quantise(self, x: str) -> tuple[str, str]:

@@ -49,11 +49,19 @@ class _Layers:
         return self.graph.input(name, [self.heads, None, HEAD_SIZE])
 
     def attend(self, x: str, name: str, keys: str, values: str, bias: str) -> str:
-        g, queries = self.graph, self.by_head(x, f"{name}.q_proj")
-        scores = g("FusedMatMul", queries, keys, transB=1, alpha=HEAD_SIZE**-0.5, domain=RUNTIME)
-        mixed = g("MatMul", g("Softmax", g("Add", scores, bias)), values)
-        joined = g("Reshape", g("Transpose", mixed, perm=[1, 0, 2]), [-1, self.heads * HEAD_SIZE])
-        return self.linear(joined, f"{name}.out_proj")
+        g, parts = self.graph, (self.by_head(x, f"{name}.q_proj"), keys, values)
+
+        def mixed(queries: str, keys: str, values: str) -> str:
+            scale = HEAD_SIZE**-0.5
+            scores = g("FusedMatMul", queries, keys, transB=1, alpha=scale, domain=RUNTIME)
+            return g("MatMul", g("Softmax", g("Add", scores, bias)), values)
+
+        if name.startswith("encoder"):  # head by head, since all their scores take 72 MB or more
+            heads = map(mixed, *(g.with_outputs(self.heads, "Split", part) for part in parts))
+            joined = g("Concat", *heads, axis=2)
+        else:
+            joined = g("Transpose", mixed(*parts), perm=[1, 0, 2])
+        return self.linear(g("Reshape", joined, [-1, self.heads * HEAD_SIZE]), f"{name}.out_proj")
 
     def self_attention(self, x: str, layer: str, index: int, bias: str) -> str:
         """Attend to the keys passed in, then to the new ones; both come out for reuse."""
@@ -61,8 +69,9 @@ class _Layers:
         memory = []
         for kind in "kv":
             new = self.by_head(normed, f"{layer}.self_attn.{kind}_proj")
-            memory.append(g("Concat", self.memory_input(f"self_{kind}{index}"), new, axis=1))
-            g.output(f"all_{kind}{index}", memory[-1])
+            earlier, name = self.memory_input(f"self_{kind}{index}"), f"all_{kind}{index}"
+            memory.append(g("Concat", earlier, new, axis=1, output=name))
+            g.output(name, name)
         return g("Add", x, self.attend(normed, f"{layer}.self_attn", memory[0], memory[1], bias))
 
     def feed_forward(self, x: str, layer: str) -> str:

@@ -60,8 +60,8 @@ class WhisperNetwork:
     def __init__(self, weights: Weights) -> None:
         config = self.config = weights.config()
         name = f"whisper-{weights.revision}-v{GRAPH_VERSION}"
-        self._encoder = cached_session(f"{name}-encoder", partial(build_encoder, weights, config))
-        self._decoder = cached_session(f"{name}-decoder2", partial(build_decoder, weights, config))
+        self._encoder = cached_session(f"{name}-encoder2", partial(build_encoder, weights, config))
+        self._decoder = cached_session(f"{name}-decoder3", partial(build_decoder, weights, config))
         self._file = safe_open(weights.file("model.safetensors"), framework="numpy")
         self._embeddings = self._file.get_slice("model.decoder.embed_tokens.weight")
         self._cross_names = memory_names("cross", config["decoder_layers"])
