@@ -13,9 +13,10 @@ from noisyfs.models.recommended.arrays import one_hot, softmax
 # Chosen on validation intents, by `python -m benchmarks.robustness --validation`.
 _SHARPNESS = 15  # of the held-out scores
 _PRIOR_WRONG, _PRIOR_ROWS = 1, 20  # the share of wrong labels is drawn toward 1 in 20
-# A row is doubted if its own intent is less likely than this many times that share. Among clean
-# rows, a milder doubt mostly falls on a right one at the edge of two close intents.
-_DOUBT_PER_SHARE = 3
+# From this share on, a row is doubted if its own intent is less likely than not. Below it the bar
+# falls, since among clean rows a mild doubt mostly falls at the edge of two close intents. The bar
+# for discounting a row falls faster than that for naming it.
+_NOISY_SHARE, _DISCOUNTING_POWER = 0.15, 3
 _ROUNDS, _STEPS_PER_ROUND = 4, 10
 _FEWEST_ROWS = 3  # of an intent, for the others to say what it means
 _MOST_DOUBTED = 0.7  # of an intent's rows
@@ -29,6 +30,13 @@ class DoubtedRow(NamedTuple):
     reason: str
 
 
+class IntentDoubt(NamedTuple):
+    """What the other rows make of one whose intent they contradict."""
+
+    chances: np.ndarray  # of every intent
+    is_discounted: bool  # if not, it is named and yet learned as it is labelled
+
+
 def describe_doubts(doubted: Sequence[DoubtedRow], most: int = 5) -> str:
     """Word a warning that lists the first few of these rows."""
     lines = [f'"{row.text}" ({row.intent}): {reason}' for row, reason in doubted]
@@ -36,8 +44,8 @@ def describe_doubts(doubted: Sequence[DoubtedRow], most: int = 5) -> str:
     return f"{subject} likely mislabelled, as the others disagree:{problem_lines(lines, most)}"
 
 
-def doubted_intents(count: int, classes: np.ndarray, system: np.ndarray) -> dict[int, np.ndarray]:
-    """Find the rows whose intent is probably wrong, and give each one's chances of every intent.
+def doubted_intents(count: int, classes: np.ndarray, system: np.ndarray) -> dict[int, IntentDoubt]:
+    """Find the rows whose intent is probably wrong.
 
     Each row is classified with itself left out, which ridge regression gives in closed form. The
     share of wrong labels is estimated along with them, by expectation-maximisation. So in a clean
@@ -69,11 +77,14 @@ def doubted_intents(count: int, classes: np.ndarray, system: np.ndarray) -> dict
             own = (chances * given).sum(axis=1)
             wrong_share = (count - own.sum() + _PRIOR_WRONG) / (count + _PRIOR_ROWS)
         targets[:count] = (targets[:count] + chances) / 2
-    is_doubted = (own < min(_DOUBT_PER_SHARE * wrong_share, 0.5)) & (chances.argmax(axis=1) != classes[:count])
+    noisiness = min(wrong_share / _NOISY_SHARE, 1)
+    is_doubted = (own < noisiness / 2) & (chances.argmax(axis=1) != classes[:count])
     # An intent whose rows mostly fit elsewhere is a catch-all, and its author meant them.
     is_catch_all = np.bincount(classes[:count], is_doubted) > _MOST_DOUBTED * sizes
     is_doubted &= ~is_catch_all[classes[:count]]
-    return {row: chances[row] for row in np.flatnonzero(is_doubted).tolist()}
+    is_discounted = (own < noisiness**_DISCOUNTING_POWER / 2).tolist()
+    rows = np.flatnonzero(is_doubted).tolist()
+    return {row: IntentDoubt(chances[row], is_discounted[row]) for row in rows}
 
 
 def doubted_slots(rows: Sequence[Utterance]) -> Iterator[tuple[int, str]]:

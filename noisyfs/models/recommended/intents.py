@@ -44,11 +44,12 @@ class IntentClassifier(NamedTuple):
         written: Sequence[Utterance],
         variants: Mapping[int, Utterance],
         label_names: bool,
-    ) -> tuple["IntentClassifier", dict[int, str]]:
+    ) -> tuple["IntentClassifier", dict[int, tuple[str, bool]]]:
         """Learn from rows as `written`, and from their simulated ASR `variants`, by row number.
 
         Returns:
-            The classifier; and by row number, the likelier intent of each row that it doubted.
+            The classifier; and for each row that it doubted, by number, the likelier intent and
+            whether it took that in place of the row's own.
         """
         rows, intents = [*written, *variants.values()], sorted({row.intent for row in written})
         utterances, targets = [r.tokens for r in rows], [intents.index(r.intent) for r in rows]
@@ -75,7 +76,8 @@ class IntentClassifier(NamedTuple):
         del system
         wanted = one_hot(classes, len(intents))
         for example, row in enumerate([*range(len(written)), *variants]):
-            wanted[example] = doubted.get(row, wanted[example])
+            if row in doubted and doubted[row].is_discounted:
+                wanted[example] = doubted[row].chances
         wanted -= 1 / len(intents)
 
         held_out = HeldOut(sizes[classes[: len(written)]], list(variants), len(kernel))
@@ -83,7 +85,9 @@ class IntentClassifier(NamedTuple):
         weights, inverse = np.hsplit(solved, [len(intents)])
         calibration = held_out.calibrate(wanted, weights, inverse, sentences)
         fitted = cls(*viewer, mean, features.T @ weights, sentences, weights.copy(), *calibration)
-        return fitted, {row: intents[chances.argmax()] for row, chances in doubted.items()}
+        return fitted, {
+            n: (intents[d.chances.argmax()], d.is_discounted) for n, d in doubted.items()
+        }
 
     def classify(
         self, embedder: Embedder, queries: Sequence[Tokens]

@@ -45,10 +45,11 @@ class Recommended(BuiltInModel):
     """The default model, which needs no pre-training on the user's domain.
 
     Attributes:
-        doubted_rows: The support rows that the others contradict, which it discounts.
+        doubted_rows: The support rows that the others contradict. It discounts those against
+            which the evidence is strong.
     """
 
-    revision = 8
+    revision = 9
     settings: RecommendedSettings
 
     def __init__(
@@ -94,16 +95,18 @@ class Recommended(BuiltInModel):
             )
         self._set_up_slots(rows, likelier_intents)
 
-    def _set_up_slots(self, rows: list[Utterance], likelier_intents: dict[int, str]) -> None:
+    def _set_up_slots(
+        self, rows: list[Utterance], likelier_intents: dict[int, tuple[str, bool]]
+    ) -> None:
         """Give the taggers the rows, each under its likeliest intent, less those with bad slots."""
         self._intents = sorted({row.intent for row in rows})
         self._likelier_intents = likelier_intents
-        moved = [
-            replace(row, intent=likelier_intents[n]) if n in likelier_intents else row
-            for n, row in enumerate(rows)
-        ]
+        moved, reasons = list(rows), {}
+        for number, (intent, is_taken) in likelier_intents.items():
+            moved[number] = replace(rows[number], intent=intent) if is_taken else rows[number]
+            reasons[number] = f"it reads like {intent}"
         bad_slots = dict(doubted_slots(moved))
-        reasons = bad_slots | {n: f"it reads like {name}" for n, name in likelier_intents.items()}
+        reasons = bad_slots | reasons
         self.doubted_rows = [DoubtedRow(rows[n], reasons[n]) for n in sorted(reasons)]
         scorer = self._encoder.weights_file("scorer", self.settings.noise_aware)
         self._slots = SlotFiller(

@@ -74,7 +74,10 @@ def test_what_only_looks_like_a_correction_is_left_alone(model, text, expected):
 
 
 def test_words_that_hold_a_known_value_are_no_cue():
-    texts = ["[round trip](kind) fares from [{}](origin)", "fares from [{}](origin), [one way](kind)"]
+    texts = [
+        "[round trip](kind) fares from [{}](origin)",
+        "fares from [{}](origin), [one way](kind)",
+    ]
     model = noisyfs.load_model().fit([marked(t.format(c), "fare") for t in texts for c in CITIES])
     found = slots(model, "round trip fares from Boston or round trip fares from Denver")
     assert {"origin=Boston", "origin=Denver"} <= set(found)
