@@ -1,10 +1,12 @@
 """How synthetic speech and a learned channel differ from people in SLURP, and what they cost.
 
     python -m benchmarks.people errors
-    python -m benchmarks.people cost [--channel OTHER.json]
+    python -m benchmarks.people share
+    python -m benchmarks.people cost
 
-Every other intent of SLURP-fs is for development: the channel's method was chosen on those, and
-`errors` describes them. `cost` learns a channel there, and scores episodes of the other intents.
+Every other intent of SLURP-fs is for development: the channel's method was chosen on those, `errors`
+describes them, and `share` chooses `WER_SHARE` on them. `cost` learns a channel there, and scores
+episodes of the other intents.
 """
 
 import argparse
@@ -13,6 +15,8 @@ import statistics
 import tempfile
 from collections import Counter
 from pathlib import Path
+
+import numpy as np
 
 import noisyfs
 from noisyfs.channel.mistakes import steps_between
@@ -26,8 +30,7 @@ INTENTS = sorted(builtin_corpora()["slurp"]["intents"]["test"])
 DEVELOPMENT, HELD_OUT = INTENTS[::2], INTENTS[1::2]
 SPOKEN, DRAWS = 700, 3
 SNR_DB = 2.5  # what `--target-wer 18` finds on SLURP-fs
-# On the development intents, a point of the channel's WER cost 1.15 times a point of people's.
-WER_SHARE = 0.87
+WER_SHARE = 0.71  # of people's WER, at which the channel costs what they do
 COMMON = 5.5  # the Zipf frequency of function words
 METRICS = ("intent_accuracy", "slot_f1")
 
@@ -99,41 +102,64 @@ def errors(_):
     print(table(["Hypotheses", *found["People"]], [[n, *s.values()] for n, s in found.items()]))
 
 
-def cost(options):
-    folder, rows = Path(options.out or tempfile.mkdtemp()), rows_of(HELD_OUT)
-    sizes = {"ways": 5, "k_support": 10, "k_query": 10, "episodes": options.episodes, "seeds": [0]}
-    benchmark = noisyfs.build(rows, folder / "held-out", **sizes)
-    learned_from(DEVELOPMENT).save(folder / "channel.json")
-    # Each way of making noise: a channel, and the share of people's WER that it aims at.
-    ways = {"channel": None, "same_wer": 1, "lower_wer": WER_SHARE}
-    channels = {name: (folder / "channel.json", share) for name, share in ways.items()}
-    channels |= {"other": (options.channel, None)} if options.channel else {}
+def losses(learned_on, scored_on, shares, episodes):
+    """WER, accuracy lost and slot F1 lost in each draw: by people, and by a channel at each share.
+
+    A share is of people's WER; None leaves the channel's own.
+    """
+    folder, rows = Path(tempfile.mkdtemp()), rows_of(scored_on)
+    sizes = {"ways": 5, "k_support": 10, "k_query": 10, "episodes": episodes, "seeds": [0]}
+    benchmark = noisyfs.build(rows, folder / "benchmark", **sizes)
+    learned_from(learned_on).save(channel := folder / "channel.json")
     for seed in range(DRAWS):
         file = folder / "people.jsonl"
         lines = zip(rows, by_people(rows, seed), strict=True)
         file.write_text("".join(json.dumps({"id": r.id, "hypothesis": t}) + "\n" for r, t in lines))
         built = noisyfs.build_asr(benchmark, name=f"people_{seed}", hypotheses=file)
         wer = built.manifest["conditions"][f"people_{seed}"]["summary"][0]["normalised_wer"]
-        for name, (path, share) in channels.items():
-            speech = noisyfs.Speech(asr="simulated", asr_model=str(path), speech_seed=seed)
+        speech = noisyfs.Speech(asr="simulated", asr_model=str(channel), speech_seed=seed)
+        for name, share in shares.items():
             noisyfs.build_asr(
                 benchmark, speech, name=f"{name}_{seed}", target_wer=share and share * wer
             )
-    scores, lines = noisyfs.evaluate("recommended", benchmark).summary()["conditions"], []
-    for name in ("people", *channels):
-        draws = [scores[f"{name}_{seed}"] for seed in range(DRAWS)]
-        columns = [[each["normalised_wer"] for each in draws]]
-        columns += [[-each[metric]["from_clean"]["signed"] for each in draws] for metric in METRICS]
-        cells = (f"{statistics.mean(c):.2f} ± {statistics.stdev(c):.2f}" for c in columns)
-        lines.append([name, *cells])
+    scores = noisyfs.evaluate("recommended", benchmark).summary()["conditions"]
+    return {
+        name: [
+            [each["normalised_wer"], *(-each[m]["from_clean"]["signed"] for m in METRICS)]
+            for each in (scores[f"{name}_{seed}"] for seed in range(DRAWS))
+        ]
+        for name in ("people", *shares)
+    }
+
+
+def show(found):
+    lines = [
+        [name, *(f"{np.mean(c):.2f} ± {np.std(c, ddof=1):.2f}" for c in np.transpose(draws))]
+        for name, draws in found.items()
+    ]
     print(table(["Hypotheses", "WER", "Accuracy lost", "Slot F1 lost"], lines))
 
 
+def share(options):
+    """Each half of the development intents is scored with a channel learned from the other."""
+    halves = DEVELOPMENT[::2], DEVELOPMENT[1::2]
+    first, second = (
+        losses(*pair, {"same_wer": 1}, options.episodes // 2) for pair in (halves, halves[::-1])
+    )
+    show(found := {name: first[name] + second[name] for name in first})
+    wer, *costs = np.mean(found["same_wer"], axis=0) / np.mean(found["people"], axis=0)
+    print(f"WER_SHARE = {wer / statistics.geometric_mean(costs):.2f}")
+
+
+def cost(options):
+    shares = {"channel": None, "same_wer": 1, "lower_wer": WER_SHARE}
+    show(losses(DEVELOPMENT, HELD_OUT, shares, options.episodes))
+
+
 if __name__ == "__main__":
+    jobs = {job.__name__: job for job in (errors, share, cost)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["errors", "cost"])
+    parser.add_argument("job", choices=jobs)
     parser.add_argument("--episodes", type=int, default=60)
-    parser.add_argument("--channel", help="Another channel to score, such as an earlier release's.")
-    parser.add_argument("--out", help="A folder to keep the work in, so that a rerun resumes.")
     arguments = parser.parse_args()
-    {"errors": errors, "cost": cost}[arguments.what](arguments)
+    jobs[arguments.job](arguments)
