@@ -4,9 +4,9 @@
     python -m benchmarks.people share
     python -m benchmarks.people cost
 
-Every other intent of SLURP-fs is for development: the channel's method was chosen on those, `errors`
-describes them, and `share` chooses `WER_SHARE` on them. `cost` learns a channel there, and scores
-episodes of the other intents.
+Every other intent of SLURP-fs is for development: the channel's method was chosen on those,
+`errors` describes them, and `share` chooses `WER_SHARE` on them. `cost` learns a channel there, and
+scores episodes of the other intents.
 """
 
 import argparse

@@ -131,7 +131,7 @@ if __name__ == "__main__":
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--models", default=MODELS)
     parser.add_argument("--count", type=int, default=30, help="Clips to time.")
-    parser.add_argument("--takes", type=int, default=1, help="Of each clip, for the WER.")
+    parser.add_argument("--takes", type=int, default=3, help="Of each clip, for the WER.")
     arguments = parser.parse_args()
     for name in arguments.models.split(","):
         jobs[arguments.job](name, arguments)

@@ -51,3 +51,11 @@ def test_a_real_language_models_calls_are_read():
     # So small a model often goes on with more calls, until it is cut off in the middle of one.
     first_calls = [(answer.intent.split(" + ")[0], answer.values[0]) for answer in answers]
     assert first_calls == [("light_on", SlotValue("room", room)) for room in ROOMS[:3]]
+
+
+def test_a_real_language_model_is_scored_on_an_episode():
+    url, model = named_by("NOISYFS_TEST_LLM")
+    benchmark = noisyfs.build("demo", ways=2, k_support=2, k_query=2, episodes=1, seeds=[0])
+    result = noisyfs.evaluate(benchmark=benchmark, llm=url, llm_model=model, concurrency=1)
+    # Under the schema, every reply can be read and names one of the episode's intents.
+    assert set(result.summary()["conditions"]["clean"].get("faults", {})) <= {"unplaced_values"}
