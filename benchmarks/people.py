@@ -30,7 +30,7 @@ INTENTS = sorted(builtin_corpora()["slurp"]["intents"]["test"])
 DEVELOPMENT, HELD_OUT = INTENTS[::2], INTENTS[1::2]
 SPOKEN, DRAWS = 700, 3
 SNR_DB = 2.5  # what `--target-wer 18` finds on SLURP-fs
-WER_SHARE = 0.71  # of people's WER, at which the channel costs what they do
+WER_SHARE = 0.69  # of people's WER, at which the channel costs what they do
 COMMON = 5.5  # the Zipf frequency of function words
 METRICS = ("intent_accuracy", "slot_f1")
 

@@ -83,7 +83,7 @@ def _count(
     for said, _ in pairs:
         seen.update(p for n in range(len(said)) for p in phrases_at(said, n) if p in confusions)
     tables = seen, dict(confusions), classes, insertions, insertion_rate
-    return Channel(len(pairs), *tables, language=language.code, is_fluent=True)
+    return Channel(len(pairs), *tables, language=language.code, takes_nearest=True)
 
 
 def _class_shares(
@@ -158,20 +158,18 @@ def _calibration(
 
 def _nearer(settings: dict[str, Any], real: _Spread, made: _Spread) -> dict[str, Any]:
     """Move each setting by the count that it mostly decides."""
-
-    def ratio(wanted: int, found: int) -> float:
-        # The added counts keep a few errors from saying much.
-        return min(max((wanted + 10) / (found + 10), 0.5), 2)
-
-    misheard = ratio(real.substitutions + real.deletions, made.substitutions + made.deletions)
-    *_, insertions, in_runs, with_errors = map(ratio, real, made)
+    # The added counts keep a few errors from saying much.
+    substitutions, _, insertions, in_runs, with_errors = (
+        min(max((wanted + 10) / (found + 10), 0.5), 2)
+        for wanted, found in zip(real, made, strict=True)
+    )
     was_unclear = 1 - settings["clear_share"]
-    unclear = min(was_unclear * with_errors / misheard**0.5, 1)
-    missing_deletions = (real.deletions - misheard * made.deletions) / (sum(real[:3]) + 10)
+    unclear = min(was_unclear * with_errors / substitutions**0.5, 1)
+    missing_deletions = (real.deletions - substitutions * made.deletions) / (sum(real[:3]) + 10)
     return {
-        "scale": settings["scale"] * misheard * was_unclear / unclear,
-        "burst": max(settings["burst"] * in_runs / misheard, 1),
+        "scale": settings["scale"] * substitutions * was_unclear / unclear,
+        "burst": max(settings["burst"] * in_runs / substitutions, 1),
         "clear_share": 1 - unclear,
         "run_on": min(max(settings["run_on"] + missing_deletions, 0), 0.5),
-        "insertion_rate": settings["insertion_rate"] * insertions / misheard,
+        "insertion_rate": settings["insertion_rate"] * insertions / substitutions,
     }

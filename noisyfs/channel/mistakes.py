@@ -27,7 +27,6 @@ _SHAPES = [(1, 1), (1, 0), (0, 1)] + [
 ]
 _LONGEST_RUN = 16  # longer ones are a recogniser that went astray, and are paired word by word
 _RARE = 3.0
-_CERTAIN = 9  # the Zipf frequency of a word whose probability is 1
 _SHORTEST_STEM, _LONGEST_ENDING = 3, 3
 
 
@@ -139,11 +138,3 @@ def invented_mistake(
         choices = choices or language.sound_alikes(word, 1)
     choices = choices or [(spelling,) for spelling in language.respellings(word[0])] or [()]
     return Step(word, choose(choices))
-
-
-def is_implausible(kind: str, step: Step, language: Language) -> bool:
-    """Whether a mistake writes real words that are less likely than those that were said."""
-    if kind in ("respelled", "spelled_out", "unknown"):
-        return False
-    said, heard = (sum(language.zipf_frequency(w) - _CERTAIN for w in words) for words in step)
-    return heard < said

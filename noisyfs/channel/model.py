@@ -14,7 +14,6 @@ from noisyfs.channel.mistakes import (
     Step,
     Tokens,
     invented_mistake,
-    is_implausible,
     word_class,
 )
 from noisyfs.core.errors import NoisyfsError
@@ -37,7 +36,7 @@ _LATER_FIELDS = {
     "clear_share": 0,
     "burst": 1,
     "run_on": 0,
-    "is_fluent": False,
+    "takes_nearest": False,
 }
 
 Counts = Mapping[str, int | float]  # whole counts stay whole, since the hash covers them
@@ -60,11 +59,11 @@ class Channel:
     language: str = ENGLISH.code
     # Real errors bunch together. With these defaults, each is drawn on its own.
     clear_share: float = 0.0  # of the utterances, in which only the hardest words are misheard
-    burst: float = 1.0  # on the chance for the word after a mistake
+    burst: float = (
+        1.0  # on the chance for a word with no context: the first, or one after a mistake
+    )
     run_on: float = 0.0  # the chance that a mistake also takes away the next word
-    # As a recogniser's language model would have it: an unseen word becomes the nearest in sound
-    # and nothing less likely, and no word is inserted between two that were heard rightly.
-    is_fluent: bool = False
+    takes_nearest: bool = False  # of the words that sound like an unseen one, and not any of them
 
     def __post_init__(self) -> None:
         tables = [self.seen, self.insertions, *self.confusions.values(), *self.classes.values()]
@@ -123,15 +122,14 @@ class Channel:
             if is_after_mistake and self.run_on and draws.uniform() < self.run_on:
                 step = Step((tokens[position],), ())
             else:
-                burst = self.burst if is_after_mistake else 1
+                burst = self.burst if is_after_mistake or not position else 1
                 step = self._step(tokens, position, draws, strength * burst, is_clear)
             if _spoils_amount(tokens, position, step):
                 step = Step(step.said, step.said)
             yield step
             is_after_mistake = step.said != step.heard
             position += len(step.said)
-            is_in_context = self.is_fluent and not is_after_mistake and position < len(tokens)
-            may_insert = self.insertions and not is_clear and not is_in_context
+            may_insert = self.insertions and not is_clear
             is_inserted = may_insert and draws.uniform() < strength * self.insertion_rate
             if is_inserted and not any(map(is_symbol, tokens[position - 1 : position + 1])):
                 yield Step((), (_weighted(self.insertions, draws.uniform()),))
@@ -153,11 +151,8 @@ class Channel:
         if draws.uniform() * (learned + borrowed) < learned:
             return Step((word,), _split(_weighted(found, draws.uniform())))
         kind, ahead = _weighted(shares, draws.uniform()), tuple(tokens[position : position + 2])
-        choose = itemgetter(0) if self.is_fluent else draws.choice
-        step = invented_mistake(kind, ahead, choose, self._language)
-        if self.is_fluent and is_implausible(kind, step, self._language):
-            return Step((word,), (word,))
-        return step
+        choose = itemgetter(0) if self.takes_nearest else draws.choice
+        return invented_mistake(kind, ahead, choose, self._language)
 
     @cached_property
     def _opens_phrase(self) -> set[str]:

@@ -43,16 +43,10 @@ def test_a_perfect_recogniser_gives_a_channel_that_changes_nothing():
     assert heard_as(channel, "Play Kiesza's 2nd album") == {"play kiesza's 2nd album": 200}
 
 
-def test_an_unseen_word_becomes_a_likelier_one_that_sounds_like_it():
+def test_an_unseen_word_becomes_one_that_sounds_like_it():
     channel = noisyfs.learn_channel([("knight", "night"), ("flower", "flour")])
-    assert "write" not in channel.seen
-    assert "right" in heard_as(channel, "write")
-    assert heard_as(channel, "right") == {"right": 200}
-
-
-def test_no_word_is_inserted_between_two_that_were_heard_rightly():
-    channel = noisyfs.learn_channel([("go home", "go uh home")] * 20)
-    assert set(heard_as(channel, "new york")) == {"new york", "new york uh"}
+    assert "right" not in channel.seen
+    assert "write" in heard_as(channel, "right")
 
 
 @given(WORDS, WORDS)
