@@ -2,8 +2,8 @@
 
     python -m benchmarks.paper noisyfs-out/snips noisyfs-out/atis noisyfs-out/top noisyfs-out/slurp
 
-With `--only-noise` it writes just the table of the noise that people make, from whatever results
-there are, and needs no speech conditions.
+With `--only-noise` it leaves out the tables and the figure of changes to the support, which take
+hours. The rest needs only the first 30 episodes of seed 0 to have been scored.
 """
 
 import argparse
@@ -45,10 +45,10 @@ def both_scores(result, condition):
     return "/".join(f"{result.metric(condition, metric).mean:.1f}" for metric in HEADLINE)
 
 
-def beside_the_paper(by_benchmark):
+def beside_the_paper(by_benchmark, *names):
     paper = {tuple(cells[:2]): cells[2:] for cells in map(str.split, PAPER.strip().splitlines())}
     rows = []
-    for condition in ("clean", "remove_c1", "replace_c1", "asr", "asr_paper_wer"):
+    for condition in names:
         for model in MODELS:
             cells = [both_scores(results[model], condition) for results in by_benchmark]
             if theirs := paper.get((condition, model)):
@@ -60,18 +60,12 @@ def beside_the_paper(by_benchmark):
 
 def peoples_noise(by_benchmark):
     rows = [
-        [
-            result.benchmark,
-            model,
-            len(result.layout.seeds),
-            *(both_scores(result, c) for c in ("clean", *NOISES)),
-        ]
+        [result.benchmark, model, *(both_scores(result, c) for c in ("clean", *NOISES))]
         for results in by_benchmark
         for model, result in results.items()
-        if result.conditions.keys() >= set(NOISES)
     ]
     modes = [name.partition("_")[0] for name in NOISES]
-    return table(["Benchmark", "Model", "Episodes", "clean", *modes], rows)
+    return table(["Benchmark", "Model", "clean", *modes], rows)
 
 
 def claims(by_benchmark, by_c):
@@ -160,7 +154,17 @@ def write_parts(parts):
 def main(folders, only_noise):
     *benchmarks, slurp = map(noisyfs.Benchmark.open, folders)
     by_benchmark, on_slurp = list(map(stored, benchmarks)), stored(slurp)
-    write_parts({"noise": peoples_noise([*by_benchmark, on_slurp])})
+    write_parts(
+        {
+            "noise": peoples_noise([*by_benchmark, on_slurp]),
+            "speech": beside_the_paper(by_benchmark, "asr", "asr_paper_wer"),
+            "slurp": people_and_synthesis(on_slurp),
+            "conditions": conditions([*benchmarks, slurp]),
+        }
+    )
+    for benchmark in (*benchmarks, slurp):
+        card = DOCS.with_name("data_cards") / f"{benchmark.manifest['dataset']}-fs.md"
+        card.write_text(render_card(benchmark.manifest))
     if only_noise:
         return
     by_c = [
@@ -169,17 +173,12 @@ def main(folders, only_noise):
     ]
     write_parts(
         {
-            "paper": beside_the_paper(by_benchmark),
+            "paper": beside_the_paper(by_benchmark, "clean", "remove_c1", "replace_c1"),
             "claims": claims(by_benchmark, by_c),
-            "slurp": people_and_synthesis(on_slurp),
-            "conditions": conditions([*benchmarks, slurp]),
         }
     )
     swept = [r.summary() | {"name": name} for found in by_c for name, r in found.items()]
     (DOCS / "figure2.png").write_bytes(paper_figures(swept)["figure2.png"])
-    for benchmark in (*benchmarks, slurp):
-        card = DOCS.with_name("data_cards") / f"{benchmark.manifest['dataset']}-fs.md"
-        card.write_text(render_card(benchmark.manifest))
 
 
 if __name__ == "__main__":
