@@ -37,9 +37,13 @@ class QuantisedEmbedder(PieceEmbedder):
         tokenizer.enable_truncation(MAX_PIECES)
         return tokenizer
 
+    def _open_weights(self) -> Any:
+        """What is read from the file stays in memory for as long as it is open."""
+        return safe_open(self._weights.file("model.safetensors"), framework="numpy")
+
     @cached_property
     def _file(self) -> Any:
-        return safe_open(self._weights.file("model.safetensors"), framework="numpy")
+        return self._open_weights()
 
     @cached_property
     def _session(self) -> Any:
@@ -71,7 +75,7 @@ class QuantisedEmbedder(PieceEmbedder):
         head_size = size // self._config["num_attention_heads"]
 
         def tensor(name: str) -> np.ndarray:
-            return self._file.get_tensor(name).astype(np.float32)
+            return self._open_weights().get_tensor(name).astype(np.float32)
 
         def linear(x: str, name: str) -> str:
             return g("Add", g.int8_product(x, tensor(f"{name}.weight").T), tensor(f"{name}.bias"))

@@ -4,7 +4,7 @@ It sees similarities and ridge scores, never a label's identity, so it carries o
 it has not met.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +78,24 @@ class Scorer:
         if self.noise_aware:
             ways.append(like(blends, rows.sounds.likeness(support.sounds)))
             blends = xp.hstack([blends, self._weights["sound_blends"]])
-        return xp.tensordot(softmax(blends), xp.stack(ways), 1)
+        shares = softmax(blends)
+
+        def block(part: slice) -> Array:
+            return xp.tensordot(shares, xp.stack([way[part] for way in ways]), 1)
+
+        return self._in_blocks(block, len(shares), *ways[0].shape)
+
+    def _in_blocks(
+        self, block: Callable[[slice], Array], kinds: int, rows: int, columns: int
+    ) -> Array:
+        """Fill a (kinds, rows, columns) array with what `block` gives for a few rows at a time."""
+        xp = self.library
+        whole = xp.empty((kinds, rows, columns), dtype=xp.float32)
+        step = max(_KERNEL_CELLS // columns, 1) if xp is np else rows
+        for start in range(0, rows, step):
+            part = slice(start, start + step)
+            whole[:, part] = block(part)
+        return whole
 
     def kernels(self, rows: TokenFeatures, support: TokenFeatures) -> Array:
         """Say how like each support token each token is: (3, tokens, support tokens).
@@ -103,8 +120,7 @@ class Scorer:
             is_same_intent = like(token, rows.intent[part, None] == support.intent)
             return xp.tensordot(mixtures, terms, 1) * (1 + bonus[:, None, None] * is_same_intent)
 
-        step = max(_KERNEL_CELLS // tokens.shape[1], 1) if xp is np else len(tokens)
-        return xp.hstack([block(slice(n, n + step)) for n in range(0, len(tokens), step)])
+        return self._in_blocks(block, len(mixtures), *tokens.shape)
 
     def log_odds(self, evidence: Array, probed: Array, sound_evidence: np.ndarray | None) -> Array:
         """Give each candidate's log odds against leaving its tokens out of every slot.

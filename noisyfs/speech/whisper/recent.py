@@ -9,7 +9,7 @@ from cachetools import LRUCache
 
 from noisyfs.speech.whisper.network import Encoding
 
-_MOST_BYTES = 80_000_000  # about ten commands in `base.en`'s short window, or two in its full one
+_MOST_BYTES = 40_000_000  # about five commands in `base.en`'s short window, or one in its full one
 
 
 class RecentEncodings:
