@@ -24,6 +24,7 @@ from noisyfs.hypotheses.hypothesis import Hypothesis
 from noisyfs.hypotheses.mending import mend_all
 from noisyfs.repair.file import Repair
 from noisyfs.repair.strengths import Strengths
+from noisyfs.speech.interfaces import unload_models
 
 _CLEAR_DROP = 0.1  # as a one-sided p
 _MOST_FITTED_ROWS = 1_875  # so that each fold's fit has about 1,500, and is quick
@@ -100,12 +101,18 @@ class Check:
     def _examine(self, *strengths: Strengths) -> None:
         """Score each way to deploy these strengths, which must agree in `resolve`."""
         ways = [Deployment(s, listens) for s in strengths for listens in {False, bool(self._clips)}]
-        found = defaultdict[Deployment | None, list[Case]](list)
+        folds = []
         for fold, takes in self._folds.items():
             repair = self._repairs[fold].with_strengths(resolve=strengths[0].resolve)
-            examiner = Examiner(self._fitted, self._nlu, repair, self._fitted_folds, {})
             plain = [self._heard[take] for take in takes]
-            sides = examiner.examine(takes, plain, *(self._mend(plain, repair, w) for w in ways))
+            folds.append((takes, repair, [plain, *(self._mend(plain, repair, w) for w in ways)]))
+        for way in ways:
+            self._harm(way)
+        unload_models()  # all the listening is done, so Whisper can make room for the NLU
+        found = defaultdict[Deployment | None, list[Case]](list)
+        for takes, repair, hypotheses in folds:
+            examiner = Examiner(self._fitted, self._nlu, repair, self._fitted_folds, {})
+            sides = examiner.examine(takes, *hypotheses)
             for way, cases in zip([None, *ways], sides, strict=True):
                 found[way] += cases
         self._cases |= found
