@@ -106,8 +106,8 @@ class Check:
             repair = self._repairs[fold].with_strengths(resolve=strengths[0].resolve)
             plain = [self._heard[take] for take in takes]
             folds.append((takes, repair, [plain, *(self._mend(plain, repair, w) for w in ways)]))
-        for way in ways:
-            self._harm(way)
+        for deployment in ways:
+            self._harm(deployment)  # kept for later
         unload_models()  # all the listening is done, so Whisper can make room for the NLU
         found = defaultdict[Deployment | None, list[Case]](list)
         for takes, repair, hypotheses in folds:
